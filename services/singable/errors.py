@@ -1,0 +1,49 @@
+"""Every failure that a user can cause or mend. Each has a stable code and a one-line message."""
+
+
+class SingableError(Exception):
+    """The base of all expected failures. `code` is stable; the message names the cause."""
+
+    code = "error"
+
+
+class InputNotFoundError(SingableError):
+    code = "not_found"
+
+
+class EmptyInputError(SingableError):
+    code = "empty"
+
+
+class UnreadableInputError(SingableError):
+    code = "unreadable"
+
+
+class InvalidInputError(SingableError):
+    """The input was read, but says something that cannot be used."""
+
+    code = "invalid"
+
+
+class LimitExceededError(SingableError):
+    code = "limit_exceeded"
+
+
+class NoLyricsError(SingableError):
+    code = "no_lyrics"
+
+
+class IdTakenError(SingableError):
+    code = "id_taken"
+
+
+class SongNotFoundError(SingableError):
+    code = "song_not_found"
+
+
+class CatalogueError(SingableError):
+    code = "catalogue"
+
+
+class ModelUnavailableError(SingableError):
+    code = "model_unavailable"
