@@ -1,0 +1,9 @@
+"""The symmetric Chamfer score of queries against a ragged catalogue, in one pass.
+
+Nothing here imports torch: `singable.chamfer.op` registers the torch op for those who want it.
+"""
+
+from singable.chamfer.cpu import chamfer, cpu_kernel
+from singable.chamfer.packed import PackedSongs, quantise
+
+__all__ = ["PackedSongs", "chamfer", "cpu_kernel", "quantise"]
