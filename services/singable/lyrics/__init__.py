@@ -1,0 +1,28 @@
+"""Lyrics: the value itself, and how it is read from and written to users' files."""
+
+from singable.lyrics.assemble import assemble
+from singable.lyrics.decoding import decode_text, read_text
+from singable.lyrics.language import normalise_language
+from singable.lyrics.model import UNDETERMINED, Line, Lyrics, RawLine
+from singable.lyrics.parsing import parse_lyrics
+from singable.lyrics.syllables import count_syllables
+from singable.lyrics.writing import format_lyrics
+
+# Part of the vectors' fingerprint: raise it whenever the same text would give other lines,
+# languages or syllable counts, so that stored songs are encoded again.
+READING_RULES: int = 1
+
+__all__ = [
+    "READING_RULES",
+    "UNDETERMINED",
+    "Line",
+    "Lyrics",
+    "RawLine",
+    "assemble",
+    "count_syllables",
+    "decode_text",
+    "format_lyrics",
+    "normalise_language",
+    "parse_lyrics",
+    "read_text",
+]

@@ -1,0 +1,89 @@
+"""From a reader's rows to the lines that are sung."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from singable.lyrics import unsung
+from singable.lyrics.formats import visible
+from singable.lyrics.model import RawLine
+from singable.lyrics.splitting import LONGEST_LINE, LONGEST_PIECE, split_line
+
+_DECORATION = re.compile(r"[♪♫♬♩🎵🎶]")
+_SQUARE_BRACKET = re.compile(r"[\[\]]")
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_LONGEST_PLACEHOLDER = 3  # lines
+
+
+def clean_lines(rows: Sequence[RawLine]) -> Iterator[RawLine]:
+    """The sung lines among `rows`. Lazy, so that an endless paragraph can be refused early."""
+    # A format may repeat one row thousands of times; it is cleaned once.
+    cleaned = {text: _sung_parts(text) for text in {row.text for row in rows}}
+    if any(unsung.is_surely_chords(part) for parts in cleaned.values() for part in parts):
+        cleaned = {
+            text: [part for part in parts if not unsung.may_be_chords(part)]
+            for text, parts in cleaned.items()
+        }
+    sung = _without_bylines([(row, cleaned[row.text]) for row in rows if cleaned[row.text]])
+    opening = list(islice((part for _, parts in sung for part in parts), _LONGEST_PLACEHOLDER + 1))
+    if len(opening) <= _LONGEST_PLACEHOLDER and all(map(unsung.is_placeholder, opening)):
+        return
+    # A song on one row has lost its line breaks, so it is split sooner than a row among others.
+    longest = LONGEST_PIECE if len(opening) == 1 else LONGEST_LINE
+    for row, parts in sung:
+        yield from _share_time(row, parts, longest)
+
+
+def _sung_parts(text: str) -> list[str]:
+    """What is sung in a row: usually one part or none, more if it holds breaks or labels."""
+    parts = []
+    for row in unicodedata.normalize("NFC", visible(text)).split("\n"):
+        row = _tidy(_DECORATION.sub(" ", row))
+        if "Embed" in row or "Contributor" in row or "also like" in row:
+            row = unsung.GLUED_LEFTOVER.sub("", row)
+        for part in unsung.BRACKETED_LABEL.split(row) if "]" in row or "】" in row else [row]:
+            if words := _sung_words(part):
+                parts.append(words)
+    return parts
+
+
+def _sung_words(part: str) -> str:
+    part = _tidy(unsung.REPEAT_MARK.sub(" ", unsung.INLINE_CHORD.sub("", part)))
+    if label := unsung.LEADING_LABEL.match(part):
+        part = part[label.end() :]
+    if not _LETTER_OR_DIGIT.search(part) or unsung.is_unsung(part):
+        return ""
+    # Hymnals put optional verses in square brackets. The words are sung all the same.
+    return _tidy(_SQUARE_BRACKET.sub("", part)) if "[" in part or "]" in part else part
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _without_bylines(sung: list[tuple[RawLine, list[str]]]) -> list[tuple[RawLine, list[str]]]:
+    first, last = 0, len(sung)
+    while first < last and all(map(unsung.is_byline, sung[first][1])):
+        first += 1
+    while first < last and all(map(unsung.is_byline, sung[last - 1][1])):
+        last -= 1
+    return sung[first:last]
+
+
+def _share_time(row: RawLine, parts: list[str], longest: int) -> Iterator[RawLine]:
+    """The lines of one row, each with a share of the row's time in proportion to its length."""
+    pieces = (piece for part in parts for piece in split_line(part, longest))
+    if row.start is None or row.end is None or row.end < row.start:
+        yield from (RawLine(piece, row.start) for piece in pieces)
+        return
+    pace = (row.end - row.start) / sum(_letters(part) for part in parts)
+    sung = 0
+    for piece in pieces:
+        start = round(row.start + sung * pace, 3)
+        sung += _letters(piece)
+        yield RawLine(piece, start, round(row.start + sung * pace, 3))
+
+
+def _letters(text: str) -> int:
+    return len(text) - text.count(" ")

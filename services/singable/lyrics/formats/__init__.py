@@ -1,0 +1,44 @@
+"""One reader for each lyric format, chosen by content. Readers give rows; cleaning comes after."""
+
+import re
+from collections.abc import Iterable
+
+from singable.errors import UnreadableInputError
+from singable.lyrics.formats import chordpro, lrc, markup, subtitles, ultrastar
+from singable.lyrics.model import RawLine
+
+_LINE_BREAK = re.compile("\r\n|[\r\v\f\x85\u2028\u2029]")
+# Controls, soft hyphens, zero-width spaces, direction marks, byte-order marks, lone surrogates.
+# The zero-width joiners stay: Persian and Indic spelling needs them.
+_INVISIBLE = re.compile(
+    "[\0-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069"
+    "\ud800-\udfff\ufeff\ufffe\uffff]"
+)
+# Read as plain text, these would give lines of code.
+_OTHER_DOCUMENTS = {
+    "an RTF document": re.compile(r"\{\\rtf"),
+    "a PDF document": re.compile(r"%PDF-"),
+    "a whole web page": re.compile(r"<!doctype html|<html\b", re.IGNORECASE),
+    "JSON": re.compile(r'(?:\[\s*)?\{\s*"[^"\n]*"\s*:'),
+    "a playlist": re.compile(r"#EXTM3U|\[playlist\]\s"),
+}
+
+
+def read_rows(text: str, language: str | None = None) -> Iterable[RawLine]:
+    """The rows of `text` that are not blank, in sung order, without their format's syntax."""
+    text = visible(_LINE_BREAK.sub("\n", text)).lstrip()
+    for kind, opening in _OTHER_DOCUMENTS.items():
+        if opening.match(text):
+            raise UnreadableInputError(f"the text is {kind}, not lyrics: save them as plain text")
+    if markup.recognises(text):
+        return markup.read(text, language)
+    for reader in (subtitles, ultrastar, lrc, chordpro):
+        if reader.recognises(text):
+            rows: Iterable[RawLine] = reader.read(text)
+            return rows
+    return (RawLine(row) for row in markup.without_html(text).split("\n") if row.strip())
+
+
+def visible(text: str) -> str:
+    """`text` without characters that show nothing, or that would steer a terminal."""
+    return _INVISIBLE.sub("", text)

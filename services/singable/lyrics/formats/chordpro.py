@@ -1,0 +1,34 @@
+"""ChordPro song sheets."""
+
+import re
+from collections.abc import Iterator
+
+from singable.lyrics.formats.markup import without_html
+from singable.lyrics.model import RawLine
+
+_KNOWN_DIRECTIVE = re.compile(
+    r"^[ \t]*\{(?:(?:title|t|subtitle|st|artist|key|capo|comment|c|meta|define) ?:"
+    r"|start_of_|so[cvbt]\b)",
+    re.MULTILINE | re.IGNORECASE,
+)
+_DIRECTIVE = re.compile(r"\{\s*([\w-]++).*\}")
+_CHORD = re.compile(r"\[[^\[\]]*\]")
+# These sections hold notation or drawings.
+_NOTATION = ("abc", "ly", "svg", "tab", "grid")
+_NOTATION_STARTS = {"sot", "sog", *(f"start_of_{kind}" for kind in _NOTATION)}
+_NOTATION_ENDS = {"eot", "eog", *(f"end_of_{kind}" for kind in _NOTATION)}
+
+
+def recognises(text: str) -> bool:
+    return _KNOWN_DIRECTIVE.search(text) is not None
+
+
+def read(text: str) -> Iterator[RawLine]:
+    """`{chorus}` is a label like any other: the chorus is not written out again."""
+    in_notation = False
+    for row in map(str.strip, text.split("\n")):
+        if directive := _DIRECTIVE.fullmatch(row):
+            name = directive[1].lower()
+            in_notation = name in _NOTATION_STARTS or (in_notation and name not in _NOTATION_ENDS)
+        elif row and not in_notation and not row.startswith("#"):
+            yield RawLine(without_html(_CHORD.sub("", row)))

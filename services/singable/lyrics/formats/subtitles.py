@@ -1,0 +1,68 @@
+"""SRT, WebVTT and SubStation Alpha.
+
+Not pysubs2: it reads WebVTT's notes and cue names as text, and is quadratic on some rows.
+"""
+
+import html
+import re
+from collections.abc import Iterator
+
+from singable.lyrics.model import RawLine
+
+_TIME = r"(?:\d{1,3}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,6})?"
+_TIMING = re.compile(rf"^[ \t]*({_TIME})[ \t]*(?:--?|[–—])>[ \t]*({_TIME}).*", re.MULTILINE)
+_DIALOGUE = re.compile(
+    rf"^Dialogue:[^,\n]*,({_TIME}),({_TIME}),(?:[^,\n]*,){{6}}(.*)", re.MULTILINE
+)
+_BLANK_ROW = re.compile(r"\n[ \t]*\n")
+_STYLING = re.compile(r"<rt>[^<]*|</?[A-Za-z\d][^<>\n]*>|\{\\[^{}\n]*\}")
+_SPEAKER_DASH = re.compile(r"^(?:- |>> )")
+
+
+def recognises(text: str) -> bool:
+    return text.startswith(("WEBVTT", "[Script Info]")) or _TIMING.search(text) is not None
+
+
+def read(text: str) -> Iterator[RawLine]:
+    cues = _substation_cues(text) if text.startswith("[Script Info]") else _arrow_cues(text)
+    for start, end, words in sorted(cues, key=lambda cue: cue[0]):
+        rows = html.unescape(_STYLING.sub("", words)).split("\n")
+        words = "\n".join(_SPEAKER_DASH.sub("", row) for row in rows)
+        if words.strip():
+            yield RawLine(words, start, end)
+
+
+def _arrow_cues(text: str) -> Iterator[tuple[float, float, str]]:
+    parts = _TIMING.split(text)[1:]
+    for index in range(0, len(parts), 3):
+        start, end, body = parts[index : index + 3]
+        is_last = index + 3 == len(parts)
+        if text.startswith("WEBVTT"):
+            words = _webvtt_words(body, is_last)
+        else:
+            words = body if is_last else _without_counter(body)
+        yield _seconds(start), _seconds(end), words
+
+
+def _webvtt_words(body: str, is_last: bool) -> str:
+    """Leave out notes, styles and the next cue's name, which touches its timing row."""
+    words, *blocks = _BLANK_ROW.split(body)
+    if blocks and not is_last and blocks[-1].endswith("\n"):
+        blocks.pop()
+    stray = [block for block in blocks if not block.lstrip().startswith(("NOTE", "STYLE"))]
+    return "\n".join([words, *stray])
+
+
+def _without_counter(body: str) -> str:
+    words, _, counter = body.rstrip().rpartition("\n")
+    return words if counter.strip().isdigit() else body
+
+
+def _substation_cues(text: str) -> Iterator[tuple[float, float, str]]:
+    for start, end, words in _DIALOGUE.findall(text):
+        yield _seconds(start), _seconds(end), re.sub(r"\\[Nn]", "\n", words).replace(r"\h", " ")
+
+
+def _seconds(time: str) -> float:
+    parts = reversed(time.replace(",", ".").split(":"))
+    return round(sum(float(part) * 60.0**place for place, part in enumerate(parts)), 3)

@@ -1,0 +1,39 @@
+"""Source text in any format to `Lyrics`. Pure: the catalogue derives stored songs again with it."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from singable.errors import LimitExceededError
+from singable.limits import DEFAULT_LIMITS, Limits
+from singable.lyrics.assemble import assemble
+from singable.lyrics.cleaning import clean_lines
+from singable.lyrics.decoding import check_size
+from singable.lyrics.formats import read_rows
+from singable.lyrics.model import Lyrics, RawLine
+
+# Chords, labels and credits come on top of the sung lines, but not without bound.
+_ROWS_PER_LINE = 5
+
+
+def parse_lyrics(text: str, language: str | None = None, limits: Limits = DEFAULT_LIMITS) -> Lyrics:
+    """The sung lines of `text`, whatever its format. A placeholder has none."""
+    return assemble(parse_lines(text, language, limits), language)
+
+
+def parse_lines(
+    text: str, language: str | None = None, limits: Limits = DEFAULT_LIMITS
+) -> list[RawLine]:
+    """The sung lines of `text`, before their language and syllables are derived."""
+    check_size(len(text.encode(errors="replace")), "the text", limits)
+    rows = _at_most(limits.max_lyrics_lines * _ROWS_PER_LINE, read_rows(text, language), limits)
+    return _at_most(limits.max_lyrics_lines, clean_lines(rows), limits)
+
+
+def _at_most(count: int, lines: Iterable[RawLine], limits: Limits) -> list[RawLine]:
+    taken = list(islice(lines, count + 1))
+    if len(taken) > count:
+        raise LimitExceededError(
+            f"the text is over the limit of {limits.max_lyrics_lines:,} lines of lyrics a song "
+            "(SINGABLE_MAX_LYRICS_LINES)"
+        )
+    return taken

@@ -1,0 +1,82 @@
+"""Lines for lyrics that have lost their line breaks."""
+
+import unicodedata
+from collections.abc import Iterator
+
+# Lengths are in columns, where a Chinese, Japanese or Korean character takes two.
+LONGEST_LINE = 120  # Fewer than 1 written line in 1,000 is longer.
+LONGEST_PIECE = 72
+_USUAL_PIECE = 32
+_SHORTEST_PIECE = 12
+
+_SENTENCE_ENDS = ".!?;:…。！？；：।؟"
+_PAUSES = ",，、—–،"
+_CLOSERS = "\"'”’»)）」』"
+_OPENERS = "\"'“‘„«(（「『¿¡"
+_SEPARATORS = "/|"
+# Capitalised wherever they stand, so weak evidence of a new line.
+_ALWAYS_CAPITAL = ("I ", "I'", "I’")
+
+
+def split_line(text: str, longest: int = LONGEST_LINE) -> Iterator[str]:
+    """`text` itself if it fits in `longest` columns, else pieces that hold all of its words."""
+    if _fits(text, 0, longest):
+        yield text
+        return
+    start = 0
+    while start < len(text):
+        cut = _best_cut(text, start)
+        if piece := text[start:cut].strip(" " + _SEPARATORS):
+            yield piece
+        start = cut
+
+
+def _best_cut(text: str, start: int) -> int:
+    """Where the piece that begins at `start` ends: a strong break near the usual length."""
+    best, best_score = start + 1, float("-inf")
+    columns = 0
+    for cut in range(start + 1, len(text) + 1):
+        columns += _columns(text[cut - 1])
+        if columns > LONGEST_PIECE:
+            break
+        score = _break_strength(text, cut) - abs(columns - _USUAL_PIECE) / 12
+        if columns < _SHORTEST_PIECE or (cut < len(text) and _fits(text, cut, _SHORTEST_PIECE - 1)):
+            score -= 4
+        if score > best_score:
+            best, best_score = cut, score
+    return best
+
+
+def _break_strength(text: str, cut: int) -> float:
+    if cut == len(text):
+        return 4
+    before, after = text[cut - 1], text[cut]
+    if after in " " + _SENTENCE_ENDS + _PAUSES or unicodedata.category(after).startswith("M"):
+        return -20
+    ending = text[max(0, cut - 4) : cut].rstrip(" " + _CLOSERS)[-1:] or " "
+    opening = text[cut : cut + 4].lstrip(_OPENERS)
+    punctuation = 3 if ending in _SENTENCE_ENDS else 2 if ending in _PAUSES else 0
+    capital = 1 if opening.startswith(_ALWAYS_CAPITAL) else 2.5 if opening[:1].isupper() else 0
+    if before == " ":
+        return (
+            8 if ending in _SEPARATORS else -20 if after in _SEPARATORS else punctuation + capital
+        )
+    if after in _CLOSERS or before in _OPENERS:
+        return -20
+    if _columns(before) == 2:
+        return punctuation or -3
+    # Breaks deleted outright leave "the rainAnd" and "the rain,And".
+    if after.isupper() and (before.islower() or punctuation):
+        return 4
+    return -10
+
+
+def _fits(text: str, start: int, columns: int) -> bool:
+    length = len(text) - start
+    return length * 2 <= columns or (
+        length <= columns and sum(map(_columns, text[start:])) <= columns
+    )
+
+
+def _columns(character: str) -> int:
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1

@@ -1,0 +1,95 @@
+"""Whether a file is audio, lyrics or a manifest, from its name and first bytes."""
+
+import re
+from enum import Enum, auto
+from pathlib import Path
+
+HEAD_BYTES = 4096
+
+
+class Kind(Enum):
+    AUDIO = auto()
+    LYRICS = auto()
+    MANIFEST = auto()
+
+
+def _suffixes(names: str) -> tuple[str, ...]:
+    return tuple(f".{name}" for name in names.split())
+
+
+_AUDIO_SUFFIXES = _suffixes(
+    "3gp aac ac3 aif aifc aiff alac amr ape au avi caf dsf flac flv m4a m4b m4v mka mkv mov mp2 "
+    "mp3 mp4 mpeg mpg oga ogg ogv opus wav wave webm wma wmv wv"
+)
+# Best first: of several lyric files beside a recording, a timed one is paired with it.
+LYRIC_SUFFIXES = _suffixes("lrc elrc ttml dfxp vtt srt ass ssa txt cho chopro chordpro crd xml")
+_MANIFEST_SUFFIXES = _suffixes("jsonl ndjson csv tsv")
+_NOT_SONGS = re.compile(r"(?:read ?me|licen[cs]e|copying|changelog)(?:\.\w+)?", re.IGNORECASE)
+
+_AUDIO_MAGIC = re.compile(
+    rb"ID3[\2-\4]|fLaC[\0\x80]|OggS\0|(?:RIFF|RF64)....(?:WAVE|AVI )|FORM....AIF[FC]|caff\0|#!AMR"
+    rb"|....ftyp(?!hei|mif|avif)|\x1a\x45\xdf\xa3|\x30\x26\xb2\x75"
+    # An MPEG or AAC frame. FF FE is left out: it is UTF-16's byte-order mark.
+    rb"|\xff[\xe2\xe3\xf1-\xf3\xf9-\xfd].*[\0-\x08]",
+    re.DOTALL,
+)
+_JSON_ROWS = re.compile(rb'\s*(\[\s*)?\{\s*"')
+_TABLE_HEADER = re.compile(
+    rb'^(?=(?:.*[\t,;])?[" ]*id[" ]*(?:[\t,;]|\r?$))(?:.*[\t,;])?[" ]*(?:lyrics|audio)[" ]*'
+    rb"(?:[\t,;]|\r?$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_LYRIC_XML = re.compile(rb"<(?:\w+:)?tt\b|openlyrics")
+
+
+def kind_of_named_file(path: Path) -> Kind:
+    """A file that the user named is lyrics unless it is something else."""
+    suffix = path.suffix.lower()
+    if suffix in _AUDIO_SUFFIXES:
+        return Kind.AUDIO
+    if suffix in (*_MANIFEST_SUFFIXES, ".json"):
+        return Kind.MANIFEST
+    return kind_of_content(_head(path))
+
+
+def kind_of_found_file(path: Path) -> Kind | None:
+    """A file met in a folder, or None if it is unrelated, like cover art or a rip log."""
+    suffix = path.suffix.lower()
+    if suffix in (*_AUDIO_SUFFIXES, *_MANIFEST_SUFFIXES):
+        return kind_of_named_file(path)
+    if _NOT_SONGS.fullmatch(path.name):
+        return None
+    head = _head(path)
+    if suffix == ".json":
+        # Downloaders leave one object, with an id, beside each recording.
+        keys = set(re.findall(rb'"(id|lyrics|audio)"\s*:', _ascii(head).lower()))
+        return Kind.MANIFEST if b"id" in keys and len(keys) > 1 else None
+    if suffix == ".xml" and not _LYRIC_XML.search(_ascii(head)):
+        return None
+    kind = kind_of_content(head)
+    return kind if kind is Kind.AUDIO or suffix in LYRIC_SUFFIXES else None
+
+
+def kind_of_content(head: bytes) -> Kind:
+    if _AUDIO_MAGIC.match(head):
+        return Kind.AUDIO
+    if is_json(head) or _TABLE_HEADER.search(_ascii(head)):
+        return Kind.MANIFEST
+    return Kind.LYRICS
+
+
+def is_json(head: bytes) -> bool:
+    return _JSON_ROWS.match(_ascii(head)) is not None
+
+
+def _ascii(head: bytes) -> bytes:
+    """Enough of a decoding to find ASCII syntax, in UTF-16 too."""
+    return head[:HEAD_BYTES].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff")
+
+
+def _head(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(HEAD_BYTES)
+    except OSError:
+        return b""  # Whoever reads the file reports why it cannot be.
