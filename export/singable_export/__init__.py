@@ -1,0 +1,1 @@
+"""Model definitions, training and export: everything that needs torch."""

@@ -1,0 +1,6 @@
+"""The catalogue: songs' text as the record, and their vectors keyed by fingerprint."""
+
+from singable.catalogue.records import EncodedLyrics, Song, State, StoredTranscript
+from singable.catalogue.store import Catalogue
+
+__all__ = ["Catalogue", "EncodedLyrics", "Song", "State", "StoredTranscript"]

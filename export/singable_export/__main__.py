@@ -1,0 +1,3 @@
+from singable_export.cli import main
+
+main()

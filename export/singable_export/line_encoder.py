@@ -1,0 +1,102 @@
+"""The paper's line encoder: a multilingual backbone, pooled under the line's syllable count."""
+
+import math
+from pathlib import Path
+
+import torch
+from peft import LoraConfig, inject_adapter_in_model
+from peft.tuners.lora import LoraLayer
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+from transformers import AutoModel
+
+from singable.errors import ModelUnavailableError
+from singable.models.vectors import SYLLABLE_DIMS, SYLLABLE_SHARE
+
+MOST_SYLLABLES = 48
+BUMP_WIDTH = 0.125  # In log syllables: 8 against 9 keeps 80% of the feature, 8 against 12 keeps 7%.
+ATTENTION_DIMS = 128
+ADAPTED_LAYERS = r".*\.layer\.\d+\..*(query|value|dense)"
+
+
+def syllable_feature(syllables: Tensor) -> Tensor:
+    """Gaussian bumps over the log count. The paper's lone scalar would vanish in a cosine."""
+    centres = torch.linspace(0, math.log(MOST_SYLLABLES), SYLLABLE_DIMS, device=syllables.device)
+    counts = syllables.float().clamp(1, MOST_SYLLABLES).log()
+    return normalize(torch.exp(-0.5 * ((counts[:, None] - centres) / BUMP_WIDTH) ** 2), dim=-1)
+
+
+class SyllableAttention(nn.Module):
+    """The paper's equation 3: token weights that depend on the syllable count."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.token = nn.Linear(width, ATTENTION_DIMS)
+        self.syllables = nn.Linear(SYLLABLE_DIMS, ATTENTION_DIMS, bias=False)
+        self.score = nn.Linear(ATTENTION_DIMS, 1, bias=False)
+        nn.init.zeros_(self.score.weight)  # Untrained, this is the backbone's own mean pooling.
+
+    def forward(self, tokens: Tensor, mask: Tensor, feature: Tensor) -> Tensor:
+        hidden = torch.tanh(self.token(tokens) + self.syllables(feature)[:, None])
+        scores: Tensor = self.score(hidden).squeeze(-1)
+        return scores.masked_fill(mask == 0, -1e4).softmax(dim=-1)
+
+
+class LineEncoder(nn.Module):
+    """With `rank` 0 the backbone is frozen, as in the paper; otherwise LoRA adapts it."""
+
+    def __init__(self, backbone_folder: Path, rank: int = 0) -> None:
+        super().__init__()
+        self.rank = rank
+        self.backbone = AutoModel.from_pretrained(
+            backbone_folder, add_pooling_layer=False, attn_implementation="eager"
+        ).requires_grad_(False)
+        if rank:
+            adapter = LoraConfig(r=rank, lora_alpha=rank, target_modules=ADAPTED_LAYERS)
+            inject_adapter_in_model(adapter, self.backbone)
+        width = self.backbone.config.hidden_size
+        self.attention = SyllableAttention(width)
+        self.projection = nn.Linear(width, width, bias=False)
+        nn.init.eye_(self.projection.weight)
+        self.eval()  # Also in training: dropout would cost a third of a CPU's time.
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, syllables: Tensor) -> Tensor:
+        tokens = self.backbone(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+        feature = syllable_feature(syllables)
+        weights = self.attention(tokens, attention_mask, feature)
+        meaning = normalize(self.projection((weights[..., None] * tokens).sum(dim=1)), dim=-1)
+        return torch.cat(
+            [meaning * (1 - SYLLABLE_SHARE) ** 0.5, feature * SYLLABLE_SHARE**0.5], dim=-1
+        )
+
+    def trained_parameters(self) -> dict[str, nn.Parameter]:
+        return {name: value for name, value in self.named_parameters() if value.requires_grad}
+
+    def save(self, path: Path, backbone: str) -> None:
+        tensors = {name: value.detach().half() for name, value in self.trained_parameters().items()}
+        save_file(tensors, path, metadata={"backbone": backbone, "rank": str(self.rank)})
+
+    def merge_adapters(self) -> None:
+        """Fold LoRA into the backbone's weights, so that adaptation costs nothing to serve."""
+        for name, layer in list(self.backbone.named_modules()):
+            if isinstance(layer, LoraLayer):
+                layer.merge()
+                self.backbone.set_submodule(name, layer.get_base_layer())
+
+
+def load_line_encoder(backbone_folder: Path, trained: Path | None) -> LineEncoder:
+    if trained is None:
+        return LineEncoder(backbone_folder)
+    with safe_open(trained, framework="pt") as file:
+        recorded = file.metadata()
+    encoder = LineEncoder(backbone_folder, int(recorded["rank"]))
+    tensors = load_file(trained)
+    expected = {name: value.shape for name, value in encoder.trained_parameters().items()}
+    if expected != {name: value.shape for name, value in tensors.items()}:
+        raise ModelUnavailableError(
+            f"{trained} was trained for {recorded['backbone']}, and does not fit this backbone"
+        )
+    encoder.load_state_dict(tensors, strict=False)
+    return encoder

@@ -1,0 +1,118 @@
+"""What the catalogue holds about a song: the record, and what is derived from it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, astuple, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from singable.lyrics import Line, Lyrics, RawLine
+
+# For each distinct line: its int8 scale, how often it is sung, how much it counts as evidence,
+# and how close it lies to lyrics at large.
+TRAITS = np.dtype([(name, "<f4") for name in ("scale", "repeats", "weight", "commonness")])
+
+
+@dataclass(frozen=True, slots=True)
+class StoredTranscript:
+    """What one speech model heard in one audio file."""
+
+    audio_sha256: str
+    model: str
+    language: str | None
+    given_language: str | None
+    lines: tuple[RawLine, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, value: Mapping[str, Any]) -> "StoredTranscript":
+        lines = tuple(RawLine(**line) for line in value["lines"])
+        languages = value.get("language"), value.get("given_language")
+        return cls(value["audio_sha256"], value["model"], *languages, lines)
+
+
+@dataclass(frozen=True, slots=True)
+class Song:
+    """A song as the user gave it. `lyrics` is the source text; `language` only ever a given one."""
+
+    id: str
+    title: str | None = None
+    artist: str | None = None
+    work: str | None = None
+    language: str | None = None
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    lyrics: str | None = None
+    transcript: StoredTranscript | None = None
+    use_transcript: bool = False
+    file: str | None = None
+
+    @property
+    def words(self) -> object:
+        """All that its vectors depend on."""
+        return self.transcript if self.use_transcript else (self.lyrics, self.language)
+
+    def has(self, where: Mapping[str, str]) -> bool:
+        """Whether each named field, in any letter case, has the value as a user would type it."""
+        own = {name: getattr(self, name) for name in ("id", "title", "artist", "work", "language")}
+        values = {name.casefold(): value for name, value in {**self.fields, **own}.items()}
+        return all(_typed(values.get(name.casefold())) == value for name, value in where.items())
+
+
+def _typed(value: object) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedLyrics:
+    """A song's lines with one int8 vector for each distinct text, in order of first appearance."""
+
+    language: str
+    lines_json: str  # Parsed only for the few songs that a search goes on to align.
+    traits: NDArray[np.void]
+    vectors: NDArray[np.int8]
+
+    @classmethod
+    def of(
+        cls, lyrics: Lyrics, traits: NDArray[np.void], vectors: NDArray[np.int8]
+    ) -> "EncodedLyrics":
+        lines = json.dumps([astuple(line) for line in lyrics.lines], ensure_ascii=False)
+        return cls(lyrics.language, lines, traits, vectors)
+
+    @cached_property
+    def lines(self) -> tuple[Line, ...]:
+        return tuple(Line(*values) for values in json.loads(self.lines_json))
+
+    @cached_property
+    def positions(self) -> list[int]:
+        """Where in `lines` each vector's line first appears."""
+        return first_positions(self.lines)
+
+    @cached_property
+    def distinct(self) -> list[Line]:
+        return [self.lines[position] for position in self.positions]
+
+    def floats(self) -> NDArray[np.float32]:
+        return np.asarray(self.vectors * self.traits["scale"][:, None], dtype=np.float32)
+
+
+def first_positions(lines: tuple[Line, ...]) -> list[int]:
+    first: dict[str, int] = {}
+    for position, line in enumerate(lines):
+        first.setdefault(line.text, position)
+    return list(first.values())
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    """`statistics` names the catalogue's own, or is None while it uses the profile's."""
+
+    revision: int
+    fingerprint: str | None
+    statistics: str | None

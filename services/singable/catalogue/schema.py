@@ -1,0 +1,67 @@
+"""The tables as the newest migration leaves them."""
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, LargeBinary, MetaData, Table, Text
+
+VERSION = "1"
+
+metadata = MetaData()
+
+# One row. Every write raises `revision`; `fingerprint` points to the vectors in use.
+state = Table(
+    "state",
+    metadata,
+    Column("revision", BigInteger, nullable=False),
+    Column("fingerprint", Text),
+    Column("statistics", Text),
+)
+
+songs = Table(
+    "songs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("title", Text),
+    Column("artist", Text),
+    Column("work", Text),
+    Column("language", Text),
+    Column("fields", JSON, nullable=False),
+    Column("lyrics", Text),
+    Column("transcript", JSON(none_as_null=True)),
+    Column("use_transcript", Boolean, nullable=False),
+    Column("file", Text),
+    Column("revision", BigInteger, nullable=False),
+)
+
+vectors = Table(
+    "vectors",
+    metadata,
+    Column("song_id", Text, ForeignKey("songs.id", ondelete="CASCADE"), primary_key=True),
+    Column("fingerprint", Text, primary_key=True),
+    Column("language", Text, nullable=False),
+    Column("lines", Text, nullable=False),
+    Column("traits", LargeBinary, nullable=False),
+    Column("vectors", LargeBinary, nullable=False),
+)
+
+# A cache of everything heard, queries included. A song's own transcript is in `songs`.
+heard = Table(
+    "heard",
+    metadata,
+    Column("audio_sha256", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("given_language", Text, primary_key=True),
+    Column("transcript", JSON, nullable=False),
+)
+
+statistics = Table(
+    "statistics",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+calibrations = Table(
+    "calibrations",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("content", JSON, nullable=False),
+)

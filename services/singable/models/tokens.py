@@ -1,0 +1,38 @@
+"""Lines to token ids, the same way in training, in export checks and at run time."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+MAX_TOKENS = 96  # Several times a lyric line; it only bounds the cost of a stray paragraph.
+
+
+class LineTokenizer:
+    def __init__(self, tokenizer_file: Path, prefix: str = "") -> None:
+        self._prefix = prefix
+        self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MAX_TOKENS)
+
+    def batches(
+        self, texts: Sequence[str], tokens_per_batch: int
+    ) -> Iterator[tuple[list[int], NDArray[np.int64], NDArray[np.int64]]]:
+        """Yield (positions in `texts`, ids, mask), sorted by length so that little is padding."""
+        # Cased vocabularies spell a line in capitals letter by letter, and lose its meaning.
+        spelled = [self._prefix + (text.capitalize() if text.isupper() else text) for text in texts]
+        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(spelled)]
+        waiting = sorted(range(len(texts)), key=lambda position: -len(tokens[position]))
+        start = 0
+        while start < len(waiting):
+            width = len(tokens[waiting[start]])
+            positions = waiting[start : start + max(1, tokens_per_batch // width)]
+            start += len(positions)
+            ids = np.zeros((len(positions), width), dtype=np.int64)
+            mask = np.zeros_like(ids)
+            for row, position in enumerate(positions):
+                ids[row, : len(tokens[position])] = tokens[position]
+                mask[row, : len(tokens[position])] = 1
+            yield positions, ids, mask

@@ -1,0 +1,51 @@
+"""Every setting. Each is also an environment variable: `SINGABLE_` plus its name in capitals."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from platformdirs import user_cache_path, user_data_path
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from singable.errors import InvalidInputError
+from singable.limits import DEFAULT_LIMITS, Limits
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SINGABLE_", env_ignore_empty=True, frozen=True)
+
+    catalogue: str = Field(default_factory=lambda: str(user_data_path("singable") / "catalogue"))
+    cache: Path = Field(default_factory=lambda: user_cache_path("singable"))
+
+    profile: str = "default"
+    backbone: str | None = None
+    whisper: str | None = None
+    trained_parts: Path | None = None
+    device: Literal["cpu", "cuda"] = "cpu"
+    threads: PositiveInt | None = None
+
+    withhold_lyrics: bool = False
+
+    max_lyrics_bytes: PositiveInt = DEFAULT_LIMITS.max_lyrics_bytes
+    max_lyrics_lines: PositiveInt = DEFAULT_LIMITS.max_lyrics_lines
+    max_audio_bytes: PositiveInt = DEFAULT_LIMITS.max_audio_bytes
+    max_audio_minutes: PositiveFloat = DEFAULT_LIMITS.max_audio_minutes
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            self.max_lyrics_bytes,
+            self.max_lyrics_lines,
+            self.max_audio_bytes,
+            self.max_audio_minutes,
+        )
+
+
+def load_settings(**overrides: Any) -> Settings:
+    """The environment's settings, with each override that is not None on top."""
+    try:
+        return Settings(**{name: value for name, value in overrides.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = f"SINGABLE_{fault['loc'][0]}".upper()
+        raise InvalidInputError(f"{name}={fault['input']}: {fault['msg']}") from error
