@@ -1,0 +1,87 @@
+"""One window's tokens to timed segments, and the place where the next window starts."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from singable.lyrics.model import RawLine
+from singable.transcription.whisper import MAX_TOKENS, Decoding
+
+# Bounds the work on audio where Whisper finishes almost nothing.
+MIN_STEP_SECONDS = 5.0
+# A chorus is often sung four times over; more than that, up to the token cap, is a loop.
+_LOOP_REPEATS = 5
+# Whisper's own test for a window without words. Neither half is enough: singing often scores
+# above the first, and a hard passage below the second.
+_NO_SPEECH_PROBABILITY = 0.6
+_GUESSING_LOG_PROBABILITY = -1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """Segments timed from the window's start. They account for its first `seconds`."""
+
+    segments: tuple[RawLine, ...]
+    seconds: float
+
+
+@dataclass(slots=True)
+class _Span:
+    start: float
+    tokens: list[int]
+    end: float | None = None
+
+
+def read_window(decoding: Decoding, duration: float, spell: Callable[[list[int]], str]) -> Reading:
+    """Keep what Whisper finished, leaving an unfinished last segment to the next window."""
+    if (
+        decoding.no_speech_probability > _NO_SPEECH_PROBABILITY
+        and decoding.mean_log_probability < _GUESSING_LOG_PROBABILITY
+    ):
+        return Reading((), duration)
+
+    ran_out = len(decoding.tokens) >= MAX_TOKENS
+    spans = _spans(_without_loop(decoding.tokens) if ran_out else decoding.tokens)
+    ends = [span.end for span in spans if span.end is not None and span.tokens]
+    seconds = duration
+    if ends and (ran_out or spans[-1].end is None):
+        seconds = min(max(ends[-1], MIN_STEP_SECONDS), duration)
+        if seconds < duration:
+            spans = [span for span in spans if span.end is not None]
+
+    confidence = math.exp(min(decoding.mean_log_probability, 0.0))
+    segments = (
+        RawLine(spell(span.tokens), span.start, min(span.end or duration, duration), confidence)
+        for span in spans
+        if span.start < duration  # Anything later was written over the padding.
+    )
+    return Reading(tuple(segment for segment in segments if segment.text), seconds)
+
+
+def _spans(tokens: Sequence[int | float]) -> list[_Span]:
+    """Times come in pairs around text. A time left open marks words that run past the window."""
+    spans: list[_Span] = []
+    for token in tokens:
+        is_time = isinstance(token, float)
+        if not spans or spans[-1].end is not None:
+            previous_end = (spans[-1].end or 0.0) if spans else 0.0
+            spans.append(_Span(token if is_time else previous_end, []))
+        elif is_time:
+            spans[-1].end = token
+        if isinstance(token, int):
+            spans[-1].tokens.append(token)
+    return spans
+
+
+def _without_loop(tokens: Sequence[int | float]) -> Sequence[int | float]:
+    """Cut a loop after its first round. A window that is all loop heard nothing."""
+    places = [place for place, token in enumerate(tokens) if isinstance(token, int)]
+    text = [tokens[place] for place in places]
+    for period in range(1, len(text) // _LOOP_REPEATS + 1):
+        start = len(text) - period
+        while start > 0 and text[start - 1] == text[start - 1 + period]:
+            start -= 1
+        if len(text) - start >= _LOOP_REPEATS * period:
+            # The first round may differ from the rest in its opening capital alone.
+            return tokens[: places[start + period]] if start > 1 else ()
+    return tokens
