@@ -1,32 +1,286 @@
-"""Names and detects languages."""
+"""Names a language, from a user's spelling of it or from a song's words."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 from singable.errors import InvalidInputError
 from singable.lyrics.model import UNDETERMINED
+from singable.lyrics.syllables import romanised
+from singable.lyrics.syllables.scripts import HAN, KANA, LANGUAGES_OF_SCRIPT, LATIN, fold, script_of
 
-_NAMES = {"eng": "en", "english": "en", "kor": "ko", "korean": "ko"}
+ROMANISED_KOREAN = "ko-Latn"
+ROMANISED_JAPANESE = "ja-Latn"
+
+WIDELY_SUNG = frozenset(
+    [
+        "ar",
+        "cs",
+        "da",
+        "de",
+        "el",
+        "en",
+        "es",
+        "fa",
+        "fi",
+        "fr",
+        "he",
+        "hi",
+        "hr",
+        "hu",
+        "id",
+        "it",
+        "ja",
+        "ko",
+        "la",
+        "nl",
+        "no",
+        "pl",
+        "pt",
+        "ro",
+        "ru",
+        "sv",
+        "sw",
+        "th",
+        "tl",
+        "tr",
+        "uk",
+        "vi",
+        "zh",
+    ]
+)
+
+# Everyday names that ISO 639 lacks, retired codes, and varieties that share one written language.
+_SPELLINGS = {
+    "bn": "bangla",
+    "de": "deutsch",
+    "el": "greek",
+    "es": "español espanol",
+    "fa": "farsi pes",
+    "fr": "français francais",
+    "he": "iw",
+    "id": "in",
+    "it": "italiano",
+    "ja": "日本語 jp",
+    "jv": "jw",
+    "ko": "한국어",
+    "nl": "nederlands",
+    "no": "nb nob",
+    "pt": "português portugues",
+    "ro": "mo",
+    "ru": "русский",
+    "sl": "slovene",
+    "tl": "fil filipino",
+    "yi": "ji",
+    "yue": "cantonese",
+    "zh": "mandarin cmn 中文",
+    UNDETERMINED: "und unknown mul mis zxx",
+}
+_CODE_OF_SPELLING = {name: code for code, names in _SPELLINGS.items() for name in names.split()}
+_TAG = re.compile(r"([a-z]{2,3})((?:[-_][a-z0-9]{2,8})*)")
+
+# Frequent words that other languages seldom spell the same way. They settle most songs without
+# the statistical model, which takes a second to load.
+_MARKERS = {
+    "en": "the and you your you're i'm i'll i've it it's that this with what when where who of his "
+    "she they their there our are were have has had don't can't won't not but from would could "
+    "shall thou thee thy love know just like never baby got wi' frae ye'll sae nae",
+    "es": "y el los las del con yo pero cuando muy hay soy estoy eres quiero tengo sin mis tus sus "
+    "él mí tú qué más una es lo su fue hoy siempre ahora corazón dios señor nuestro también",
+    "de": "und ich nicht ist das ein eine einen mein meine dein deine mich dich mir dir wir sie "
+    "auf zu für von dem im sich auch wenn wie nur noch uns sind bist",
+    "fr": "je j'ai et est c'est une dans pour pas nous vous moi toi qui sur avec au aux du mon ton "
+    "les des suis tout où plus elle comme cœur ce qu'il qu'on n'est être",
+    "it": "che non di il è per sono io ho più della nel sei gli mio mia tuo questo perché cuore "
+    "ogni anche tutto senza ancora così c'è cosa sul ed",
+    "pt": "não você eu uma um com em meu minha é ao pra mais sem seu sua tudo coração são só isso "
+    "nós muito também então já até foi ela ele",
+}
+_LANGUAGE_OF_MARKER = {word: code for code, words in _MARKERS.items() for word in words.split()}
+_MIN_MARKER_SHARE = 0.15
+_MIN_DISTINCT_MARKERS = 7
+_MIN_ENGLISH_MARKERS = 3
+
+_WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)*")
+_VOCABLE = re.compile(
+    "(?:[ldnbt]a+h?|[ld]o{2,}|tra|fa|sha|h[aoe]+y?|[ouae]+h+|o+|a+|w[h]?o+a?h?|ye+a+h*|h?m{2,})++"
+    "|amen|h?alleluj?i?ah?|hosanna"
+)
+_RUSSIAN = re.compile("[а-яё]+")
+
+# A Hangul block or a Han character says about as much as three Latin letters.
+_DENSE_LETTER_WEIGHT = 3
+# English is borrowed everywhere, so a song with this much of another script belongs to that one.
+_MIN_OWN_SCRIPT_SHARE = 0.25
+_MIN_KANA_SHARE = 0.05
+_MIN_ROMANISED_SHARE = 0.3
+
+# The model's labels that are not our codes, or that it confuses with a far commoner language.
+_CODE_OF_LABEL = {
+    "ary": "ar", "arz": "ar", "ext": "es", "fuv": "ff", "grc": "el", "gug": "gn", "hbo": "he",
+    "kik": "ki", "nn": "no", "pcm": "en", "uzs": "uz", "wuu": "zh",
+}  # fmt: skip
+# Head starts, on the scale of `language_scores`.
+_WIDELY_SUNG_BONUS = 1.0
+_BEST_KNOWN_BONUS = 1.0
+_MAX_MODEL_CHARACTERS = 1500
 
 
 def normalise_language(value: str) -> str:
-    name = re.split("[-_]", value.strip().lower())[0]
-    if name in _NAMES:
-        return _NAMES[name]
-    if re.fullmatch("[a-z]{2,3}", name):
+    """The ISO 639-1 code, or failing that 639-3, for a code, locale or name in any case.
+
+    Regions and scripts are dropped, except in `ko-Latn` and `ja-Latn`.
+    """
+    name = value.strip().lower()
+    tag = _TAG.fullmatch(name)
+    code = _look_up(tag[1]) if tag else None
+    code = code or _look_up(name)
+    if code is None:
+        raise InvalidInputError(f"unknown language {value!r}: give a code or name, such as 'en'")
+    return f"{code}-Latn" if code in ("ko", "ja") and "latn" in name else code
+
+
+def _look_up(name: str) -> str | None:
+    if name in WIDELY_SUNG:
         return name
-    raise InvalidInputError(f"unknown language {value!r}")
+    if name in _CODE_OF_SPELLING:
+        return _CODE_OF_SPELLING[name]
+    from iso639 import Lang, is_language
+
+    for spelling in (name, name.title()):
+        if is_language(spelling):
+            language = Lang(spelling)
+            code = language.pt1 or language.pt3
+            return _CODE_OF_SPELLING.get(code, code) or None
+    return None
 
 
 def detect_language(texts: Sequence[str]) -> str:
-    import py3langid
-
-    text = " ".join(texts).lower()
-    if not any(letter.isalpha() for letter in text):
+    """The language of a song's lines; `und` if they have no letters."""
+    # A repeated chorus is no new evidence.
+    lines = list(dict.fromkeys(map(fold, texts)))
+    text = "\n".join(lines)
+    script = main_script(text)
+    if script is None:
         return UNDETERMINED
-    code = str(py3langid.classify(text[:2000])[0])
-    return {"pcm": "en", "wuu": "zh", "yue": "zh"}.get(code, code)
+    if script != LATIN:
+        return language_of_script(script, text)
+    words = [word for line in lines for word in words_of(line)]
+    return romanised_language(lines) or _by_markers(words) or _by_model(words)
 
 
 def looks_romanised(texts: Sequence[str]) -> bool:
-    return False
+    """Whether these lines are Korean or Japanese typed in Latin letters."""
+    return romanised_language(texts) is not None
+
+
+def romanised_language(texts: Sequence[str]) -> str | None:
+    """`ko-Latn` or `ja-Latn` if the lines, apart from any English ones, read as that."""
+    lines = list(dict.fromkeys(map(fold, texts)))
+    if main_script("".join(lines)) != LATIN:
+        return None
+    worded = [words_of(line) for line in lines]
+    foreign = [words for words in worded if not reads_as_english(words)]
+    if sum(map(len, foreign)) < _MIN_ROMANISED_SHARE * sum(map(len, worded)):
+        return None
+    distinct = {word for words in foreign for word in words}
+    distinct = {word for word in distinct if _LANGUAGE_OF_MARKER.get(word) != "en"}
+    if romanised.is_korean(distinct):
+        return ROMANISED_KOREAN
+    return ROMANISED_JAPANESE if romanised.is_japanese(distinct) else None
+
+
+def words_of(folded: str) -> list[str]:
+    """The words that say something about language: not `la la la`, `oh` or `amen`."""
+    return [word for word in _WORD.findall(folded) if not _is_vocable(word)]
+
+
+def _is_vocable(word: str) -> bool:
+    # The short ones are also articles and prepositions.
+    return word not in ("a", "o", "da", "na", "he") and _VOCABLE.fullmatch(word) is not None
+
+
+def count_markers(words: Sequence[str]) -> Counter[str]:
+    """How many of the words are telltales of each of the best-known languages."""
+    return Counter(filter(None, map(_LANGUAGE_OF_MARKER.get, words)))
+
+
+def reads_as_english(words: Sequence[str]) -> bool:
+    english = sum(_LANGUAGE_OF_MARKER.get(word) == "en" for word in words)
+    return english > 1 or english * 3 >= len(words)
+
+
+def main_script(folded: str) -> str | None:
+    """The script that the text belongs to, counting Japanese as kana; None without letters."""
+    if folded.isascii():
+        return LATIN if _WORD.search(folded) else None
+    weights: Counter[str] = Counter()
+    for character, count in Counter(folded).items():
+        if script := script_of(character):
+            dense = script in (HAN, KANA, "HANGUL")
+            weights[script] += count * (_DENSE_LETTER_WEIGHT if dense else 1)
+    if weights[KANA] > _MIN_KANA_SHARE * weights[HAN]:
+        weights[KANA] += weights.pop(HAN, 0)
+    latin = weights.pop(LATIN, 0)
+    script, weight = max(weights.items(), key=lambda item: item[1], default=(LATIN, 0))
+    if weight and weight >= _MIN_OWN_SCRIPT_SHARE * (weight + latin):
+        return script
+    return LATIN if latin else None
+
+
+def language_of_script(script: str, folded: str) -> str:
+    """The language of text in a script other than Latin."""
+    languages = LANGUAGES_OF_SCRIPT.get(script, (UNDETERMINED,))
+    if len(languages) == 1 or script == HAN:
+        return languages[0]
+    own = "".join(letter if script_of(letter) == script else " " for letter in folded)
+    # Every other language with ы has letters that Russian lacks.
+    if "ы" in own and _RUSSIAN.fullmatch(own.replace(" ", "")):
+        return "ru"
+    scores = language_scores(own.split())
+    return max(languages, key=lambda code: scores.get(code, -math.inf))
+
+
+def _by_markers(words: list[str]) -> str | None:
+    if not words:
+        # Vocables alone: English is the likeliest guess.
+        return "en"
+    for code, count in count_markers(words).most_common(1):
+        needed = _MIN_ENGLISH_MARKERS if code == "en" else _MIN_DISTINCT_MARKERS
+        if count >= _MIN_MARKER_SHARE * len(words) and count_markers([*{*words}])[code] >= needed:
+            return code
+    return None
+
+
+def _by_model(words: list[str]) -> str:
+    scores = language_scores(words)
+    return max(scores, key=scores.__getitem__)
+
+
+def language_scores(words: Sequence[str]) -> dict[str, float]:
+    """Log-likelihoods over the root of the length, with a head start for widely sung languages.
+
+    Dividing so keeps one margin meaningful for a line and for a song.
+    """
+    text = f" {' '.join(words)[:_MAX_MODEL_CHARACTERS]} "
+    scale = math.sqrt(len(text.encode()))
+    scores: dict[str, float] = {}
+    for label, score in _model().rank(text):
+        code = _CODE_OF_LABEL.get(label, label)
+        if code not in scores and label != "zxx":
+            bonus = _WIDELY_SUNG_BONUS * (code in WIDELY_SUNG) + _BEST_KNOWN_BONUS * (
+                code in _MARKERS
+            )
+            scores[code] = score / scale + bonus
+    return scores
+
+
+@cache
+def _model() -> Any:
+    # Our own instance: the library's shared one can be narrowed by any other caller.
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE)
