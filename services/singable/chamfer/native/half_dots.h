@@ -1,0 +1,88 @@
+// Dot products of fp16 vectors, in fp32. A tile is widened and transposed once for all queries.
+#pragma once
+
+#include "tiled_scanner.h"
+
+namespace singable {
+namespace {
+
+inline float half_to_float(std::uint16_t half) {
+  const std::uint32_t magnitude = half & 0x7fffu;
+  // Subnormals go by value, since their bits would be lost where denormals are flushed to zero.
+  float value = static_cast<float>(magnitude) * 0x1p-24f;
+  if (magnitude >= 0x0400u) {
+    const std::uint32_t exponent_bias = magnitude >= 0x7c00u ? 224 : 112;
+    const std::uint32_t bits = (magnitude << 13) + (exponent_bias << 23);
+    std::memcpy(&value, &bits, sizeof value);
+  }
+  return half & 0x8000u ? -value : value;
+}
+
+template <class Simd>
+class HalfDots {
+  using Vector = typename Simd::Vector;
+  using Row = TileRow<Simd>;
+  static constexpr int kLanes = Simd::kLanes;
+
+ public:
+  using Tile = std::vector<Row>;
+
+  explicit HalfDots(const Problem& problem)
+      : dim_(problem.dim), queries_(problem.queries.lines() * dim_) {
+    const auto* halves = static_cast<const std::uint16_t*>(problem.queries.vectors);
+    halves += problem.queries.offsets[0] * dim_;
+    for (std::size_t i = 0; i < queries_.size(); ++i) queries_[i] = half_to_float(halves[i]);
+  }
+
+  int64_t steps() const { return dim_; }
+  Tile make_tile() const { return Tile(round_up(dim_, kLanes)); }
+
+  void load_tile(const char* const* lines, Tile& tile) const {
+    for (int lane = 0; lane < Row::kLines; lane += kLanes) {
+      for (int64_t step = 0; step < dim_; step += kLanes) {
+        const int count = static_cast<int>(std::min<int64_t>(kLanes, dim_ - step));
+        Vector square[kLanes];
+        UNROLL for (int i = 0; i < kLanes; ++i) {
+          square[i] = Simd::load_halves(lines[lane + i] + 2 * step, count);
+        }
+        Simd::transpose(square);
+        UNROLL for (int i = 0; i < kLanes; ++i) Simd::store(tile[step + i].lanes + lane, square[i]);
+      }
+    }
+  }
+
+  template <int Rows>
+  NOINLINE void dot(int64_t first_row, const Tile& tile, Prefetcher& ahead, Row* out) const {
+    const float* query = queries_.data() + first_row * dim_;
+    Vector left[Rows], right[Rows];
+    UNROLL for (int r = 0; r < Rows; ++r) left[r] = right[r] = Simd::splat(0);
+    for (int64_t step = 0; step < dim_; ++step) {
+      Simd::prefetch(ahead.address + step * ahead.stride);
+      const Vector left_lines = Simd::load(tile[step].lanes);
+      const Vector right_lines = Simd::load(tile[step].lanes + kLanes);
+      UNROLL for (int r = 0; r < Rows; ++r) {
+        const Vector value = Simd::splat(query[r * dim_ + step]);
+        left[r] = Simd::multiply_add(left_lines, value, left[r]);
+        right[r] = Simd::multiply_add(right_lines, value, right[r]);
+      }
+    }
+    ahead.address += dim_ * ahead.stride;
+    UNROLL for (int r = 0; r < Rows; ++r) {
+      Simd::store(out[r].lanes, left[r]);
+      Simd::store(out[r].lanes + kLanes, right[r]);
+    }
+  }
+
+ private:
+  int64_t dim_;
+  std::vector<float> queries_;
+};
+
+template <class Simd, class ForInt8, class ForHalf = HalfDots<Simd>>
+std::unique_ptr<Scanner> make_scanner(const Problem& problem) {
+  if (problem.is_int8) return std::make_unique<TiledScanner<Simd, ForInt8>>(problem);
+  return std::make_unique<TiledScanner<Simd, ForHalf>>(problem);
+}
+
+}  // namespace
+}  // namespace singable

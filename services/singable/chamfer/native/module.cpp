@@ -1,0 +1,169 @@
+// The Python binding, on the stable ABI. It checks everything that memory safety rests on.
+#define PY_SSIZE_T_CLEAN
+#define Py_LIMITED_API 0x030B0000
+#include <Python.h>
+
+#include <new>
+#include <stdexcept>
+#include <string>
+
+#include "scanner.h"
+
+namespace singable {
+namespace {
+
+void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+class Array {
+ public:
+  Array(PyObject* object, int ndim, int flags = 0) {
+    if (PyObject_GetBuffer(object, &view_, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | flags) != 0) {
+      PyErr_Clear();
+      throw std::invalid_argument("arrays must be C-contiguous, and the scores writable");
+    }
+    if (view_.ndim != ndim) {
+      PyBuffer_Release(&view_);
+      throw std::invalid_argument("an array has the wrong number of dimensions");
+    }
+  }
+  Array(const Array&) = delete;
+  Array& operator=(const Array&) = delete;
+  ~Array() { PyBuffer_Release(&view_); }
+
+  int64_t size(int axis) const { return view_.shape[axis]; }
+
+  // Whether the items are aligned, in native byte order, and of this struct-module type.
+  bool holds(char code, int item_size) const {
+    const char* format = view_.format;
+    if (format == nullptr || view_.itemsize != item_size) return false;
+    if (*format == '@' || *format == '=' || *format == (PY_LITTLE_ENDIAN ? '<' : '>')) ++format;
+    return format[0] == code && format[1] == '\0' &&
+           (view_.len == 0 || reinterpret_cast<std::uintptr_t>(view_.buf) % item_size == 0);
+  }
+
+  template <class Item>
+  Item* data() const {
+    return static_cast<Item*>(view_.buf);
+  }
+
+ private:
+  Py_buffer view_;
+};
+
+struct PackedArrays {
+  Array vectors, scales, weights, offsets;
+
+  explicit PackedArrays(PyObject* const* objects)
+      : vectors(objects[0], 2),
+        scales(objects[1], 1),
+        weights(objects[2], 1),
+        offsets(objects[3], 1) {}
+
+  Packed checked(bool is_int8, int64_t dim) const {
+    const int64_t lines = vectors.size(0);
+    require(is_int8 ? vectors.holds('b', 1) : vectors.holds('e', 2),
+            "vectors must be int8 on both sides or float16 on both");
+    require(vectors.size(1) == dim, "queries and songs must have the same dimensions");
+    require(scales.holds('f', 4) && weights.holds('f', 4), "scales and weights must be float32");
+    require(scales.size(0) == lines && weights.size(0) == lines,
+            "scales and weights must have one value for each line");
+    require((offsets.holds('q', 8) || offsets.holds('l', 8)) && offsets.size(0) > 0,
+            "offsets must be int64, with one more entry than there are songs");
+    // A copy, because another thread could change them once the GIL is released.
+    const int64_t* first = offsets.data<int64_t>();
+    std::vector<int64_t> copy(first, first + offsets.size(0));
+    require(copy.front() >= 0 && copy.back() <= lines && std::is_sorted(copy.begin(), copy.end()),
+            "offsets must not decrease, and must lie within the lines");
+    return {vectors.data<void>(), scales.data<float>(), weights.data<float>(), std::move(copy)};
+  }
+};
+
+class ReleasedGil {
+ public:
+  ~ReleasedGil() { PyEval_RestoreThread(state_); }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
+// CPUID traps to the hypervisor in a virtual machine, so it is asked only once.
+const std::vector<Kernel>& known_kernels() {
+  static const std::vector<Kernel> kernels = usable_kernels();
+  return kernels;
+}
+
+const Kernel& find_kernel(const std::string& name) {
+  for (const Kernel& kernel : known_kernels()) {
+    if (name == kernel.name) return kernel;
+  }
+  throw std::invalid_argument("this processor has no kernel named " + name);
+}
+
+void check_and_scan(const Kernel& kernel, const PackedArrays& queries, const PackedArrays& songs,
+                    const Array& forward, const Array& backward, int64_t threads) {
+  const bool is_int8 = songs.vectors.holds('b', 1);
+  const int64_t dim = songs.vectors.size(1);
+  require(dim >= 1 && dim <= kMaxDim, "vectors must have 1 to 65536 dimensions");
+  require(threads >= 1, "threads must be at least 1");
+  const Problem problem{queries.checked(is_int8, dim), songs.checked(is_int8, dim), dim, is_int8,
+                        forward.data<float>(), backward.data<float>()};
+  for (const Array* scores : {&forward, &backward}) {
+    require(scores->holds('f', 4) && scores->size(0) == problem.queries.count() &&
+                scores->size(1) == problem.songs.count(),
+            "scores must be float32, of shape (queries, songs)");
+  }
+  const ReleasedGil released{};
+  scan_in_parallel(problem, kernel, threads);
+}
+
+PyObject* score(PyObject*, PyObject* arguments) {
+  const char* kernel;
+  PyObject *queries, *songs, *q[4], *s[4], *forward, *backward;
+  long long threads;
+  if (!PyArg_ParseTuple(arguments, "sO!O!OOL", &kernel, &PyTuple_Type, &queries, &PyTuple_Type,
+                        &songs, &forward, &backward, &threads) ||
+      !PyArg_UnpackTuple(queries, "queries", 4, 4, &q[0], &q[1], &q[2], &q[3]) ||
+      !PyArg_UnpackTuple(songs, "songs", 4, 4, &s[0], &s[1], &s[2], &s[3])) {
+    return nullptr;
+  }
+  try {
+    check_and_scan(find_kernel(kernel), PackedArrays(q), PackedArrays(s),
+                   Array(forward, 2, PyBUF_WRITABLE), Array(backward, 2, PyBUF_WRITABLE), threads);
+  } catch (const std::bad_alloc&) {
+    return PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+    return nullptr;
+  }
+  // Not Py_RETURN_NONE: some newer headers drop its reference count, which Python 3.11 needs.
+  return Py_BuildValue("");
+}
+
+PyObject* kernels(PyObject*, PyObject*) {
+  const auto& known = known_kernels();
+  PyObject* names = PyTuple_New(static_cast<Py_ssize_t>(known.size()));
+  for (std::size_t i = 0; names != nullptr && i < known.size(); ++i) {
+    PyObject* name = PyUnicode_FromString(known[i].name);
+    if (name == nullptr || PyTuple_SetItem(names, static_cast<Py_ssize_t>(i), name) != 0) {
+      Py_CLEAR(names);
+    }
+  }
+  return names;
+}
+
+PyMethodDef methods[] = {
+    {"score", score, METH_VARARGS, "score(kernel, queries, songs, forward, backward, threads)"},
+    {"kernels", kernels, METH_NOARGS, "The kernels that this processor can run, fastest first."},
+    {nullptr, nullptr, 0, nullptr},
+};
+
+PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT, "_native", nullptr, 0, methods, nullptr, nullptr, nullptr, nullptr,
+};
+
+}  // namespace
+}  // namespace singable
+
+PyMODINIT_FUNC PyInit__native() { return PyModuleDef_Init(&singable::definition); }

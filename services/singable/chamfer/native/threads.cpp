@@ -1,0 +1,71 @@
+// Shares the songs between threads. They live for one call, so there is no pool to clash with
+// torch's OpenMP runtime or to be left broken by a fork.
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "scanner.h"
+
+namespace singable {
+namespace {
+
+// With less work than this, a thread takes longer to start than it saves.
+constexpr double kMinMultipliesPerThread = 8e6;
+// Several chunks each, so that a thread that is descheduled does not hold up the rest.
+constexpr int64_t kChunksPerThread = 8;
+constexpr int64_t kMinChunkLines = 256, kMaxChunkLines = 16384;
+
+int64_t worthwhile_threads(const Problem& problem, int64_t max_threads) {
+  const double multiplies = static_cast<double>(problem.queries.lines()) *
+                            static_cast<double>(problem.songs.lines()) *
+                            static_cast<double>(problem.dim);
+  const int64_t limit = std::min(max_threads, problem.songs.lines() / kMinChunkLines + 1);
+  return static_cast<int64_t>(
+      std::clamp(multiplies / kMinMultipliesPerThread, 1.0, static_cast<double>(limit)));
+}
+
+int64_t first_song_from(const Packed& songs, int64_t line) {
+  const auto begin = songs.offsets.begin();
+  return std::lower_bound(begin, songs.offsets.end() - 1, line) - begin;
+}
+
+}  // namespace
+
+void scan_in_parallel(const Problem& problem, const Kernel& kernel, int64_t max_threads) {
+  const Packed& songs = problem.songs;
+  if (songs.lines() == 0 || problem.queries.lines() == 0) return;
+  const auto scanner = kernel.prepare(problem);
+  const int64_t threads = worthwhile_threads(problem, max_threads);
+  const int64_t chunk =
+      std::clamp(songs.lines() / (threads * kChunksPerThread), kMinChunkLines, kMaxChunkLines);
+
+  // A chunk owns the songs that start in it, so no two threads write the same score.
+  std::atomic<int64_t> next_line{songs.offsets.front()};
+  std::exception_ptr failure;
+  std::mutex failure_lock;
+  const auto work = [&] {
+    try {
+      for (int64_t line; (line = next_line.fetch_add(chunk)) < songs.offsets.back();) {
+        const int64_t first = first_song_from(songs, line);
+        const int64_t end = first_song_from(songs, line + chunk);
+        if (first < end) scanner->scan(first, end);
+      }
+    } catch (...) {
+      const std::lock_guard<std::mutex> guard(failure_lock);
+      failure = std::current_exception();
+    }
+  };
+
+  std::vector<std::thread> helpers;
+  try {
+    for (int64_t i = 1; i < threads; ++i) helpers.emplace_back(work);
+  } catch (const std::exception&) {
+    // A container may cap threads. Those that did start take all the chunks.
+  }
+  work();
+  for (auto& helper : helpers) helper.join();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace singable
