@@ -34,8 +34,10 @@ from singable.lyrics.syllables.scripts import (
 )
 
 # A line brings a new language into a song with this many distinct words and this lead.
-_MIN_WORDS = 5
+_MIN_WORDS = 4
 _MIN_LEAD = 4.0
+# A line of nothing but tiny words is scat: li-le-lo, wo-yo-yo.
+_MIN_LONGEST_WORD = 4
 # Once two lines have done so, shorter and less certain lines may follow them.
 _MIN_LINES_TO_ESTABLISH = 2
 _MIN_WORDS_TO_FOLLOW = 2
@@ -120,9 +122,16 @@ def _language_in_song(script: str, whole: str) -> str:
 
 def _guest_languages(lines: dict[int, list[str]], host: str) -> dict[int, str]:
     """The Latin-script lines that are clearly not in the host language, by index."""
+    lines = {
+        index: words
+        for index, words in lines.items()
+        if any(len(word) >= _MIN_LONGEST_WORD for word in words)
+    }
+    # A rarer language is too easily taken for its better-known twin.
+    rivals = WIDELY_SUNG if host in WIDELY_SUNG else {"en"}
     guests = {}
     for index, words in lines.items():
-        if _is_suspect(words, host) and (guest := _leader(words, host, WIDELY_SUNG, _MIN_LEAD)):
+        if _is_suspect(words, host) and (guest := _leader(words, host, rivals, _MIN_LEAD)):
             guests[index] = guest
     counts = Counter(guests.values())
     established = {code for code, count in counts.items() if count >= _MIN_LINES_TO_ESTABLISH}
@@ -143,7 +152,7 @@ def _is_suspect(words: list[str], host: str) -> bool:
         return False
     markers = count_markers(distinct)
     own = markers.pop(host, 0)
-    if max(markers.values(), default=0) > max(own, 1):
+    if max(markers.values(), default=0) > own:
         return True
     return host == "en" and not own and not "".join(distinct).isascii()
 

@@ -15,43 +15,11 @@ from singable.lyrics.syllables.scripts import HAN, KANA, LANGUAGES_OF_SCRIPT, LA
 ROMANISED_KOREAN = "ko-Latn"
 ROMANISED_JAPANESE = "ja-Latn"
 
-WIDELY_SUNG = frozenset(
-    [
-        "ar",
-        "cs",
-        "da",
-        "de",
-        "el",
-        "en",
-        "es",
-        "fa",
-        "fi",
-        "fr",
-        "he",
-        "hi",
-        "hr",
-        "hu",
-        "id",
-        "it",
-        "ja",
-        "ko",
-        "la",
-        "nl",
-        "no",
-        "pl",
-        "pt",
-        "ro",
-        "ru",
-        "sv",
-        "sw",
-        "th",
-        "tl",
-        "tr",
-        "uk",
-        "vi",
-        "zh",
-    ]
+_WIDELY_SUNG_CODES = (
+    "ar cs da de el en es fa fi fr he hi hr hu id it ja ko la nl no pl pt ro ru sv sw th tl tr uk "
+    "vi zh"
 )
+WIDELY_SUNG = frozenset(_WIDELY_SUNG_CODES.split())
 
 # Everyday names that ISO 639 lacks, retired codes, and varieties that share one written language.
 _SPELLINGS = {
@@ -87,8 +55,8 @@ _TAG = re.compile(r"([a-z]{2,3})((?:[-_][a-z0-9]{2,8})*)")
 _MARKERS = {
     "en": "the and you your you're i'm i'll i've it it's that this with what when where who of his "
     "she they their there our are were have has had don't can't won't not but from would could "
-    "shall thou thee thy love know just like never baby got wi' frae ye'll sae nae",
-    "es": "y el los las del con yo pero cuando muy hay soy estoy eres quiero tengo sin mis tus sus "
+    "shall thou thee thy love know just like never baby got frae ye'll sae nae",
+    "es": "y el los las del con yo pero cuando muy soy estoy eres quiero tengo mis tus sus "
     "él mí tú qué más una es lo su fue hoy siempre ahora corazón dios señor nuestro también",
     "de": "und ich nicht ist das ein eine einen mein meine dein deine mich dich mir dir wir sie "
     "auf zu für von dem im sich auch wenn wie nur noch uns sind bist",
@@ -106,9 +74,11 @@ _MIN_ENGLISH_MARKERS = 3
 
 _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)*")
 _VOCABLE = re.compile(
-    "(?:[ldnbt]a+h?|[ld]o{2,}|tra|fa|sha|h[aoe]+y?|[ouae]+h+|o+|a+|w[h]?o+a?h?|ye+a+h*|h?m{2,})++"
-    "|amen|h?alleluj?i?ah?|hosanna"
+    r"([ldnbt]a|[ld]oo|h[aeo])\1*+h?|tra(?:la)*|fa|sha|hey+|[aeou]++h*+|wh?o++a?h?|ye++a++h*+|h?mm++"
+    "|amen|h?allelu[ij]ah?|hosanna"
 )
+# Vocables that, among other words, are more likely articles, pronouns or prepositions.
+_ALSO_WORDS = re.compile("[aeou]{1,3}|[ldnt]a|h[aeo]|fa|wo")
 _RUSSIAN = re.compile("[а-яё]+")
 
 # A Hangul block or a Han character says about as much as three Latin letters.
@@ -195,12 +165,10 @@ def romanised_language(texts: Sequence[str]) -> str | None:
 
 def words_of(folded: str) -> list[str]:
     """The words that say something about language: not `la la la`, `oh` or `amen`."""
-    return [word for word in _WORD.findall(folded) if not _is_vocable(word)]
-
-
-def _is_vocable(word: str) -> bool:
-    # The short ones are also articles and prepositions.
-    return word not in ("a", "o", "da", "na", "he") and _VOCABLE.fullmatch(word) is not None
+    words = _WORD.findall(folded)
+    if all(map(_VOCABLE.fullmatch, words)):
+        return []
+    return [word for word in words if _ALSO_WORDS.fullmatch(word) or not _VOCABLE.fullmatch(word)]
 
 
 def count_markers(words: Sequence[str]) -> Counter[str]:

@@ -73,37 +73,15 @@ _DIAERESIS = re.compile(r"(?<=[aeiou])[ëï]|[èé](?=d$)|é(?=e?s?$)|ë$")
 
 # One syllable as verbs, two as adjectives in front of a noun.
 _SUNG_ED = frozenset({"blessed", "beloved", "cursed", "accursed", "aged"})
-_FOLLOWS_A_VERB = frozenset(
-    [
-        "a",
-        "and",
-        "at",
-        "by",
-        "for",
-        "her",
-        "him",
-        "his",
-        "in",
-        "me",
-        "my",
-        "of",
-        "our",
-        "that",
-        "the",
-        "them",
-        "to",
-        "us",
-        "when",
-        "with",
-        "you",
-        "your",
-    ]
+_FOLLOWS_A_VERB = re.compile(
+    "a|and|at|by|for|her|him|his|in|me|my|of|our|that|the|them|to|us|when|with|you|your"
 )
 
 
 def count_words(words: list[str]) -> int:
     adjectives = sum(
-        word in _SUNG_ED and following not in _FOLLOWS_A_VERB for word, following in pairwise(words)
+        word in _SUNG_ED and not _FOLLOWS_A_VERB.fullmatch(following)
+        for word, following in pairwise(words)
     )
     return sum(map(count_word, words)) + adjectives
 

@@ -49,6 +49,8 @@ def count_moras(text: str) -> int:
 
 
 def _count_kanji(run: str, following: str) -> int:
+    if run[1:] == "々":
+        return 2 * _count_kanji(run[0], "")
     if len(run) > 1:
         run = re.sub("(.)々", r"\1\1", run)
         return sum(1 if kanji in _SHORT_IN_COMPOUND else 2 for kanji in run)

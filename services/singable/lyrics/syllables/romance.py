@@ -18,6 +18,8 @@ class _Spelling:
     """Words that can join a vowel before them."""
     closing_hiatus: re.Pattern[str]
     """Last words of a line that keep a syllable which they lose elsewhere."""
+    bridges: tuple[str, ...] = ("a",)
+    """Words that can share one note with the vowels on both sides of them."""
 
 
 _SPANISH = _Spelling(
@@ -33,6 +35,7 @@ _ITALIAN = _Spelling(
     ),
     vowel_onset=re.compile(f"h?[{_V}]"),
     closing_hiatus=re.compile("^(?:.+')?(?:[dmvz]?i[aeo]|sia|[dst]u[aeo])$|[aeou]i$"),
+    bridges=("a", "e", "è", "o", "ha", "ho"),
 )
 _PORTUGUESE = _Spelling(
     hiatus=re.compile(
@@ -43,12 +46,19 @@ _PORTUGUESE = _Spelling(
     vowel_onset=re.compile(f"h?[{_V}]"),
     closing_hiatus=re.compile("(?!)"),
 )
+_STRESSED_ONSET = re.compile(f"h?(?:[áéíóú].*|[aeiou]y?[^{_V}]*(?:[iu]?[aeo][ns]?)?)")
 # An accent earlier in the word shows that a final -ia or -io is one syllable (glória).
 _UNSTRESSED_ENDING = re.compile("[áâéêíóôú].*[^aeiou][iu][aeo]s?$")
 
 
 def count_spanish(words: list[str]) -> int:
-    return _count(words, _SPANISH) + words.count("y")
+    # The line's last stress is not swallowed by the vowel before it: de Él, su obra.
+    stressed_close = (
+        len(words) > 1
+        and bool(_ENDS_IN_VOWEL.search(words[-2]))
+        and bool(_STRESSED_ONSET.fullmatch(words[-1]))
+    )
+    return _count(words, _SPANISH) + words.count("y") + stressed_close
 
 
 def count_italian(words: list[str]) -> int:
@@ -67,8 +77,7 @@ def _count(words: list[str], spelling: _Spelling) -> int:
         total += len(spelling.hiatus.findall(word))
         joins = open_ended and bool(spelling.vowel_onset.match(word))
         total -= joins
-        # A word of vowels alone joins one neighbour; only "a" can sit between two on one note.
-        spent = joins and word != "a" and bool(_VOWELS_ONLY.fullmatch(word))
+        spent = joins and word not in spelling.bridges and bool(_VOWELS_ONLY.fullmatch(word))
         glide_end = len(word) > 1 and word[-1] in "iuy" and word[-2] in _OPEN
         open_ended = bool(_ENDS_IN_VOWEL.search(word)) and not spent and not glide_end
     return total + bool(words and spelling.closing_hiatus.search(words[-1]))

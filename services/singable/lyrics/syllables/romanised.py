@@ -14,9 +14,10 @@ _KOREAN_WORD = re.compile(
     f"(?>(?:ng|nh|lh|lg|bs|ps|ss|[gndrlmbsjktph])?{_KOREAN_ONSET}?[aeiouwy]++)*"
     "(?:ng|[gnlmbsktp])?"
 )
-_KOREAN_SIGN = re.compile("eo|eu|ae|kk|jj")
+_KOREAN_SIGN = re.compile("eo|eu|ae|kk|jj|ui$")
 _KOREAN_COMMON = re.compile(
-    "sarang.*|.*(?:neun|reul|eul|deon|myeon|cheoreom|eseo|[ae]yo|sseo|[mb]nida|soseo|eun|jiman)"
+    "sarang.*|.*(?:neun|reul|eul|deon|myeon|cheoreom|eseo|[ae]yo|sseo|[mb]nida|soseo|eun|jiman"
+    "|ui|ege|ne|[mn]yeo|[yh]eo|[sg]eo|oda|rira|hae|hago|haji)"
     "|nae|naega|naege|neo|neol|neoui|neoreul|naui|nan|nal|neon|geu|geudae|uri|eopseo|dasi|hamkke"
 )
 
@@ -26,19 +27,18 @@ _JAPANESE_WORD = re.compile(
     "(?:(?:kk|ss|tt|pp|[kgsztdnhbpmr])?y?[aiueoāīūēōâîûêô]|(?:s?sh|t?ch|j)[aiueoāīūēōâîûêô]"
     "|t?ts[uūû]|f[uūû]|w[aoāō]|n'?|m(?=[bp]))++"
 )
-_JAPANESE_PARTICLES = frozenset(
-    ["no", "wa", "ga", "wo", "o", "ni", "to", "mo", "de", "e", "yo", "kara", "made"]
-)
+_JAPANESE_PARTICLES = frozenset({"no", "wa", "ga", "wo", "ni", "to", "mo", "de", "yo", "kara"})
 _JAPANESE_COMMON = re.compile(
     "kimi|boku|bokura|watashi|anata|kokoro|yume|namida|sekai|hikari|kono|sono|sora|koe|koto|naka"
-    "|dake|itsu.*|ware|warera|.*(?:shite|shita|teru|[tk]te|nai|masu|desu|eru|aru|tsu|tachi|shii)"
+    "|dake|itsu.*|ware|warera|ga|wo"
+    "|.*(?:tte|tta|nai|masu|desu|[aeiou]ru|zu|[^t]ou|[aeo]ku|sei)|.*(?:tsu|shi|[kr]y[ou]).*"
 )
 
 # Share of distinct words that must be spelled as the language can spell them, and that must be
 # its everyday words or endings. Fan spellings and stray English keep the first well below one.
 _MIN_SHAPED = 0.75
 _MIN_COMMON = 0.12
-_MIN_KOREAN_SIGNS = 0.35
+_MIN_KOREAN_SIGNS = 0.3
 _MIN_DISTINCT_COMMON = 3
 
 

@@ -12,23 +12,11 @@ _UNKNOWN_RATE = 0.4
 # Thai and Lao leave some vowels unwritten, so the written ones are only a floor.
 _MIN_TAI_RATE = 0.3
 _SYLLABARIES = frozenset({HAN, HANGUL, "YI", "CHEROKEE", "CANADIAN", "VAI"})
-_BRAHMIC = frozenset(
-    [
-        "DEVANAGARI",
-        "BENGALI",
-        "GURMUKHI",
-        "GUJARATI",
-        "ORIYA",
-        "TAMIL",
-        "TELUGU",
-        "KANNADA",
-        "MALAYALAM",
-        "SINHALA",
-        "MYANMAR",
-    ]
-)
 # The northern languages drop inherent vowels: दिल is dil, and सपना is sapnā.
 _DROPS_VOWELS = frozenset({"DEVANAGARI", "BENGALI", "GURMUKHI", "GUJARATI"})
+_KEEPS_VOWELS = frozenset(
+    {"ORIYA", "TAMIL", "TELUGU", "KANNADA", "MALAYALAM", "SINHALA", "MYANMAR"}
+)
 _VOWEL_LETTER = re.compile("LETTER (?:VOCALIC|[AEIOU]+$)")
 _SILENCERS = ("VIRAMA", "AL-LAKUNA", "ASAT")
 # Over a word's sounds, reversed: C is a consonant, a its inherent vowel, V any other vowel.
@@ -70,7 +58,7 @@ def count_run(run: str, script: str, language: str) -> float:
         return max(len(_NUCLEI[script].findall(run)), _MIN_TAI_RATE * len(run))
     if script in _NUCLEI:
         return len(_NUCLEI[script].findall(run))
-    if script in _BRAHMIC:
+    if script in _DROPS_VOWELS or script in _KEEPS_VOWELS:
         return _count_brahmic(run, script in _DROPS_VOWELS and language != "sa")
     return _ESTIMATES.get(script, _estimate_unknown)(run)
 
