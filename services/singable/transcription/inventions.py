@@ -48,7 +48,8 @@ _STOCK_PHRASE = r"""
     | (vielen\ dank|danke)\ für\ ?s\ zuschauen | спасибо\ за\ просмотр | продолжение\ следует
     | [谢謝感][谢謝](大家)?([观觀]|收)看
 """
-_STOCK_PHRASES = re.compile(rf"(?:(?:{_STOCK_PHRASE})\ ?)+", re.VERBOSE)
+# Atomic, because "outro music" can be read in two ways and a stutter would try every mix of them.
+_STOCK_PHRASES = re.compile(rf"(?>(?:{_STOCK_PHRASE})(?:\ |$))+", re.VERBOSE)
 
 
 def remove_inventions(segments: Sequence[RawLine]) -> list[RawLine]:

@@ -14,8 +14,8 @@ _WORDS_SPREAD = 4
 
 # What a break costs, on the same scale. Whisper marks the lines that it hears with a capital.
 _AT_SENTENCE_END = -1.5
-_AT_CAPITAL_AFTER_COMMA = -1.0
-_AT_CAPITAL = -0.3
+_AT_CAPITAL_AFTER_COMMA = -1.2
+_AT_CAPITAL = -0.8
 _AT_COMMA = 0.2
 _AT_DOUBTFUL_CAPITAL = 1.0
 _AT_SPACE = 2.5
@@ -111,7 +111,7 @@ def _break_cost(before: str, after: str, language: str) -> float:
 
     capital = after.lstrip("¿¡\"'“«")[:1].isupper()
     pronoun = language == "en" and following == "i"
-    opens_line = capital and not pronoun
+    opens_line = capital and not pronoun and after.strip() not in _TITLES
     if language == "de" and not _GERMAN_OPENERS.fullmatch(following):
         opens_line = False
     if ending.endswith(tuple(",;:，、；،")):

@@ -10,7 +10,9 @@ from singable.transcription.whisper import MAX_TOKENS, Decoding
 # Bounds the work on audio where Whisper finishes almost nothing.
 MIN_STEP_SECONDS = 5.0
 # A chorus is often sung four times over; more than that, up to the token cap, is a loop.
-_LOOP_REPEATS = 5
+_LOOP_REPEATS_AT_CAP = 5
+# A loop with timestamps can reach the end of the window first. Twice a long chorus is no chorus.
+_LOOP_REPEATS = 9
 # Whisper's own test for a window without words. Neither half is enough: singing often scores
 # above the first, and a hard passage below the second.
 _NO_SPEECH_PROBABILITY = 0.6
@@ -41,7 +43,8 @@ def read_window(decoding: Decoding, duration: float, spell: Callable[[list[int]]
         return Reading((), duration)
 
     ran_out = len(decoding.tokens) >= MAX_TOKENS
-    spans = _spans(_without_loop(decoding.tokens) if ran_out else decoding.tokens)
+    repeats = _LOOP_REPEATS_AT_CAP if ran_out else _LOOP_REPEATS
+    spans = _spans(_without_loop(decoding.tokens, repeats))
     ends = [span.end for span in spans if span.end is not None and span.tokens]
     seconds = duration
     if ends and (ran_out or spans[-1].end is None):
@@ -73,15 +76,15 @@ def _spans(tokens: Sequence[int | float]) -> list[_Span]:
     return spans
 
 
-def _without_loop(tokens: Sequence[int | float]) -> Sequence[int | float]:
+def _without_loop(tokens: Sequence[int | float], repeats: int) -> Sequence[int | float]:
     """Cut a loop after its first round. A window that is all loop heard nothing."""
     places = [place for place, token in enumerate(tokens) if isinstance(token, int)]
     text = [tokens[place] for place in places]
-    for period in range(1, len(text) // _LOOP_REPEATS + 1):
+    for period in range(1, len(text) // repeats + 1):
         start = len(text) - period
         while start > 0 and text[start - 1] == text[start - 1 + period]:
             start -= 1
-        if len(text) - start >= _LOOP_REPEATS * period:
+        if len(text) - start >= repeats * period:
             # The first round may differ from the rest in its opening capital alone.
             return tokens[: places[start + period]] if start > 1 else ()
     return tokens

@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+from difflib import SequenceMatcher
+
+import numpy as np
+import pytest
+
+from singable.errors import InvalidInputError, ModelUnavailableError
+from singable.transcription import SAMPLE_RATE, Transcriber, Transcript, decode_audio
+from singable.transcription.words import bare
+
+SILENCE = np.zeros(40 * SAMPLE_RATE, dtype=np.float32)
+
+
+@pytest.fixture(scope="module")
+def transcriber(whisper_folder):
+    return Transcriber(whisper_folder, threads=1)
+
+
+@pytest.fixture(scope="module")
+def heard(transcriber, examples):
+    fractions = []
+    samples = decode_audio(examples / "night-train.ogg")
+    return transcriber.transcribe(samples, progress=fractions.append), fractions
+
+
+def test_the_example_is_heard_line_by_line(heard, examples):
+    songs = map(json.loads, (examples / "catalogue.jsonl").read_text("utf-8").splitlines())
+    written = next(song for song in songs if song["id"] == "night-train")["lyrics"].splitlines()
+    transcript, _ = heard
+    assert transcript.language == "en"
+    expected, found = [bare(text) for text in written], [bare(x.text) for x in transcript.lines]
+    assert SequenceMatcher(None, " ".join(expected).split(), " ".join(found).split()).ratio() > 0.93
+    assert sum(line in found for line in expected) >= 10
+
+
+def test_lines_are_timed_in_order(heard):
+    transcript, _ = heard
+    times = [time for line in transcript.lines for time in (line.start, line.end)]
+    assert times == sorted(times)
+    assert 0 <= times[0] < 4
+    assert 46 < times[-1] <= 50
+    assert all(0.5 < line.confidence <= 1 for line in transcript.lines)
+
+
+def test_progress_rises_to_one(heard):
+    _, fractions = heard
+    assert fractions == sorted(fractions)
+    assert 0 < fractions[1] < fractions[-1] == 1
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [SILENCE, SILENCE[:0], SILENCE[:1] + 1, SILENCE + np.nan],
+    ids=["silence", "no samples", "one sample", "not numbers"],
+)
+def test_no_sound_gives_no_lines(transcriber, samples):
+    assert transcriber.transcribe(samples) == Transcript((), None)
+
+
+def test_music_without_words_gives_no_lines(transcriber, examples):
+    intro = decode_audio(examples / "night-train.ogg")[: 3 * SAMPLE_RATE]
+    assert transcriber.transcribe(intro) == Transcript((), None)
+
+
+@pytest.mark.parametrize(("given", "code"), [("ko", "ko"), ("pt-BR", "pt"), ("jv", "jv")])
+def test_a_given_language_is_kept(transcriber, given, code):
+    assert transcriber.transcribe(SILENCE, given) == Transcript((), code)
+
+
+@pytest.mark.parametrize("language", ["xx", "", "English", "translate"])
+def test_an_unknown_language_is_refused(transcriber, language):
+    with pytest.raises(InvalidInputError, match="does not know the language"):
+        transcriber.transcribe(SILENCE, language)
+
+
+def test_a_folder_without_a_model_is_refused(tmp_path):
+    with pytest.raises(ModelUnavailableError, match=r"no model\.bin"):
+        Transcriber(tmp_path)
+
+
+def test_a_damaged_model_is_refused(tmp_path):
+    for name in ("model.bin", "tokenizer.json", "preprocessor_config.json"):
+        (tmp_path / name).touch()
+    with pytest.raises(ModelUnavailableError, match="cannot be loaded"):
+        Transcriber(tmp_path)
+
+
+def test_importing_loads_no_heavy_library():
+    code = "import sys, singable.transcription; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"av", "ctranslate2", "faster_whisper", "torch"} & set(loaded)
