@@ -8,12 +8,13 @@ from itertools import islice
 from singable.lyrics import unsung
 from singable.lyrics.formats import visible
 from singable.lyrics.model import RawLine
-from singable.lyrics.splitting import LONGEST_LINE, LONGEST_PIECE, split_line
+from singable.lyrics.splitting import LONGEST_LINE, LONGEST_PIECE, fits, split_line
 
-_DECORATION = re.compile(r"[♪♫♬♩🎵🎶]")
+# Musical notes, and rules or drawings made of punctuation.
+_DECORATION = re.compile(r"[♪♫♬♩🎵🎶]|[\W_]{40,}")
 _SQUARE_BRACKET = re.compile(r"[\[\]]")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
-_LONGEST_PLACEHOLDER = 3  # lines
+_LONGEST_NOTICE = 3  # lines
 
 
 def clean_lines(rows: Sequence[RawLine]) -> Iterator[RawLine]:
@@ -26,23 +27,26 @@ def clean_lines(rows: Sequence[RawLine]) -> Iterator[RawLine]:
             for text, parts in cleaned.items()
         }
     sung = _without_bylines([(row, cleaned[row.text]) for row in rows if cleaned[row.text]])
-    opening = list(islice((part for _, parts in sung for part in parts), _LONGEST_PLACEHOLDER + 1))
-    if len(opening) <= _LONGEST_PLACEHOLDER and all(map(unsung.is_placeholder, opening)):
+    opening = list(islice((part for _, parts in sung for part in parts), _LONGEST_NOTICE + 1))
+    if len(opening) <= _LONGEST_NOTICE and all(map(unsung.is_placeholder, opening)):
         return
     # A song on one row has lost its line breaks, so it is split sooner than a row among others.
     longest = LONGEST_PIECE if len(opening) == 1 else LONGEST_LINE
     for row, parts in sung:
-        yield from _share_time(row, parts, longest)
+        if parts == [row.text] and row.start is None and fits(row.text, longest):
+            yield row
+        else:
+            yield from _share_time(row, parts, longest)
 
 
 def _sung_parts(text: str) -> list[str]:
     """What is sung in a row: usually one part or none, more if it holds breaks or labels."""
+    if unsung.is_plainly_sung(text):
+        return [unicodedata.normalize("NFC", text.rstrip())]
     parts = []
-    for row in unicodedata.normalize("NFC", visible(text)).split("\n"):
-        row = _tidy(_DECORATION.sub(" ", row))
-        if "Embed" in row or "Contributor" in row or "also like" in row:
-            row = unsung.GLUED_LEFTOVER.sub("", row)
-        for part in unsung.BRACKETED_LABEL.split(row) if "]" in row or "】" in row else [row]:
+    for row in visible(text).split("\n"):
+        row = unicodedata.normalize("NFC", _DECORATION.sub(" ", _tidy(row))).strip()
+        for part in unsung.BRACKETED_LABEL.split(unsung.GLUED_LEFTOVER.sub("", row)):
             if words := _sung_words(part):
                 parts.append(words)
     return parts
@@ -55,7 +59,7 @@ def _sung_words(part: str) -> str:
     if not _LETTER_OR_DIGIT.search(part) or unsung.is_unsung(part):
         return ""
     # Hymnals put optional verses in square brackets. The words are sung all the same.
-    return _tidy(_SQUARE_BRACKET.sub("", part)) if "[" in part or "]" in part else part
+    return unicodedata.normalize("NFC", _tidy(_SQUARE_BRACKET.sub("", part)))
 
 
 def _tidy(text: str) -> str:
@@ -64,11 +68,15 @@ def _tidy(text: str) -> str:
 
 def _without_bylines(sung: list[tuple[RawLine, list[str]]]) -> list[tuple[RawLine, list[str]]]:
     first, last = 0, len(sung)
-    while first < last and all(map(unsung.is_byline, sung[first][1])):
+    while first < last and _are_bylines(sung[first][1]):
         first += 1
-    while first < last and all(map(unsung.is_byline, sung[last - 1][1])):
+    while first < last and _are_bylines(sung[last - 1][1]):
         last -= 1
     return sung[first:last]
+
+
+def _are_bylines(parts: list[str]) -> bool:
+    return len(parts) <= _LONGEST_NOTICE and all(map(unsung.is_byline, parts))
 
 
 def _share_time(row: RawLine, parts: list[str], longest: int) -> Iterator[RawLine]:

@@ -1,6 +1,5 @@
 """A lyric file's bytes as text, or one clear reason why not."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,11 +11,9 @@ from singable.errors import (
     UnreadableInputError,
 )
 from singable.limits import DEFAULT_LIMITS, Limits
-from singable.lyrics.charsets import choose_encoding
+from singable.lyrics.charsets import choose_encoding, refuse_binary
 
-# NULs and a DOS end-of-file mark pad some text files; anywhere else a NUL means binary.
-_PADDING = "\0\x1a"
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_DOS_END_OF_FILE = "\x1a"
 
 
 def read_text(
@@ -36,16 +33,16 @@ def read_text(
 def decode_text(
     data: bytes, name: str, *, encoding: str | None = None, language: str | None = None
 ) -> str:
-    """`data` as text without a byte-order mark. Errors call it `name`."""
+    """`data` as text without a byte-order mark or NULs. Errors call it `name`."""
     codec = choose_encoding(data, name, encoding=encoding, language=language)
     try:
-        text = data.decode(codec).lstrip("\ufeff").rstrip(_PADDING)
+        text = data.decode(codec)
+        refuse_binary(text.encode(), name)
     except UnicodeError as error:
         raise UnreadableInputError(
             f"{name} is not valid {codec} text: it is damaged, or needs another --encoding"
         ) from error
-    if _NOT_TEXT.search(text):
-        raise UnreadableInputError(f"{name} is a binary file, not text")
+    text = text.replace("\0", "").lstrip("\ufeff").rstrip(_DOS_END_OF_FILE)
     if not text.strip():
         raise EmptyInputError(f"{name} is empty")
     return text

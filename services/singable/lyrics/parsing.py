@@ -1,7 +1,6 @@
 """Source text in any format to `Lyrics`. Pure: the catalogue derives stored songs again with it."""
 
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Callable, Iterable
 
 from singable.errors import LimitExceededError
 from singable.limits import DEFAULT_LIMITS, Limits
@@ -13,6 +12,7 @@ from singable.lyrics.model import Lyrics, RawLine
 
 # Chords, labels and credits come on top of the sung lines, but not without bound.
 _ROWS_PER_LINE = 5
+_USUAL_ROW_LENGTH = 32
 
 
 def parse_lyrics(text: str, language: str | None = None, limits: Limits = DEFAULT_LIMITS) -> Lyrics:
@@ -25,15 +25,26 @@ def parse_lines(
 ) -> list[RawLine]:
     """The sung lines of `text`, before their language and syllables are derived."""
     check_size(len(text.encode(errors="replace")), "the text", limits)
-    rows = _at_most(limits.max_lyrics_lines * _ROWS_PER_LINE, read_rows(text, language), limits)
-    return _at_most(limits.max_lyrics_lines, clean_lines(rows), limits)
+    most = limits.max_lyrics_lines
+    rows = _at_most(most * _ROWS_PER_LINE, read_rows(text, language), _weight, limits)
+    return _at_most(most, clean_lines(rows), lambda _: 1, limits)
 
 
-def _at_most(count: int, lines: Iterable[RawLine], limits: Limits) -> list[RawLine]:
-    taken = list(islice(lines, count + 1))
-    if len(taken) > count:
-        raise LimitExceededError(
-            f"the text is over the limit of {limits.max_lyrics_lines:,} lines of lyrics a song "
-            "(SINGABLE_MAX_LYRICS_LINES)"
-        )
+def _weight(row: RawLine) -> int:
+    """Long rows count for more, so that an endless paragraph is refused before it is split."""
+    return max(1 + row.text.strip().count("\n"), len(row.text) // _USUAL_ROW_LENGTH)
+
+
+def _at_most(
+    count: int, lines: Iterable[RawLine], weight: Callable[[RawLine], int], limits: Limits
+) -> list[RawLine]:
+    taken = []
+    for line in lines:
+        count -= weight(line)
+        if count < 0:
+            raise LimitExceededError(
+                f"the text is over the limit of {limits.max_lyrics_lines:,} lines of lyrics a song "
+                "(SINGABLE_MAX_LYRICS_LINES)"
+            )
+        taken.append(line)
     return taken

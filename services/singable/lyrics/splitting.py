@@ -11,6 +11,7 @@ _SHORTEST_PIECE = 12
 
 _SENTENCE_ENDS = ".!?;:…。！？；：।؟"
 _PAUSES = ",，、—–،"
+_KOREAN_CLAUSE_ENDS = "다요네라까죠해어아게서고니"
 _CLOSERS = "\"'”’»)）」』"
 _OPENERS = "\"'“‘„«(（「『¿¡"
 _SEPARATORS = "/|"
@@ -20,7 +21,7 @@ _ALWAYS_CAPITAL = ("I ", "I'", "I’")
 
 def split_line(text: str, longest: int = LONGEST_LINE) -> Iterator[str]:
     """`text` itself if it fits in `longest` columns, else pieces that hold all of its words."""
-    if _fits(text, 0, longest):
+    if fits(text, longest):
         yield text
         return
     start = 0
@@ -40,7 +41,7 @@ def _best_cut(text: str, start: int) -> int:
         if columns > LONGEST_PIECE:
             break
         score = _break_strength(text, cut) - abs(columns - _USUAL_PIECE) / 12
-        if columns < _SHORTEST_PIECE or (cut < len(text) and _fits(text, cut, _SHORTEST_PIECE - 1)):
+        if columns < _SHORTEST_PIECE or (cut < len(text) and fits(text, _SHORTEST_PIECE - 1, cut)):
             score -= 4
         if score > best_score:
             best, best_score = cut, score
@@ -49,13 +50,15 @@ def _best_cut(text: str, start: int) -> int:
 
 def _break_strength(text: str, cut: int) -> float:
     if cut == len(text):
-        return 4
+        return 3
     before, after = text[cut - 1], text[cut]
     if after in " " + _SENTENCE_ENDS + _PAUSES or unicodedata.category(after).startswith("M"):
         return -20
     ending = text[max(0, cut - 4) : cut].rstrip(" " + _CLOSERS)[-1:] or " "
     opening = text[cut : cut + 4].lstrip(_OPENERS)
     punctuation = 3 if ending in _SENTENCE_ENDS else 2 if ending in _PAUSES else 0
+    if ending in _KOREAN_CLAUSE_ENDS:
+        punctuation = 1
     capital = 1 if opening.startswith(_ALWAYS_CAPITAL) else 2.5 if opening[:1].isupper() else 0
     if before == " ":
         return (
@@ -71,7 +74,7 @@ def _break_strength(text: str, cut: int) -> float:
     return -10
 
 
-def _fits(text: str, start: int, columns: int) -> bool:
+def fits(text: str, columns: int, start: int = 0) -> bool:
     length = len(text) - start
     return length * 2 <= columns or (
         length <= columns and sum(map(_columns, text[start:])) <= columns

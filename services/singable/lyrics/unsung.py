@@ -1,11 +1,13 @@
 """What stands in lyric files without being sung: labels, chords, credits, leftovers, placeholders.
 
 Losing a sung line costs more than keeping a stray one, so a word that can also be sung ("break",
-"solo", "words") counts only in a shape that lyrics do not have. Every repeat here is bounded or
-anchored, which keeps a megabyte on one line linear.
+"solo", "words") counts only in a shape that lyrics do not have.
 """
 
 import re
+
+# A longer row is a song without line breaks, even if it opens with a credit.
+_LONGEST_UNSUNG = 160
 
 _SECTIONS = (
     r"(?:(?:pre|post)[- ]?)?(?:chorus|verse|refrain|bridge)|intro|outro|interlude|instrumental"
@@ -32,7 +34,8 @@ BRACKETED_LABEL = re.compile(
     re.IGNORECASE,
 )
 REPEAT_MARK = re.compile(
-    rf"[(\[（](?:(?:repeat )?{_TIMES}|bis|\d раза)[)\]）]|(?<= )[x×]\d$|[|/]{{1,2}}:|:[|/]{{1,2}}(?!\S)",
+    rf"[(\[（](?:(?:repeat )?{_TIMES}|bis|\d раза)[)\]）]|(?<= )[x×]\d$"
+    r"|[|/]{1,2}:|:[|/]{1,2}(?!\S)",
     re.IGNORECASE,
 )
 LEADING_LABEL = re.compile(
@@ -60,7 +63,8 @@ _CREDIT = re.compile(
     rf"(?:{_ROLES}(?: by)?|(?:song)?writer(?:s|\(s\))?|(?:composer|lyricist|producer|author)s?"
     r"|title|artist|album|source|publisher|key|capo|tuning|tempo|paroles|musique|letra|música"
     r"|text|musik|melodie|слова|музыка|автор|исполнитель|작사|작곡|편곡|노래|[作填]?[词詞]|[作编編]?曲"
-    r"|演唱|歌手|专辑|專輯|制作人|製作人|监制|混音|母带|录音|和声|吉他|出品|发行) ?[:：].*"
+    r"|演唱|歌手|专辑|專輯|制作人|製作人|监制|混音|母带|录音|和声|吉他|出品|发行) ?[:：]"
+    r"(?! ?(?-i:[a-z])\S* \S+ \S).*"
     r"|(?:©|℗|copyright (?:©|\(c\)|\d{4})|\(c\) ?\d{4}|ccli |capo \d).*"
     r"|.{0,80} lyrics © .*|all rights reserved\.?",
     re.IGNORECASE,
@@ -71,7 +75,7 @@ _LEFTOVER = re.compile(
     r"|submit corrections|thanks to .{1,200} for (?:adding|correcting) these lyrics\.?"
     r"|\W{0,20}this lyrics is not for commercial use\W*|\(\d{10,}\)|\d{0,5} ?embed"
     r"|\d{1,5} contributors?|(?:lyrics )?(?:powered|provided|licensed) by \S+\.(?:com|net|org)\S*"
-    r"|you might also like",
+    r"|you might also like|[\w:,.]+ --> [\w:,.]+|```\w*",
     re.IGNORECASE,
 )
 # Genius pages lose their line breaks when scraped, so their furniture sticks to the words.
@@ -79,6 +83,8 @@ GLUED_LEFTOVER = re.compile(
     r"^\d{1,5} Contributors?.{0,600}?Lyrics|You might also like(?! [a-z])"
     r"|\d{0,5}Embed(?:Share URLCopyEmbedCopy)?$"
 )
+_SENTENCE = re.compile(r"(?:['\"‘“¡¿]?[^\W\d_]++(?:[-'’][^\W\d_]++)*+[,.;!?'\"’”]*+(?: |$)){5,}+")
+_WEB_WORDS = re.compile(r"lyrics|embed|also like|tickets")
 _PLACEHOLDER = re.compile(
     r"\W{0,20}(?:sorry\W{1,2})?(?:"
     r"(?:(?:this )?(?:song|track) is (?:an )?)?instrumental(?: (?:track|version|only|song))?"
@@ -89,22 +95,31 @@ _PLACEHOLDER = re.compile(
     r"|(?:unfortunately, )?we(?: are|.re) not (?:licensed|authori[sz]ed) to display .*"
     r"|please check back .*|not (?:available|found)|unavailable|coming soon"
     r"|n/?a|none|null|nan|undefined|unknown|tb[adc]|todo|inst|strumentale|instrumentale"
-    r"|letra no disponible|sin letra|paroles (?:non |in)disponibles|kein (?:song)?text(?: verfügbar)?"
-    r"|инструментал|нет текста|текст отсутствует|연주곡|가사 ?없음|가사가 없습니다|歌詞なし|インスト"
+    r"|letra no disponible|sin letra|paroles (?:non |in)disponibles"
+    r"|kein (?:song)?text(?: verfügbar)?|инструментал|нет текста|текст отсутствует"
+    r"|연주곡|가사 ?없음|가사가 없습니다|歌詞なし|インスト"
     r"|(?:此歌曲为没有填词的)?[纯純]音[乐樂](?:\W{1,2}[请請]您?欣[赏賞])?|[暂暫][无無]歌[词詞]"
     r")\W*",
     re.IGNORECASE,
 )
 
 
+def is_plainly_sung(row: str) -> bool:
+    """A shortcut past the other rules, which nine rows in ten take."""
+    return _SENTENCE.fullmatch(row) is not None and not _WEB_WORDS.search(row.lower())
+
+
 def is_unsung(row: str) -> bool:
     """Whether a row is a label, a credit, a leftover or tablature, wherever it stands."""
-    return any(kind.fullmatch(row) for kind in (_LABEL, _CREDIT, _LEFTOVER, _TABLATURE))
+    kinds = (_LABEL, _CREDIT, _LEFTOVER, _TABLATURE)
+    return len(row) <= _LONGEST_UNSUNG and any(kind.fullmatch(row) for kind in kinds)
 
 
 def is_byline(row: str) -> bool:
     """Whether a row at the top or bottom is a credit. Mid-song, "Written by Thy hand" is sung."""
-    return _BYLINE.fullmatch(row) is not None and not row.endswith((",", ";"))
+    return (
+        len(row) <= _LONGEST_UNSUNG and _BYLINE.fullmatch(row) is not None and row[-1] not in ",;"
+    )
 
 
 def is_placeholder(row: str) -> bool:
@@ -117,8 +132,8 @@ def may_be_chords(row: str) -> bool:
 
 
 def is_surely_chords(row: str) -> bool:
-    """A lone "A", "Am" or "Em Em" can be sung; two different chords or a "G7" cannot."""
-    if not may_be_chords(row):
+    """ "Am" or "Em Em" can be sung, and so can "A B C"; "C G" or "G7" cannot."""
+    if not may_be_chords(row) or row in "A B C D E F G H":
         return False
     chords = re.findall(_CHORD, row)
     return len(set(chords)) > 1 or any(re.search(r"[\d#/]", chord) for chord in chords)

@@ -47,7 +47,7 @@ def kind_of_named_file(path: Path) -> Kind:
     suffix = path.suffix.lower()
     if suffix in _AUDIO_SUFFIXES:
         return Kind.AUDIO
-    if suffix in (*_MANIFEST_SUFFIXES, ".json"):
+    if suffix in (*_MANIFEST_SUFFIXES, ".json", ".xlsx", ".xls", ".ods"):
         return Kind.MANIFEST
     return kind_of_content(_head(path))
 

@@ -31,6 +31,8 @@ _ROW_TO_LYRICS_RATIO = 16
 _LARGEST_ARRAY = 200_000_000
 _HEADER_SEARCH_ROWS = 20
 _DELIMITERS = ",;\t|"
+_WORKBOOK_MAGIC = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
+_CODE_FENCE = re.compile(r"```\w*\s*")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -38,11 +40,13 @@ def read_manifest(
     file: IO[bytes], name: str, folder: Path, options: ReadOptions
 ) -> Iterator[Source | Failure]:
     """Raises for a fault of the whole file. Audio paths are relative to `folder`."""
-    codec = choose_stream_encoding(file, name, encoding=options.encoding, language=options.language)
     file.seek(0)
     head = file.read(HEAD_BYTES)
+    if head.startswith(_WORKBOOK_MAGIC):
+        raise UnreadableInputError(f"{name} is a workbook or an archive: save it as CSV")
+    codec = choose_stream_encoding(file, name, encoding=options.encoding, language=options.language)
     file.seek(0)
-    text = io.TextIOWrapper(file, codec, errors="surrogateescape")  # type: ignore[type-var]
+    text = io.TextIOWrapper(file, codec, errors="surrogateescape")
     is_empty = True
     try:
         is_table = not is_json(head) and not name.lower().endswith(("json", "jsonl"))
@@ -57,8 +61,12 @@ def read_manifest(
 
 
 def _json_rows(text: IO[str], name: str, limits: Limits) -> Rows:
-    lines = enumerate(_bounded_lines(text, limits), start=1)
-    first = next(((number, line) for number, line in lines if line.strip()), None)
+    lines = (
+        (number, line)
+        for number, line in enumerate(_bounded_lines(text, limits), start=1)
+        if line.strip() and not line.startswith(("#", "//"))
+    )
+    first = next(lines, None)
     if first is None:
         return
     if first[1].lstrip().startswith("[") or first[1].strip() == "{":
@@ -66,9 +74,8 @@ def _json_rows(text: IO[str], name: str, limits: Limits) -> Rows:
         yield from enumerate(_json_document(text, name), start=1)
         return
     for number, line in chain([first], lines):
-        if line.strip():
-            too_long = len(line) >= _longest_row(limits)
-            yield number, _row_too_long(limits) if too_long else _json_value(line.strip(" ,\r\n"))
+        too_long = len(line) >= _longest_row(limits)
+        yield number, _row_too_long(limits) if too_long else _json_value(line.strip(" ,\r\n"))
 
 
 def _json_document(text: IO[str], name: str) -> Iterator[Any]:
@@ -109,14 +116,15 @@ def _table_rows(text: IO[str], name: str, limits: Limits) -> Rows:
     number = position + 1
     while True:
         number += 1
+        lines_before = reader.line_num
         try:
             cells = next(reader)
         except StopIteration:
             return
         except csv.Error as error:
             too_long = "field limit" in str(error)
-            bad_quotes = UnreadableInputError("a quote is not closed, or not doubled inside a cell")
-            yield number, _row_too_long(limits) if too_long else bad_quotes
+            skipped = reader.line_num - lines_before
+            yield number, _row_too_long(limits) if too_long else _bad_quotes(skipped)
             continue
         if any(map(str.strip, cells)) and [cell.strip() for cell in cells] != header:
             yield number, _named_cells(header, cells, delimiter)
@@ -144,11 +152,10 @@ def _named_cells(header: list[str], cells: list[str], delimiter: str) -> Any:
         return _undecoded()
     if any(map(str.strip, cells[len(header) :])):
         return InvalidInputError(
-            f"{len(cells)} cells under {len(header)} columns: quote any cell that holds {delimiter!r}"
+            f"{len(cells)} cells under {len(header)} columns: quote cells that hold {delimiter!r}"
         )
-    return {
-        column: cell for column, cell in zip(header, cells, strict=False) if column and cell.strip()
-    }
+    named = zip(header, map(str.strip, cells), strict=False)
+    return {column: cell for column, cell in named if column and cell}
 
 
 def _bounded_lines(text: IO[str], limits: Limits) -> Iterator[str]:
@@ -159,7 +166,7 @@ def _bounded_lines(text: IO[str], limits: Limits) -> Iterator[str]:
         while rest and not rest.endswith("\n"):
             rest = text.readline(longest)
         # Files joined with `cat` have byte-order marks in the middle.
-        yield line.lstrip("\ufeff").replace("\0", "")
+        yield "\n" if _CODE_FENCE.fullmatch(line) else line.lstrip("\ufeff").replace("\0", "")
 
 
 def _longest_row(limits: Limits) -> int:
@@ -171,6 +178,11 @@ def _row_too_long(limits: Limits) -> SingableError:
         f"the row is far over the limit of {limits.max_lyrics_bytes:,} bytes of lyrics a song "
         "(SINGABLE_MAX_LYRICS_BYTES)"
     )
+
+
+def _bad_quotes(lines: int) -> SingableError:
+    loss = f", so {lines} lines of the file were skipped" if lines > 1 else ""
+    return UnreadableInputError(f"a quote is not closed, or not doubled inside a cell{loss}")
 
 
 def _undecoded() -> SingableError:

@@ -25,7 +25,7 @@ from singable.sources.kinds import (
 )
 from singable.sources.manifests import read_manifest
 from singable.sources.model import Failure, ReadOptions, Source
-from singable.sources.rows import given_language, storable
+from singable.sources.rows import failure, given_language, printable
 
 STDIN = "-"
 
@@ -59,7 +59,7 @@ def _read_named(names: list[str], options: ReadOptions) -> Iterator[Source | Fai
             else:
                 yield from _read_folder_or_pipe(name, options)
         except SingableError as error:
-            yield Failure(storable(name), error)
+            yield failure(name, error)
 
 
 def _read_folder_or_pipe(name: str, options: ReadOptions) -> Iterator[Source | Failure]:
@@ -108,7 +108,7 @@ def _read_folder(folder: Path, options: ReadOptions) -> Iterator[Source | Failur
             yield entry
         elif entry in kinds:
             yield from songs.read(entry, options)
-    if not kinds:
+    if not kinds and not any(isinstance(entry, Failure) for entry in found):
         raise EmptyInputError(f"{folder} holds no audio, lyric files or manifests")
 
 
@@ -127,7 +127,7 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path | Failure]:
                 elif path.is_file() or not path.exists():  # A broken link is worth reporting.
                     yield path
     except SingableError as error:
-        yield Failure(storable(str(folder)), error)
+        yield failure(str(folder), error)
 
 
 def _audio_in_manifests(kinds: dict[Path, Kind], options: ReadOptions) -> list[Path]:
@@ -145,9 +145,9 @@ def _audio_in_manifests(kinds: dict[Path, Kind], options: ReadOptions) -> list[P
 def _read_manifest_file(path: Path, options: ReadOptions) -> Iterator[Source | Failure]:
     try:
         with typed_file_errors(path), path.open("rb") as file:
-            yield from read_manifest(file, storable(str(path)), _absolute(path).parent, options)
+            yield from read_manifest(file, str(path), _absolute(path).parent, options)
     except SingableError as error:
-        yield Failure(storable(str(path)), error)
+        yield failure(str(path), error)
 
 
 class _LooseFiles:
@@ -192,7 +192,7 @@ def _read_song(
                 limits=options.limits,
             )
         except SingableError as error:
-            yield Failure(storable(str(lyric_file)), error)
+            yield failure(str(lyric_file), error)
     if file := (lyric_file if text else audio):
         yield Source(
             _id_of(file),
@@ -209,7 +209,8 @@ def _lyric_rank(path: Path) -> int:
 
 
 def _id_of(path: Path) -> str:
-    return unicodedata.normalize("NFC", storable(path.stem))
+    name = path.name if " " in path.suffix else path.stem  # "Mr. Blue" has no extension.
+    return unicodedata.normalize("NFC", printable(name))
 
 
 def _absolute(path: Path) -> Path:

@@ -21,6 +21,7 @@ _EXCEL_TEXT = re.compile(r'="([^"]*)"')
 _EXCEL_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
 _LARGEST_EXACT_FLOAT = 2**53
 _DEEPEST_FIELD = 32
+_LONGEST_NAME = 4096
 
 
 def source_from_row(row: Any, place: str, folder: Path, options: ReadOptions) -> Source | Failure:
@@ -41,7 +42,13 @@ def source_from_row(row: Any, place: str, folder: Path, options: ReadOptions) ->
             transcripts=_transcripts(known.get("transcripts")),
         )
     except SingableError as error:
-        return Failure(query, type(error)(f"{place}: {error}"))
+        return failure(query, type(error)(f"{place}: {error}"))
+
+
+def failure(query: str, error: SingableError) -> Failure:
+    """File names can hold anything, and a failure must print as one line."""
+    message = printable(str(error))
+    return Failure(printable(query), error if message == str(error) else type(error)(message))
 
 
 def column_name(header: str) -> str:
@@ -55,7 +62,11 @@ def given_language(value: str | None) -> str | None:
     return None if language == UNDETERMINED else language
 
 
-def storable(text: str) -> str:
+def printable(text: str) -> str:
+    return _storable(_CONTROL.sub("\ufffd", text))
+
+
+def _storable(text: str) -> str:
     """`text` without NULs and lone surrogates, which databases and UTF-8 refuse."""
     return _UNSTORABLE.sub(lambda found: "" if found[0] == "\0" else "\ufffd", text)
 
@@ -92,7 +103,9 @@ def _text(value: Any, column: str) -> str | None:
         return None
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise InvalidInputError(f"`{column}` must be text")
-    text = str(value).strip()
+    text = str(value).replace("\xa0", " ").strip()
+    if len(text) > _LONGEST_NAME:
+        raise InvalidInputError(f"`{column}` is longer than {_LONGEST_NAME:,} characters")
     if formula := _EXCEL_TEXT.fullmatch(text):
         text = formula[1]
     return unicodedata.normalize("NFC", text) or None
@@ -135,11 +148,11 @@ def _json_safe(value: Any, depth: int = 0) -> Any:
     if depth > _DEEPEST_FIELD:
         raise InvalidInputError("a field is nested too deeply")
     if isinstance(value, str):
-        return storable(value)
+        return _storable(value)
     if isinstance(value, float) and not math.isfinite(value):
         return None  # pandas writes NaN for an empty cell.
     if isinstance(value, list):
         return [_json_safe(item, depth + 1) for item in value]
     if isinstance(value, dict):
-        return {storable(key): _json_safe(item, depth + 1) for key, item in value.items()}
+        return {_storable(key): _json_safe(item, depth + 1) for key, item in value.items()}
     return value

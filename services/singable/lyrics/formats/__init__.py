@@ -8,9 +8,11 @@ from singable.lyrics.formats import chordpro, lrc, markup, subtitles, ultrastar
 from singable.lyrics.model import RawLine
 
 _LINE_BREAK = re.compile("\r\n|[\r\v\f\x85\u2028\u2029]")
-# Controls, soft hyphens, zero-width spaces, direction marks, byte-order marks, lone surrogates.
+# Colour codes, controls, soft hyphens, zero-width spaces, direction and byte-order marks, lone
+# surrogates, and the carriage return as Excel spells it.
 # The zero-width joiners stay: Persian and Indic spelling needs them.
 _INVISIBLE = re.compile(
+    r"\x1b\[[\d;]{0,20}[A-Za-z]|_x000D_|"
     "[\0-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069"
     "\ud800-\udfff\ufeff\ufffe\uffff]"
 )
@@ -27,6 +29,8 @@ _OTHER_DOCUMENTS = {
 def read_rows(text: str, language: str | None = None) -> Iterable[RawLine]:
     """The rows of `text` that are not blank, in sung order, without their format's syntax."""
     text = visible(_LINE_BREAK.sub("\n", text)).lstrip()
+    if "\n" not in text.rstrip():  # Database exports leave line breaks escaped.
+        text = re.sub(r"(?:\\r)?\\n", "\n", text)
     for kind, opening in _OTHER_DOCUMENTS.items():
         if opening.match(text):
             raise UnreadableInputError(f"the text is {kind}, not lyrics: save them as plain text")

@@ -27,6 +27,8 @@ def read(text: str) -> Iterator[RawLine]:
     time = 0.0
     for row in text.split("\n"):
         stamps, words = _split_stamps(row.strip())
+        if words.startswith("[bg:"):  # Backing vocals, in the shape of a header.
+            words = words.removeprefix("[bg:").removesuffix("]")
         if not stamps and (not words or _HEADER.fullmatch(words)):
             continue
         words = without_html(_SINGER.sub("", _WORD_TIME.sub("", words))).strip()

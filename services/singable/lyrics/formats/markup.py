@@ -41,7 +41,7 @@ def read(text: str, language: str | None) -> Iterator[RawLine]:
     from defusedxml.ElementTree import fromstring
 
     try:
-        root = fromstring(text)
+        root = fromstring(text, forbid_dtd=True)
         if _name(root.tag) == "tt":
             for body in root.iterfind("{*}body"):
                 yield from _ttml_lines(body, _ttml_units(root))
@@ -50,7 +50,9 @@ def read(text: str, language: str | None) -> Iterator[RawLine]:
         else:
             raise UnreadableInputError("the text is XML, but neither TTML nor OpenLyrics")
     except DefusedXmlException as error:
-        raise UnreadableInputError("the XML declares entities, which are never expanded") from error
+        raise UnreadableInputError(
+            "the XML has a DOCTYPE, whose entities are never expanded: remove it"
+        ) from error
     except ParseError as error:
         raise UnreadableInputError(f"the XML is damaged: {error}") from error
     except RecursionError as error:
@@ -125,7 +127,7 @@ def _words(element: Element) -> str:
 
 
 def _one_row(text: str | None) -> str:
-    return (text or "").replace("\n", " ")
+    return re.sub(r"\s+", " ", text or "")
 
 
 def _name(qualified: str) -> str:

@@ -3,12 +3,13 @@
 Not pysubs2: it reads WebVTT's notes and cue names as text, and is quadratic on some rows.
 """
 
-import html
 import re
 from collections.abc import Iterator
 
+from singable.lyrics.formats.markup import unescape
 from singable.lyrics.model import RawLine
 
+_HEADERS = ("WEBVTT", "[Script Info]")
 _TIME = r"(?:\d{1,3}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,6})?"
 _TIMING = re.compile(rf"^[ \t]*({_TIME})[ \t]*(?:--?|[–—])>[ \t]*({_TIME}).*", re.MULTILINE)
 _DIALOGUE = re.compile(
@@ -20,16 +21,22 @@ _SPEAKER_DASH = re.compile(r"^(?:- |>> )")
 
 
 def recognises(text: str) -> bool:
-    return text.startswith(("WEBVTT", "[Script Info]")) or _TIMING.search(text) is not None
+    return text.startswith(_HEADERS) or _TIMING.search(text) is not None
 
 
 def read(text: str) -> Iterator[RawLine]:
+    if not text.startswith(_HEADERS):
+        yield RawLine(_TIMING.split(text, maxsplit=1)[0])  # Usually just the first cue's number.
     cues = _substation_cues(text) if text.startswith("[Script Info]") else _arrow_cues(text)
+    # Automatic captions scroll: each cue opens with the row that closed the one before.
+    scrolls = "><c>" in text
+    shown: list[str] = []
     for start, end, words in sorted(cues, key=lambda cue: cue[0]):
-        rows = html.unescape(_STYLING.sub("", words)).split("\n")
-        words = "\n".join(_SPEAKER_DASH.sub("", row) for row in rows)
-        if words.strip():
-            yield RawLine(words, start, end)
+        plain = unescape(_STYLING.sub("", words)).split("\n")
+        rows = [_SPEAKER_DASH.sub("", row.strip()) for row in plain if row.strip()]
+        if new_rows := rows[1:] if scrolls and rows[:1] == shown[-1:] else rows:
+            yield RawLine("\n".join(new_rows), start, end)
+        shown = rows
 
 
 def _arrow_cues(text: str) -> Iterator[tuple[float, float, str]]:

@@ -1,6 +1,7 @@
 """UltraStar karaoke files: one syllable a row, timed in beats."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -34,10 +35,11 @@ def read(text: str) -> Iterator[RawLine]:
     def seconds(beat: int) -> float | None:
         return max(0.0, round(gap + beat / beats_a_second, 3)) if beats_a_second > 0 else None
 
-    phrases = _phrases(text, relative=headers.get("RELATIVE", "").lower() == "yes")
+    phrases = list(_phrases(text, relative=headers.get("RELATIVE", "").lower() == "yes"))
+    glue = " " if _lost_its_spaces([note.syllable for notes in phrases for note in notes]) else ""
     # A duet lists one singer after the other, and both parts hold what they sing together.
     lines = dict.fromkeys(
-        (notes[0].start, notes[-1].end, "".join(note.syllable for note in notes))
+        (notes[0].start, notes[-1].end, glue.join(note.syllable for note in notes))
         for notes in phrases
         if notes
     )
@@ -61,6 +63,13 @@ def _phrases(text: str, relative: bool) -> Iterator[list[_Note]]:
                 end = _PHRASE_END.match(row)
                 origin = origin + int(end[2] or end[1]) if end else 0
     yield notes
+
+
+def _lost_its_spaces(syllables: list[str]) -> bool:
+    """Editors trim trailing spaces. Loose syllables then read better than one endless word."""
+    text = "".join(syllables)
+    is_unspaced_script = any(unicodedata.east_asian_width(letter) == "W" for letter in text)
+    return " " not in text and not is_unspaced_script
 
 
 def _number(value: str) -> float:

@@ -1,0 +1,92 @@
+import pytest
+
+from singable.errors import (
+    EmptyInputError,
+    InputNotFoundError,
+    InvalidInputError,
+    LimitExceededError,
+    UnreadableInputError,
+)
+from singable.limits import Limits
+from singable.lyrics import decode_text, read_text
+
+SONGS = {
+    "en": "It’s a paper boat\nSailing past the café",
+    "fr": "Un bateau de papier, très léger\nS'en va où la pluie l'emmène",
+    "de": "Ein Schiffchen fährt die Straße hinab\nDer Regen hört früh auf",
+    "es": "Un barco de papel navegó\nPor la lluvia de la mañana, así",
+    "cs": "Papírová loďka pluje ulicí\nRanní déšť ji nese k řece, běží",
+    "pl": "Papierowa łódka płynie ulicą\nPoranny deszcz niesie ją w świat",
+    "tr": "Kağıt gemi sokakta yüzüyor\nSabah yağmuru taşıyor onu",
+    "ru": "Бумажный кораблик плывёт по реке\nИ утренний дождь остаётся вдали",
+    "ko": "사랑해\n너의 곁에 있어줄게",
+    "ja": "紙の舟が流れてゆく\n朝の雨にぬれながら",
+    "zh": "纸船顺着小巷漂流\n带着我的信穿过清晨的雨",
+    "zh-Hant": "紙船順著小巷漂流\n帶著我的信穿過清晨的雨",
+}
+
+
+@pytest.mark.parametrize(
+    ("song", "encoding"),
+    [
+        *[("ko", name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "euc-kr")],
+        *[("en", name) for name in ("utf-16-le", "utf-16-be", "cp1252")],
+        *[("fr", "cp1252"), ("de", "cp1252"), ("es", "cp1252"), ("de", "mac-roman")],
+        *[("cs", "cp1250"), ("pl", "cp1250"), ("pl", "iso8859-2"), ("tr", "cp1254")],
+        *[("ru", "cp1251"), ("ru", "koi8-r"), ("ja", "shift-jis"), ("ja", "euc-jp")],
+        *[("zh", "gbk"), ("zh-Hant", "big5")],
+    ],
+)
+def test_encodings_are_found_without_being_named(song, encoding):
+    assert decode_text(SONGS[song].encode(encoding), "song.txt") == SONGS[song]
+
+
+def test_an_ambiguous_file_names_the_option_and_the_option_settles_it():
+    data = "雨".encode("gbk")
+    with pytest.raises(UnreadableInputError, match=r"song\.txt .*--encoding"):
+        decode_text(data, "song.txt")
+    assert decode_text(data, "song.txt", encoding="GBK") == "雨"
+
+
+def test_language_chooses_between_pages_that_both_fit():
+    assert decode_text("na můj ostrov".encode("cp1250"), "a", language="cs") == "na můj ostrov"
+
+
+def test_a_byte_order_mark_outranks_the_option():
+    assert decode_text("café".encode("utf-16"), "song.txt", encoding="cp1252") == "café"
+
+
+def test_padding_and_a_stray_nul_are_dropped():
+    assert decode_text(b"Paper\0 boats\n\x1a" + b"\0" * 99, "song.txt") == "Paper boats\n"
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "base64", "\0"])
+def test_an_unknown_encoding_is_refused(encoding):
+    with pytest.raises(InvalidInputError, match="--encoding"):
+        decode_text(b"boats", "song.txt", encoding=encoding)
+
+
+@pytest.mark.parametrize(
+    ("content", "error", "cause"),
+    [
+        pytest.param(None, InputNotFoundError, "does not exist", id="missing"),
+        pytest.param(b"", EmptyInputError, "is empty", id="empty"),
+        pytest.param(b"\xef\xbb\xbf \r\n", EmptyInputError, "is empty", id="blank"),
+        pytest.param(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", UnreadableInputError, "binary", id="image"),
+        pytest.param(b"la" * 51, LimitExceededError, "SINGABLE_MAX_LYRICS_BYTES", id="too large"),
+        pytest.param(
+            SONGS["ko"].encode()[:-1], UnreadableInputError, "damaged", id="cut mid-character"
+        ),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(tmp_path, content, error, cause):
+    path = tmp_path / "song.txt"
+    if content is not None:
+        path.write_bytes(content)
+    with pytest.raises(error, match=rf"song\.txt .*{cause}"):
+        read_text(path, limits=Limits(max_lyrics_bytes=100))
+
+
+def test_a_folder_is_not_text(tmp_path):
+    with pytest.raises(UnreadableInputError, match="cannot be read"):
+        read_text(tmp_path)

@@ -1,0 +1,172 @@
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from singable.limits import Limits
+from singable.lyrics import parse_lyrics
+from singable.sources import Failure, Source, read_sources
+
+WORDS = "Un barco, de papel\nPor la mañana"
+SONG = Source("007", WORDS, title="Río", language="es", fields={"ISRC": "X1"})
+ROW = {"id": "007", "title": "Río", "language": "es", "lyrics": WORDS, "ISRC": "X1"}
+CSV = f'id,title,language,lyrics,ISRC\n007,Río,es,"{WORDS}",X1\n'
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def read(name, content, **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return list(read_sources([name], **options))
+
+    return read
+
+
+def delimited(delimiter):
+    return CSV.replace(",", delimiter).replace(f"barco{delimiter}", "barco,")
+
+
+def jsonl(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+SAVED = {
+    "plain.csv": CSV,
+    "bom-crlf.csv": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
+    "windows.csv": CSV.encode("cp1252"),
+    "old-mac.csv": CSV.replace("\n", "\r"),
+    "semicolons.csv": "sep=;\n" + delimited(";"),
+    "unicode-text.txt": delimited("\t").encode("utf-16"),
+    "header-case.csv": CSV.replace("id,title,language", ' ID , "Title",LANGUAGE'),
+    "title-and-empty-rows.csv": f"Songs, spring,,,\n\n{CSV},,,,\n\n",
+    "spare-columns.csv": CSV.replace("ISRC", "ISRC,work,,").replace("X1", "X1,,,"),
+    "formula-id.csv": CSV.replace("007", '="007"'),
+    "plain.jsonl": jsonl(ROW),
+    "wide.jsonl": jsonl(ROW).encode("utf-16"),
+    "commented.jsonl": f"# songs\n\n{jsonl(ROW)}\n",
+    "list-of-lines.jsonl": jsonl(ROW | {"lyrics": WORDS.split("\n"), "language": "Spanish"}),
+    "pandas.jsonl": jsonl(ROW | {"artist": float("nan"), "work": None, "audio": ""}),
+    "array.json": json.dumps([ROW], indent=2),
+    "indented.json": json.dumps(ROW, indent=2),
+    "no-extension": jsonl(ROW),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_manifest_gives_the_same_song_however_it_was_saved(read, name):
+    assert read(name, SAVED[name]) == [SONG]
+
+
+def test_an_accent_far_down_a_legacy_file_is_decoded(read):
+    content = "id,lyrics\n" + "1,plain words\n" * 2000 + "2,la mañana\n"
+    assert read("a.csv", content.encode("cp1252"))[-1].lyrics == "la mañana"
+
+
+def test_numbers_become_ids_and_other_fields_keep_their_types(read):
+    extra = {"year": 1999, "tags": ["a", {"b": None}]}
+    heard = [{"model": "small", "lines": []}]
+    rows = jsonl({"id": 7, "work": 12.0, "transcripts": heard, **extra}, {"id": 0})
+    assert read("a.jsonl", rows) == [
+        Source("7", work="12", fields=extra, transcripts=heard),
+        Source("0"),
+    ]
+
+
+def test_audio_is_relative_to_the_manifest(tmp_path):
+    (tmp_path / "a.jsonl").write_text(jsonl({"id": "a", "audio": "takes\\a.mp3"}))
+    [song] = read_sources([tmp_path / "a.jsonl"])
+    assert (song.audio, song.file) == (tmp_path.resolve() / "takes" / "a.mp3", None)
+
+
+def test_language_is_only_a_default(read):
+    songs = read("a.csv", "id,language\na,de\nb,\n", language="ko")
+    assert [song.language for song in songs] == ["de", "ko"]
+
+
+def test_nuls_and_lone_surrogates_never_get_through(read):
+    row = {"id": "a\0", "lyrics": "la\0\ud800", "x\udc80": ["\0\udfff"]}
+    assert read("a.jsonl", jsonl(row)) == [Source("a", "la\ufffd", fields={"x\ufffd": ["\ufffd"]})]
+
+
+def test_placeholders_and_missing_lyrics_leave_the_good_rows(read):
+    lyrics = [WORDS, None, "[Instrumental]", "Lyrics not available", "Lyrics not available", WORDS]
+    songs = read("a.jsonl", jsonl(*({"id": n, "lyrics": text} for n, text in enumerate(lyrics))))
+    assert [len(parse_lyrics(song.lyrics or "").lines) for song in songs] == [2, 0, 0, 0, 0, 2]
+
+
+BAD_ROWS = [
+    ("jsonl", b'{"id": "b", ', "a.jsonl row 2", "not valid JSON"),
+    ("jsonl", b'"words"', "a.jsonl row 2", "must be a JSON object"),
+    ("jsonl", b'{"lyrics": "la"}', "a.jsonl row 2", "no `id`"),
+    ("jsonl", b'{"id": true}', "a.jsonl row 2", "`id` must be text"),
+    ("jsonl", b'{"id": "b\\nc"}', "a.jsonl row 2", "control character"),
+    ("jsonl", b'{"id": "b", "ID": "c"}', "a.jsonl row 2", "same name"),
+    ("jsonl", b'{"id": "b", "lyrics": "\xff"}', "a.jsonl row 2", "--encoding"),
+    ("jsonl", b'{"id": "b", "x": ' + b"[" * 9999, "a.jsonl row 2", "nested too deeply"),
+    ("jsonl", b'{"id": "b", "lyrics": 5}', "b", "text or a list of lines"),
+    ("jsonl", b'{"id": "b", "lyrics": "b.lrc"}', "b", "not the name of a file"),
+    ("jsonl", b'{"id": "b", "language": "no such"}', "b", "unknown language"),
+    ("jsonl", b'{"id": "b", "transcripts": "x"}', "b", "list of objects"),
+    ("jsonl", b'{"id": "b", "lyrics": "%s"}' % (b"a" * 101), "b", "SINGABLE_MAX_LYRICS_BYTES"),
+    ("jsonl", b'{"id": "%s"}' % (b"a" * 200_000), "a.jsonl row 2", "SINGABLE_MAX_LYRICS_BYTES"),
+    ("csv", b"b,boats, rain", "a.csv row 3", "3 cells under 2 columns"),
+    ("csv", b'b,"boats" and rain', "a.csv row 3", "quote"),
+    ("csv", b"8.85E+11,boats", "a.csv row 3", "rounded the id"),
+    ("csv", b"b,%s" % (b"a" * 200_000), None, "SINGABLE_MAX_LYRICS_BYTES"),
+]
+
+
+@pytest.mark.parametrize(
+    ("format", "row", "query", "cause"), BAD_ROWS, ids=[f"{x[0]}: {x[3]}" for x in BAD_ROWS]
+)
+def test_a_bad_row_fails_alone_and_says_where_and_why(read, format, row, query, cause):
+    good = '{"id": "é"}\n'.encode() if format == "jsonl" else "é,\n".encode()
+    content = (b"id,lyrics\n" if format == "csv" else b"") + good + row + b"\n" + good
+    before, bad, after = read(f"a.{format}", content, limits=Limits(max_lyrics_bytes=100))
+    assert before == after == Source("é")
+    assert query in (None, bad.query)
+    assert str(bad.error).startswith(f"a.{format} row ")
+    assert cause in str(bad.error)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "track,lyrics\n1,la\n", "no header row with an `id` column"),
+        ("a.csv", "id,Lyrics,lyrics\n1,a,b\n", "two columns named 'lyrics'"),
+        ("a.csv", "id,lyrics\n", "has no rows"),
+        ("a.csv", 'id,lyrics\n1,"open\n2,la\n3,la\n', "3 lines of the file were skipped"),
+        ("a.jsonl", "", "has no rows"),
+        ("a.json", '[\n{"id": 1},\n{"id" 2}]', "line 3"),
+        ("a.xlsx", "PK\3\4", "save it as CSV"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_manifest_that_cannot_be_read_is_one_failure(read, name, content, cause):
+    [failure] = read(name, content)
+    assert failure.query.startswith(name)
+    assert cause in str(failure.error)
+
+
+PIECES = [b"id", b"lyrics", b"audio", b'{"id":', b"}", b"[", b"]", b'"', b",", b";", b"\n", b"\r"]
+PIECES += [b"1", b"1e999", b"\0", b"\xff\xfe", b"\xe9", b"\\ud800", b"id,audio\n", b" "]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a"])
+@settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(st.binary(max_size=60) | st.lists(st.sampled_from(PIECES), max_size=15).map(b"".join))
+def test_any_bytes_give_songs_or_failures_that_can_be_stored(read, name, content):
+    items = read(name, content)
+    assert items
+    for item in items:
+        text = f"{item.query}{item.error}" if isinstance(item, Failure) else item.id
+        assert b"\0" not in text.encode()
+        assert "\n" not in text
