@@ -13,7 +13,7 @@ namespace {
 struct Avx2 {
   using Vector = __m256;
   using Words = __m256i;
-  static constexpr int kLanes = 8, kRows = 4;
+  static constexpr int kLanes = 8, kWidth = 2, kRows = 4;
   static constexpr bool kPairsSaturate = true;
 
   static Vector splat(float value) { return _mm256_set1_ps(value); }

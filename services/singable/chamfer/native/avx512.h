@@ -7,7 +7,7 @@ namespace {
 struct Avx512 {
   using Vector = __m512;
   using Words = __m512i;
-  static constexpr int kLanes = 16, kRows = 8;
+  static constexpr int kLanes = 16, kWidth = 3, kRows = 8;
   static constexpr bool kPairsSaturate = true;
 
   static Vector splat(float value) { return _mm512_set1_ps(value); }

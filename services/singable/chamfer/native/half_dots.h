@@ -22,7 +22,7 @@ template <class Simd>
 class HalfDots {
   using Vector = typename Simd::Vector;
   using Row = TileRow<Simd>;
-  static constexpr int kLanes = Simd::kLanes;
+  static constexpr int kLanes = Simd::kLanes, kWidth = Simd::kWidth;
 
  public:
   using Tile = std::vector<Row>;
@@ -54,22 +54,23 @@ class HalfDots {
   template <int Rows>
   NOINLINE void dot(int64_t first_row, const Tile& tile, Prefetcher& ahead, Row* out) const {
     const float* query = queries_.data() + first_row * dim_;
-    Vector left[Rows], right[Rows];
-    UNROLL for (int r = 0; r < Rows; ++r) left[r] = right[r] = Simd::splat(0);
-    for (int64_t step = 0; step < dim_; ++step) {
-      Simd::prefetch(ahead.address + step * ahead.stride);
-      const Vector left_lines = Simd::load(tile[step].lanes);
-      const Vector right_lines = Simd::load(tile[step].lanes + kLanes);
+    Vector sums[Rows * kWidth];
+    UNROLL for (int i = 0; i < Rows * kWidth; ++i) sums[i] = Simd::splat(0);
+    std::uintptr_t address = ahead.address;
+    for (const Row *step = tile.data(), *end = step + dim_; step != end; ++step, ++query) {
+      Simd::prefetch(address += ahead.stride);
+      Vector lines[kWidth];
+      UNROLL for (int w = 0; w < kWidth; ++w) lines[w] = Simd::load(step->lanes + w * kLanes);
       UNROLL for (int r = 0; r < Rows; ++r) {
-        const Vector value = Simd::splat(query[r * dim_ + step]);
-        left[r] = Simd::multiply_add(left_lines, value, left[r]);
-        right[r] = Simd::multiply_add(right_lines, value, right[r]);
+        const Vector value = Simd::splat(query[r * dim_]);
+        UNROLL for (int w = 0; w < kWidth; ++w) {
+          sums[r * kWidth + w] = Simd::multiply_add(lines[w], value, sums[r * kWidth + w]);
+        }
       }
     }
-    ahead.address += dim_ * ahead.stride;
-    UNROLL for (int r = 0; r < Rows; ++r) {
-      Simd::store(out[r].lanes, left[r]);
-      Simd::store(out[r].lanes + kLanes, right[r]);
+    ahead.address = address;
+    UNROLL for (int i = 0; i < Rows * kWidth; ++i) {
+      Simd::store(out[i / kWidth].lanes + i % kWidth * kLanes, sums[i]);
     }
   }
 

@@ -20,7 +20,7 @@ class Int8Dots {
   using Vector = typename Simd::Vector;
   using Words = typename Simd::Words;
   using Row = TileRow<Simd>;
-  static constexpr int kLanes = Simd::kLanes;
+  static constexpr int kLanes = Simd::kLanes, kWidth = Simd::kWidth;
 
   struct Spill {
     std::int32_t step, word;
@@ -58,36 +58,41 @@ class Int8Dots {
   template <int Rows>
   NOINLINE void dot(int64_t first_row, const Tile& tile, Prefetcher& ahead, Row* out) const {
     const std::int32_t* query = words_.data() + first_row * steps_;
-    Words left[Rows], right[Rows];
-    UNROLL for (int r = 0; r < Rows; ++r) {
-      left[r] = right[r] = Simd::splat_word(corrections_[first_row + r]);
+    Words sums[Rows * kWidth];
+    UNROLL for (int i = 0; i < Rows * kWidth; ++i) {
+      sums[i] = Simd::splat_word(corrections_[first_row + i / kWidth]);
     }
-    for (int64_t step = 0; step < steps_; ++step) {
-      Simd::prefetch(ahead.address + step * ahead.stride);
-      const Words left_lines = Simd::load_words(tile[step].lanes);
-      const Words right_lines = Simd::load_words(tile[step].lanes + kLanes);
+    std::uintptr_t address = ahead.address;
+    for (const Row *step = tile.data(), *end = step + steps_; step != end; ++step, ++query) {
+      Simd::prefetch(address += ahead.stride);
+      Words lines[kWidth];
+      UNROLL for (int w = 0; w < kWidth; ++w) lines[w] = Simd::load_words(step->lanes + w * kLanes);
       UNROLL for (int r = 0; r < Rows; ++r) {
-        const Words word = Simd::splat_word(query[r * steps_ + step]);
-        left[r] = Simd::dot_add(left[r], left_lines, word);
-        right[r] = Simd::dot_add(right[r], right_lines, word);
+        const Words word = Simd::splat_word(query[r * steps_]);
+        UNROLL for (int w = 0; w < kWidth; ++w) {
+          sums[r * kWidth + w] = Simd::dot_add(sums[r * kWidth + w], lines[w], word);
+        }
       }
     }
-    ahead.address += steps_ * ahead.stride;
-    UNROLL for (int r = 0; r < Rows; ++r) finish(first_row + r, tile, left[r], right[r], out[r]);
+    ahead.address = address;
+    UNROLL for (int r = 0; r < Rows; ++r) {
+      if constexpr (Simd::kPairsSaturate) add_spills(first_row + r, tile, sums + r * kWidth);
+      UNROLL for (int w = 0; w < kWidth; ++w) {
+        Simd::store(out[r].lanes + w * kLanes, Simd::to_floats(sums[r * kWidth + w]));
+      }
+    }
   }
 
  private:
-  void finish(int64_t row, const Tile& tile, Words left, Words right, Row& out) const {
-    if constexpr (Simd::kPairsSaturate) {
-      for (std::size_t i = spill_offsets_[row]; i < spill_offsets_[row + 1]; ++i) {
-        const float* lines = tile[spills_[i].step].lanes;
-        const Words word = Simd::splat_word(spills_[i].word);
-        left = Simd::dot_add(left, Simd::load_words(lines), word);
-        right = Simd::dot_add(right, Simd::load_words(lines + kLanes), word);
+  void add_spills(int64_t row, const Tile& tile, Words* sums) const {
+    const Spill* end = spills_.data() + spill_offsets_[row + 1];
+    for (const Spill* spill = spills_.data() + spill_offsets_[row]; spill != end; ++spill) {
+      const float* lines = tile[spill->step].lanes;
+      const Words word = Simd::splat_word(spill->word);
+      UNROLL for (int w = 0; w < kWidth; ++w) {
+        sums[w] = Simd::dot_add(sums[w], Simd::load_words(lines + w * kLanes), word);
       }
     }
-    Simd::store(out.lanes, Simd::to_floats(left));
-    Simd::store(out.lanes + kLanes, Simd::to_floats(right));
   }
 
   void add_query_row(const std::int8_t* values) {

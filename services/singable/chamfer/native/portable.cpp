@@ -5,7 +5,7 @@ namespace singable {
 namespace {
 
 struct Portable {
-  static constexpr int kLanes = 4, kRows = 1;
+  static constexpr int kLanes = 4, kWidth = 2, kRows = 1;
   struct Vector {
     float lanes[kLanes];
   };

@@ -1,4 +1,4 @@
-// The one pass. The catalogue is read as a stream of tiles, two vectors' worth of lines each,
+// The one pass. The catalogue is read as a stream of tiles, a few vectors' worth of lines each,
 // that ignore where songs end, so short songs cost no padding. A tile meets the queries a block of
 // rows at a time, and each block of similarities is folded into the running maxima at once.
 //
@@ -13,7 +13,7 @@ namespace {  // Each kernel compiles its own copy, for its own instructions.
 // One 32-bit word for each line of a tile.
 template <class Simd>
 struct alignas(sizeof(typename Simd::Vector)) TileRow {
-  static constexpr int kLines = 2 * Simd::kLanes;
+  static constexpr int kLines = Simd::kWidth * Simd::kLanes;
   float lanes[kLines];
 };
 
