@@ -13,6 +13,7 @@ namespace {
 struct Avx2 {
   using Vector = __m256;
   using Words = __m256i;
+  using Sums = Words;
   static constexpr int kLanes = 8, kWidth = 2, kRows = 4;
   static constexpr bool kPairsSaturate = true;
 

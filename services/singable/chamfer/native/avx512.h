@@ -7,6 +7,7 @@ namespace {
 struct Avx512 {
   using Vector = __m512;
   using Words = __m512i;
+  using Sums = Words;
   static constexpr int kLanes = 16, kWidth = 3, kRows = 8;
   static constexpr bool kPairsSaturate = true;
 

@@ -13,8 +13,13 @@ namespace {
 struct Avx512Vnni : Avx512 {
   static constexpr bool kPairsSaturate = false;
 
-  static Words dot_add(Words sums, Words unsigned_bytes, Words signed_bytes) {
-    return _mm512_dpbusd_epi32(sums, unsigned_bytes, signed_bytes);
+#if defined(__GNUC__) && !defined(__clang__)
+  // GCC's __m512i has 64-bit lanes. Sums of that type are copied twice at every step.
+  using Sums = std::int32_t __attribute__((vector_size(64)));
+#endif
+
+  static Sums dot_add(Sums sums, Words unsigned_bytes, Words signed_bytes) {
+    return Sums(_mm512_dpbusd_epi32(Words(sums), unsigned_bytes, signed_bytes));
   }
 };
 

@@ -19,6 +19,7 @@ template <class Simd>
 class Int8Dots {
   using Vector = typename Simd::Vector;
   using Words = typename Simd::Words;
+  using Sums = typename Simd::Sums;
   using Row = TileRow<Simd>;
   static constexpr int kLanes = Simd::kLanes, kWidth = Simd::kWidth;
 
@@ -58,9 +59,9 @@ class Int8Dots {
   template <int Rows>
   NOINLINE void dot(int64_t first_row, const Tile& tile, Prefetcher& ahead, Row* out) const {
     const std::int32_t* query = words_.data() + first_row * steps_;
-    Words sums[Rows * kWidth];
+    Sums sums[Rows * kWidth];
     UNROLL for (int i = 0; i < Rows * kWidth; ++i) {
-      sums[i] = Simd::splat_word(corrections_[first_row + i / kWidth]);
+      sums[i] = Sums(Simd::splat_word(corrections_[first_row + i / kWidth]));
     }
     std::uintptr_t address = ahead.address;
     for (const Row *step = tile.data(), *end = step + steps_; step != end; ++step, ++query) {
@@ -78,13 +79,13 @@ class Int8Dots {
     UNROLL for (int r = 0; r < Rows; ++r) {
       if constexpr (Simd::kPairsSaturate) add_spills(first_row + r, tile, sums + r * kWidth);
       UNROLL for (int w = 0; w < kWidth; ++w) {
-        Simd::store(out[r].lanes + w * kLanes, Simd::to_floats(sums[r * kWidth + w]));
+        Simd::store(out[r].lanes + w * kLanes, Simd::to_floats(Words(sums[r * kWidth + w])));
       }
     }
   }
 
  private:
-  void add_spills(int64_t row, const Tile& tile, Words* sums) const {
+  void add_spills(int64_t row, const Tile& tile, Sums* sums) const {
     const Spill* end = spills_.data() + spill_offsets_[row + 1];
     for (const Spill* spill = spills_.data() + spill_offsets_[row]; spill != end; ++spill) {
       const float* lines = tile[spill->step].lanes;
