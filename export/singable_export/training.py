@@ -5,17 +5,18 @@ import logging
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from singable.errors import InvalidInputError
+from singable.errors import InvalidInputError, ModelUnavailableError
 from singable.lyrics import Line
 from singable.models.profiles import ENCODER_PART, Profile
 from singable.models.tokens import LineTokenizer
+from singable.progress import Progress
 from singable.sources.pairs import LinePair
 from singable_export.hub import fetch
 from singable_export.line_encoder import LineEncoder
@@ -29,24 +30,24 @@ STEPS_PER_CHECKPOINT = 10
 WARM_UP = 0.06
 LARGEST_LANGUAGE_SHARE = 0.14  # Of an epoch's pairs, so that easy languages leave time for others.
 UNPUNCTUATED_SHARE = 0.15  # Heard and hastily typed lines have no capitals or punctuation.
+TEMPERATURE = 0.07
 
 
 @dataclass(frozen=True, slots=True)
 class TrainingOptions:
-    rank: int = 32
-    epochs: int = 2
-    batch_size: int = 128
-    learning_rate: float = 1e-3
-    temperature: float = 0.07
-    seed: int = 0
+    rank: int
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    seed: int
 
 
-def contrastive_loss(vectors: Tensor, groups: Tensor, temperature: float) -> Tensor:
+def contrastive_loss(vectors: Tensor, groups: Tensor) -> Tensor:
     """Each line must pick each of its translations over every other group's lines.
 
     Lines of its own language are among the negatives, so sharing a language earns nothing.
     """
-    logits = vectors @ vectors.T / temperature
+    logits = vectors @ vectors.T / TEMPERATURE
     together = groups[:, None] == groups[None, :]
     negatives = logits.masked_fill(together, -1e4).logsumexp(dim=1, keepdim=True)
     positive = together & ~torch.eye(len(groups), dtype=torch.bool, device=groups.device)
@@ -77,10 +78,12 @@ def train_encoder(
     profile: Profile,
     output: Path,
     options: TrainingOptions,
-    device: str = "cpu",
-    on_step: Callable[[int, int, float], None] = lambda done, total, loss: None,
+    device: str,
+    progress: Progress,
 ) -> Path:
     """Write the trained parts into `output`. An interrupted run resumes from its checkpoint."""
+    if device.startswith("cuda") and not torch.cuda.is_available():
+        raise ModelUnavailableError("--device cuda, but torch finds no GPU")
     torch.manual_seed(options.seed)
     backbone = fetch(profile.backbone)
     tokenizer = LineTokenizer(backbone / "tokenizer.json", profile.prefix)
@@ -94,20 +97,24 @@ def train_encoder(
     run = hashlib.sha256(repr((profile.backbone, options, batches)).encode()).hexdigest()
     done = _resume(checkpoint, run, encoder, optimiser) if checkpoint.exists() else 0
 
-    for step in range(done, len(batches)):
-        rising, falling = (step + 1) / (WARM_UP * len(batches)), 1 - step / len(batches)
-        optimiser.param_groups[0]["lr"] = options.learning_rate * min(rising, falling)
-        vectors, groups = _encode(encoder, tokenizer, batches[step], random.Random(step), device)
-        loss = contrastive_loss(vectors, groups, options.temperature)
-        optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(parameters.values(), 1.0)
-        optimiser.step()
-        if (step + 1) % STEPS_PER_CHECKPOINT == 0:
-            state = {"parameters": parameters, "optimiser": optimiser.state_dict()}
-            torch.save(state | {"run": run, "done": step + 1}, checkpoint.with_suffix(".new"))
-            checkpoint.with_suffix(".new").replace(checkpoint)
-        on_step(step + 1, len(batches), loss.item())
+    with progress.task("Training", len(batches)) as report:
+        for step in range(done, len(batches)):
+            rising, falling = (step + 1) / (WARM_UP * len(batches)), 1 - step / len(batches)
+            optimiser.param_groups[0]["lr"] = options.learning_rate * min(rising, falling)
+            vectors, groups = _encode(
+                encoder, tokenizer, batches[step], random.Random(step), device
+            )
+            loss = contrastive_loss(vectors, groups)
+            optimiser.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(parameters.values(), 1.0)
+            optimiser.step()
+            if (step + 1) % STEPS_PER_CHECKPOINT == 0:
+                state = {"parameters": parameters, "optimiser": optimiser.state_dict()}
+                torch.save(state | {"run": run, "done": step + 1}, checkpoint.with_suffix(".new"))
+                checkpoint.with_suffix(".new").replace(checkpoint)
+                log.info("Step %d of %d: loss %.3f", step + 1, len(batches), loss.item())
+            report(step + 1)
 
     encoder.save(output / ENCODER_PART, profile.backbone)
     checkpoint.unlink(missing_ok=True)

@@ -45,5 +45,13 @@ class CatalogueError(SingableError):
     code = "catalogue"
 
 
+class NoCatalogueError(CatalogueError):
+    code = "no_catalogue"
+
+
 class ModelUnavailableError(SingableError):
     code = "model_unavailable"
+
+
+# No fault of one input's: every other input would fail the same way, so a run stops.
+FATAL_ERRORS = (CatalogueError, ModelUnavailableError)

@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from singable.lyrics import Line, Lyrics, RawLine
+
+LABELS = ("title", "artist", "work", "language")
 
 # For each distinct line: its int8 scale, how often it is sung, how much it counts as evidence,
 # and how close it lies to lyrics at large.
@@ -31,14 +34,17 @@ class StoredTranscript:
 
     @classmethod
     def from_json(cls, value: Mapping[str, Any]) -> "StoredTranscript":
-        lines = tuple(RawLine(**line) for line in value["lines"])
-        languages = value.get("language"), value.get("given_language")
-        return cls(value["audio_sha256"], value["model"], *languages, lines)
+        """Raises ValueError for anything that `to_json` could not have written."""
+        return TypeAdapter(cls).validate_python(value)
 
 
 @dataclass(frozen=True, slots=True)
 class Song:
-    """A song as the user gave it. `lyrics` is the source text; `language` only ever a given one."""
+    """A song as the user gave it.
+
+    `lyrics` is the source text, `language` is never a detected one, and `file` is the URI of the
+    file whose name gave the id.
+    """
 
     id: str
     title: str | None = None
@@ -58,7 +64,7 @@ class Song:
 
     def has(self, where: Mapping[str, str]) -> bool:
         """Whether each named field, in any letter case, has the value as a user would type it."""
-        own = {name: getattr(self, name) for name in ("id", "title", "artist", "work", "language")}
+        own = {name: getattr(self, name) for name in ("id", *LABELS)}
         values = {name.casefold(): value for name, value in {**self.fields, **own}.items()}
         return all(_typed(values.get(name.casefold())) == value for name, value in where.items())
 

@@ -1,6 +1,16 @@
 """The tables as the newest migration leaves them."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, ForeignKey, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 VERSION = "1"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
-from singable.errors import CatalogueError
+from singable.errors import CatalogueError, NoCatalogueError
 
 FILE_NAME = "catalogue.sqlite"
 SECONDS_TO_WAIT_FOR_A_WRITER = 120
@@ -40,7 +40,7 @@ def _prepare(folder: Path, create: bool) -> None:
     ):
         raise CatalogueError(f"{folder} is not a catalogue: it has other files and no {FILE_NAME}")
     if not create:
-        raise CatalogueError(f"there is no catalogue at {folder}: `singable add` makes one")
+        raise NoCatalogueError(f"there is no catalogue at {folder}: `singable add` makes one")
     folder.mkdir(parents=True, exist_ok=True)
 
 

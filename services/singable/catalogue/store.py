@@ -6,7 +6,7 @@ from dataclasses import fields
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Select, func, inspect, select, text
+from sqlalchemy import ColumnElement, Connection, Engine, exists, func, inspect, select, text, true
 from sqlalchemy.exc import DBAPIError
 
 from singable.catalogue import migrations
@@ -46,9 +46,10 @@ class Catalogue:
         with self._transaction() as sql:
             return _state(sql)
 
-    def count(self) -> int:
+    def count(self, *, lacking: str | None = None) -> int:
         with self._transaction() as sql:
-            return sql.execute(select(func.count()).select_from(songs)).scalar_one()
+            query = select(func.count()).select_from(songs).where(_lacks(lacking))
+            return sql.execute(query).scalar_one()
 
     def get(self, song_id: str) -> Song | None:
         with self._transaction() as sql:
@@ -56,9 +57,7 @@ class Catalogue:
 
     def songs(self, *, lacking: str | None = None) -> Iterator[Song]:
         """Every song by id, or those with no vectors of the fingerprint `lacking`."""
-        query = select(*SONG_COLUMNS).order_by(songs.c.id).limit(PAGE)
-        if lacking:
-            query = query.where(~_vectors_of(lacking).exists())
+        query = select(*SONG_COLUMNS).where(_lacks(lacking)).order_by(songs.c.id).limit(PAGE)
         page = query
         while True:  # In pages, so that a slow consumer never holds up a writer.
             with self._transaction() as sql:
@@ -133,7 +132,7 @@ class Catalogue:
     def activate(self, fingerprint: str, statistics_name: str | None) -> bool:
         """Switch to a fingerprint and drop the others' vectors, if every song has its vectors."""
         with self._transaction(writes=True) as sql:
-            if sql.execute(select(songs.c.id).where(~_vectors_of(fingerprint).exists())).first():
+            if sql.execute(select(songs.c.id).where(_lacks(fingerprint))).first():
                 return False
             sql.execute(state.update().values(fingerprint=fingerprint, statistics=statistics_name))
             sql.execute(vectors.delete().where(vectors.c.fingerprint != fingerprint))
@@ -227,7 +226,7 @@ def _remember(sql: Connection, transcript: StoredTranscript) -> None:
     sql.execute(heard.insert(), key | {"transcript": transcript.to_json()})
 
 
-def _vectors_of(fingerprint: str) -> Select[Any]:
-    return select(vectors.c.song_id).where(
-        vectors.c.song_id == songs.c.id, vectors.c.fingerprint == fingerprint
-    )
+def _lacks(fingerprint: str | None) -> ColumnElement[bool]:
+    if fingerprint is None:
+        return true()
+    return ~exists().where(vectors.c.song_id == songs.c.id, vectors.c.fingerprint == fingerprint)

@@ -1,0 +1,1 @@
+"""Measure Singable on labelled data, and fit its verdicts to such data."""

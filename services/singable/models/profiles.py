@@ -7,6 +7,8 @@ from singable.errors import ModelUnavailableError
 
 SHIPPED_PARTS = Path(__file__).parent / "trained"
 ENCODER_PART = "encoder.safetensors"
+STATISTICS_PART = "statistics.safetensors"
+SCORING_PART = "scoring.json"
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,7 +31,9 @@ def read_pairs(path: Path) -> list[LinePair]:
         except KeyError as error:
             raise InvalidInputError(f"{path}, row {number}: no {error} field") from error
         except (ValueError, TypeError, AttributeError, InvalidInputError) as error:
-            raise InvalidInputError(f"{path}, row {number}: not a pair of lines ({error})") from error
+            raise InvalidInputError(
+                f"{path}, row {number}: not a pair of lines ({error})"
+            ) from error
         pairs.append(LinePair(a, b, str(row.get("source") or "")))
     if not pairs:
         raise EmptyInputError(f"{path}: holds no pairs")

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 
 from singable.errors import (
     EmptyInputError,
-    InputNotFoundError,
     LimitExceededError,
     UnreadableInputError,
 )
 from singable.limits import DEFAULT_LIMITS, Limits
+from singable.lyrics.decoding import typed_file_errors
 
 if TYPE_CHECKING:
     from av import AudioFrame, AudioStream
@@ -59,8 +59,8 @@ def decode_audio(path: Path, limits: Limits = DEFAULT_LIMITS) -> Samples:
     """Return the file's sound as 16 kHz mono in -1..1. Damaged parts are left out and logged."""
     import av
 
+    check_audio_file(path, limits)
     try:
-        _check_file(path, limits)
         with (
             path.open("rb") as file,
             av.open(file, "r", options=_SELF_CONTAINED_ONLY, metadata_errors="ignore") as container,
@@ -68,14 +68,14 @@ def decode_audio(path: Path, limits: Limits = DEFAULT_LIMITS) -> Samples:
             return _decode(container, path, limits)
     except av.FFmpegError as error:
         raise UnreadableInputError(f"{path} is not audio in a supported format") from error
-    except FileNotFoundError as error:
-        raise InputNotFoundError(f"{path} does not exist") from error
     except OSError as error:
         raise UnreadableInputError(f"{path} cannot be read: {error.strerror}") from error
 
 
-def _check_file(path: Path, limits: Limits) -> None:
-    status = path.stat()
+def check_audio_file(path: Path, limits: Limits) -> None:
+    """Refuse what can be refused without reading it."""
+    with typed_file_errors(path):
+        status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise UnreadableInputError(f"{path} is not a file")
     if status.st_size == 0:

@@ -1,0 +1,117 @@
+"""`singable-export`: build models, and train the parts that Singable adds to them.
+
+Each command imports torch only once its inputs are known to be good.
+"""
+
+import logging
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from singable.errors import SingableError
+from singable.models.profiles import choose_profile
+from singable.terminal import notice, prepare_terminal, progress
+from singable_export.hub import fetch
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+Output = Annotated[Path, typer.Option(help="The folder to write.")]
+ProfileName = Annotated[str, typer.Option("--profile", help="default or large.")]
+Backbone = Annotated[
+    str | None, typer.Option(help="A hub name or folder, instead of the profile's.")
+]
+Parts = Annotated[Path | None, typer.Option(help="A folder of trained parts.")]
+ERRORS_TO_STDOUT = "--errors-to-stdout"
+
+
+@app.callback()
+def options(
+    errors_to_stdout: Annotated[bool, typer.Option(ERRORS_TO_STDOUT, hidden=True)] = False,
+) -> None:
+    """Build Singable's models, and train its own parts of them."""
+
+
+@app.command()
+def repository(
+    output: Output,
+    profile_name: ProfileName = "default",
+    backbone: Backbone = None,
+    trained_parts: Parts = None,
+) -> None:
+    """Export the line encoder to ONNX in a model repository, and check it against torch."""
+    profile = choose_profile(profile_name, backbone, parts=trained_parts)
+    folder = fetch(profile.backbone)
+    notice(f"Building the line encoder from {profile.backbone}; this takes about a minute, once")
+    with progress.task("Exporting to ONNX"):
+        from singable_export.repository import build_repository
+
+        _quieten_libraries()
+        parity = build_repository(profile, folder, output)
+    notice(f"The line encoder agrees with torch (cosine {parity:.5f})")
+
+
+@app.command()
+def whisper(
+    output: Output,
+    model: Annotated[str, typer.Option(help="A hub name or folder.")] = choose_profile().whisper,
+) -> None:
+    """Convert Whisper to CTranslate2."""
+    folder = fetch(model)
+    notice(f"Building the speech model from {model}, once")
+    with progress.task("Converting to CTranslate2"):
+        from singable_export.whisper import convert_whisper
+
+        _quieten_libraries()
+        convert_whisper(folder, output)
+
+
+@app.command()
+def train(
+    pairs: Annotated[Path, typer.Argument(help="JSONL: line_a, lang_a, line_b, lang_b.")],
+    output: Output,
+    profile_name: ProfileName = "default",
+    backbone: Backbone = None,
+    rank: Annotated[int, typer.Option(min=0, help="Of LoRA; 0 freezes the backbone.")] = 32,
+    epochs: Annotated[int, typer.Option(min=1)] = 2,
+    batch_size: Annotated[
+        int, typer.Option(min=2, help="Lines, each with its translations.")
+    ] = 128,
+    learning_rate: Annotated[float, typer.Option(min=0)] = 1e-3,
+    seed: int = 0,
+    device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
+) -> None:
+    """Train the line encoder on aligned lines. Run it again to resume."""
+    from singable.sources.pairs import read_pairs
+
+    profile = choose_profile(profile_name, backbone)
+    lines = read_pairs(pairs)
+    from singable_export.training import TrainingOptions, train_encoder
+
+    _quieten_libraries()
+    settings = TrainingOptions(rank, epochs, batch_size, learning_rate, seed)
+    notice(f"Wrote {train_encoder(lines, profile, output, settings, device, progress)}")
+
+
+def _quieten_libraries() -> None:
+    """They report on their own internals, which a user can do nothing about."""
+    from transformers.utils import logging as transformers_logging
+
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    warnings.simplefilter("ignore")
+
+
+def main() -> None:
+    prepare_terminal()
+    try:
+        app(prog_name="singable-export")
+    except (SingableError, OSError) as error:
+        if ERRORS_TO_STDOUT in sys.argv:  # `singable` reports it as its own.
+            print(" ".join(str(error).split()))
+        else:
+            notice(f"error: {error}")
+        sys.exit(1)

@@ -1,0 +1,3 @@
+from singable.cli import main
+
+main()

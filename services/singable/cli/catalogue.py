@@ -1,0 +1,191 @@
+"""The commands that keep a catalogue: add, list, show, remove, export, reindex, info."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from singable.catalogue.records import LABELS, Song
+from singable.cli.display import show_lyrics
+from singable.cli.options import (
+    CatalogueOption,
+    Encoding,
+    Json,
+    Language,
+    Paths,
+    UseOption,
+    Where,
+    conditions,
+    open_engine,
+)
+from singable.cli.output import Failures, json_line, print_json, print_table, stdout
+from singable.engine import Added
+from singable.errors import SongNotFoundError
+from singable.sources import Failure
+from singable.terminal import notice
+
+
+def add(
+    paths: Paths,
+    catalogue: CatalogueOption = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Let each song take the place of one with its id.")
+    ] = False,
+    language: Language = None,
+    encoding: Encoding = None,
+    use: UseOption = None,
+    as_json: Json = False,
+) -> None:
+    """Add songs to the catalogue. A rerun skips what is unchanged."""
+    counts = Counter({"added": 0, "updated": 0, "unchanged": 0})
+
+    def report(result: Added | Failure) -> None:
+        if isinstance(result, Failure):
+            failures.report(result)
+            return
+        counts[result.status] += 1
+        if as_json:
+            print_json(result)
+
+    with open_engine(catalogue) as engine, Failures(as_json) as failures:
+        engine.add(
+            *paths, language=language, encoding=encoding, use=use, replace=replace, on_result=report
+        )
+        counts["failed"] = failures.count
+        notice(", ".join(f"{count} {status}" for status, count in counts.items()))
+
+
+def list_songs(
+    catalogue: CatalogueOption = None, where: Where = None, as_json: Json = False
+) -> None:
+    """List the stored songs."""
+    with open_engine(catalogue) as engine:
+        songs = map(_labels, engine.songs(conditions(where)))
+        if as_json:
+            for song in songs:
+                print_json(song)
+        else:
+            columns = ["id", "title", "artist", "work", "language", "words"]
+            print_table(columns, ([song[column] for column in columns] for song in songs))
+
+
+def show(
+    ids: Annotated[list[str], typer.Argument(help="Ids of stored songs.")],
+    catalogue: CatalogueOption = None,
+    use: UseOption = None,
+    as_json: Json = False,
+) -> None:
+    """Show a stored song and its lines."""
+    with open_engine(catalogue) as engine, Failures(as_json) as failures:
+        for song_id in ids:
+            with failures.alone(song_id):
+                song = engine.song(song_id)
+                lyrics = engine.lyrics(song, use=use)
+                facts = _labels(song) | {"language": lyrics.language, "heard_by": lyrics.heard_by}
+                if as_json:
+                    print_json(facts | {"lines": lyrics.lines})
+                    continue
+                rows = [*facts.pop("fields").items()]
+                print_table(
+                    ["field", "value"],
+                    [row for row in [*facts.items(), *rows] if row[1] is not None],
+                )
+                stdout().print()
+                show_lyrics(song.id, lyrics)
+
+
+def remove(
+    ids: Annotated[list[str] | None, typer.Argument(help="Ids of stored songs.")] = None,
+    catalogue: CatalogueOption = None,
+    where: Where = None,
+    as_json: Json = False,
+) -> None:
+    """Take songs down: their text, vectors and transcripts."""
+    if not ids and not where:
+        raise typer.BadParameter("give ids, or --where")
+    only = conditions(where)
+    with open_engine(catalogue) as engine, Failures(as_json) as failures:
+        found: list[Song | Failure] = [] if ids else list(engine.songs(only))
+        for song_id in dict.fromkeys(ids or ()):
+            try:
+                found += [song for song in [engine.song(song_id)] if song.has(only)]
+            except SongNotFoundError as error:
+                found.append(Failure(song_id, error))
+        doomed = [song.id for song in found if isinstance(song, Song)]
+        revision = engine.remove(*doomed) if doomed else None
+        for song in found:
+            if isinstance(song, Failure):
+                failures.report(song)
+            elif as_json:
+                print_json({"id": song.id, "status": "removed", "revision": revision})
+        notice(f"{len(doomed)} removed")
+
+
+def export(
+    output: Annotated[Path | None, typer.Argument(help="A .jsonl file; else stdout.")] = None,
+    catalogue: CatalogueOption = None,
+    where: Where = None,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+) -> None:
+    """Write the catalogue as a JSONL manifest, which `add` reads back with nothing lost."""
+    with open_engine(catalogue) as engine:
+        rows = (json_line(_manifest_row(song)) + "\n" for song in engine.songs(conditions(where)))
+        if output is None or str(output) == "-":
+            sys.stdout.writelines(rows)
+            return
+        if output.suffix.lower() != ".jsonl":
+            raise typer.BadParameter("the export is JSON Lines: name the file *.jsonl")
+        partial = output.with_name(f"{output.name}.partial")  # An older export survives a failure.
+        try:
+            with partial.open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(rows)
+            partial.replace(output)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def reindex(
+    catalogue: CatalogueOption = None,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="First fit new statistics to this catalogue's songs.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Encode the stored text again, if the models or the statistics have changed."""
+    with open_engine(catalogue) as engine:
+        engine.reindex(refit=refit)
+        facts = engine.info()
+    if as_json:
+        print_json({name: facts[name] for name in ("songs", "fingerprint", "revision")})
+    notice(f"{facts['songs']} songs have vectors of fingerprint {facts['fingerprint']}")
+    if not facts["calibration"]:
+        notice("This fingerprint is not calibrated: run `singable calibrate` to get confidences")
+
+
+def info(catalogue: CatalogueOption = None, as_json: Json = False) -> None:
+    """Show the models, the kernel and the catalogue in use."""
+    with open_engine(catalogue) as engine:
+        facts = engine.info()
+    if as_json:
+        print_json(facts)
+    else:
+        print_table(
+            ["setting", "value"],
+            ((name, "none" if value is None else value) for name, value in facts.items()),
+        )
+    if facts["chamfer_kernel"] == "numpy":
+        notice("The C++ kernel is not built, so searches use NumPy: reinstall with a compiler")
+
+
+def _labels(song: Song) -> dict[str, Any]:
+    labels = {name: getattr(song, name) for name in ("id", *LABELS)}
+    return labels | {"words": "heard" if song.use_transcript else "supplied", "fields": song.fields}
+
+
+def _manifest_row(song: Song) -> dict[str, Any]:
+    row = {name: getattr(song, name) for name in ("id", *LABELS, "lyrics")}
+    if song.transcript:
+        row["transcripts"] = [song.transcript.to_json() | {"used": song.use_transcript}]
+    return {name: value for name, value in row.items() if value is not None} | dict(song.fields)

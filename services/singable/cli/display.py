@@ -1,0 +1,107 @@
+"""Identifications, comparisons and lyrics, laid out for a person."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from singable.cli.output import print_table, stdout
+from singable.lyrics import Lyrics
+from singable.matching.results import Comparison, Identification, Match, Reason, Span, Verdict
+from singable.terminal import printable
+
+LINES_SHOWN = 12
+STYLES = {Verdict.MATCH: "bold green", Verdict.REVIEW: "bold yellow"}
+EXPLANATIONS = {
+    Reason.CONFIDENT: "the words agree",
+    Reason.MEDLEY: "its parts match different songs",
+    Reason.VERBATIM: "the words are all but identical",
+    Reason.UNCERTAIN: "alike, but not enough to be sure",
+    Reason.TIE: "several works fit as well as each other",
+    Reason.SHARED_PASSAGE: "only a passage is shared",
+    Reason.TOO_FEW_WORDS: "too few words are shared to be sure",
+    Reason.UNCALIBRATED: "these models are not calibrated: see `singable calibrate`",
+    Reason.ROMANISED: "typed in Latin letters, it cannot be compared with its own script",
+    Reason.WEAK_EVIDENCE: "nothing is alike enough",
+    Reason.NO_CANDIDATES: "there are no songs to search",
+    Reason.NO_WORDS: "no words were found",
+    Reason.STOCK_PHRASES: "there are only stock phrases",
+}
+
+
+def show_identification(result: Identification) -> None:
+    how = "heard" if result.heard_by else "read"
+    _headline(f"{result.query} ({how}, {result.language})", result.verdict, result.reason)
+    if result.matches:
+        _candidates(result.matches)
+    for place, match in enumerate(result.matches):
+        if match.verdict is Verdict.MATCH or (place == 0 and match.verdict is Verdict.REVIEW):
+            _side_by_side(result.query, match, LINES_SHOWN)
+    stdout().print()
+
+
+def show_comparison(result: Comparison) -> None:
+    _headline(f"{result.a} and {result.b}", result.verdict, result.reason)
+    if result.match:
+        _candidates([result.match])
+        _side_by_side(result.a, result.match, len(result.match.lines))
+        stdout().print(f"\nThe paper's Chamfer score: {result.paper_score}")
+
+
+def show_lyrics(name: str, lyrics: Lyrics) -> None:
+    stdout().print(printable(f"{name} ({lyrics.language}): {len(lyrics.lines)} lines"))
+    rows = (
+        (number, _clock(line.start), _clock(line.end), line.language, line.syllables, line.text)
+        for number, line in enumerate(lyrics.lines, start=1)
+    )
+    print_table(["line", "start", "end", "language", "syllables", "text"], rows)
+
+
+def _headline(subject: str, verdict: Verdict, reason: Reason) -> None:
+    styled = (verdict.value, STYLES.get(verdict, "bold"))
+    stdout().print(Text.assemble(printable(subject), ": ", styled, f", {EXPLANATIONS[reason]}"))
+
+
+def _candidates(matches: Sequence[Match]) -> None:
+    rows = (
+        (
+            match.id,
+            match.title,
+            match.verdict,
+            "-" if match.confidence is None else f"{min(match.confidence, 0.999):.1%}",
+            f"{match.score:.2f}",
+            "" if match.verdict is Verdict.NO_MATCH else match.relation,
+            f"{match.query_coverage:.0%} / {match.song_coverage:.0%}",
+        )
+        for match in matches
+    )
+    stdout().print()
+    print_table(["id", "title", "verdict", "confidence", "score", "relation", "coverage"], rows)
+
+
+def _side_by_side(query: str, match: Match, most: int) -> None:
+    rows = (
+        (
+            _place(pair.query),
+            pair.query.text,
+            f"{pair.similarity:.2f}",
+            "(withheld)" if pair.song.text is None else pair.song.text,
+            _place(pair.song),
+        )
+        for pair in match.lines[:most]
+    )
+    stdout().print()
+    print_table(["line", printable(query), "alike", printable(match.id), "line"], rows)
+    if len(match.lines) > most:
+        stdout().print(f"and {len(match.lines) - most} more: --json lists them all")
+
+
+def _place(span: Span) -> str:
+    lines = "-".join(map(str, sorted({span.first_line, span.last_line})))
+    return lines if span.start is None else f"{lines} {_clock(span.start).partition('.')[0]}"
+
+
+def _clock(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    minutes, hundredths = divmod(round(seconds * 100), 6000)
+    return f"{minutes}:{hundredths / 100:05.2f}"

@@ -1,0 +1,144 @@
+"""Add songs: merge each with what is stored, encode what changed, and commit in batches."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from singable.catalogue.records import LABELS, Song
+from singable.engine.indexing import SONGS_PER_BATCH, active_encoder
+from singable.engine.runtime import Runtime
+from singable.engine.words import (
+    Use,
+    audio_digest,
+    exported_transcript,
+    stored_lyrics,
+    transcript_of,
+)
+from singable.errors import (
+    FATAL_ERRORS,
+    IdTakenError,
+    InvalidInputError,
+    NoLyricsError,
+    SingableError,
+)
+from singable.limits import Limits
+from singable.lyrics import Lyrics, parse_lyrics
+from singable.sources import Failure, Source
+
+
+@dataclass(frozen=True, slots=True)
+class Added:
+    """A song that is now safely stored, as of the catalogue's `revision`."""
+
+    id: str
+    status: Literal["added", "updated", "unchanged"]
+    revision: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Change:
+    before: Song | None
+    song: Song
+    new_words: Lyrics | None
+
+
+def add_sources(
+    runtime: Runtime, sources: Iterable[Source | Failure], use: Use | None, replacing: bool
+) -> Iterator[Added | Failure]:
+    """One result for each source, in order, each only after its commit."""
+    runtime.catalogue(create=True)
+    batch: list[_Change | Failure] = []
+    for source in sources:
+        if isinstance(source, Failure):
+            batch.append(source)
+            continue
+        repeated = any(isinstance(item, _Change) and item.song.id == source.id for item in batch)
+        # Listening is slow: what is ready should not wait behind it.
+        if repeated or source.audio or len(batch) >= SONGS_PER_BATCH:
+            yield from _commit(runtime, batch)
+            batch = []
+        try:
+            batch.append(_plan(runtime, source, use, replacing))
+        except FATAL_ERRORS:
+            raise
+        except SingableError as error:
+            batch.append(Failure(source.id, error))
+    yield from _commit(runtime, batch)
+
+
+def _plan(runtime: Runtime, source: Source, use: Use | None, replacing: bool) -> _Change:
+    before = runtime.catalogue().get(source.id)
+    if before and not replacing and not _is_same_song(before, source, runtime.settings.limits):
+        raise IdTakenError(
+            f"{source.file}: the id {source.id!r} belongs to another song: pass --replace, or rename it"
+        )
+    song = before if before and not replacing else Song(source.id)
+    given = {name: value for name in LABELS if (value := getattr(source, name)) is not None}
+    song = replace(song, **given, fields={**song.fields, **source.fields})
+    song = _with_words(runtime, song, source, use)
+    if source.file and (before is None or replacing or before.words != song.words):
+        song = replace(song, file=source.file.absolute().as_uri())
+    if before and before.words == song.words:
+        return _Change(before, song, None)
+    lyrics = stored_lyrics(song)
+    if not lyrics.lines:
+        where = "heard in its audio" if song.use_transcript else "in its text"
+        raise NoLyricsError(f"{source.id}: no lyrics {where}, so it is not stored")
+    return _Change(before, song, lyrics)
+
+
+def _with_words(runtime: Runtime, song: Song, source: Source, use: Use | None) -> Song:
+    """Given both, use the lyrics, unless they are only a placeholder."""
+    has_audio = bool(source.audio or source.transcripts)
+    typed = source.lyrics is not None and (
+        source.lyrics == song.lyrics
+        or bool(parse_lyrics(source.lyrics, song.language, runtime.settings.limits).lines)
+    )
+    if typed or (source.lyrics is not None and not has_audio):
+        song = replace(song, lyrics=source.lyrics, use_transcript=False)
+    if source.transcripts:
+        used = bool(source.transcripts[-1].get("used"))
+        song = replace(song, transcript=exported_transcript(source), use_transcript=used)
+    if use is None and song.lyrics is not None and not song.use_transcript:
+        use = "lyrics"
+    if use != "lyrics" and source.audio:
+        heard = transcript_of(runtime, replace(source, language=song.language), runtime.catalogue())
+        song = replace(song, transcript=heard)
+    if song.lyrics is None and song.transcript is None:
+        raise InvalidInputError(f"{source.id} has no {use or 'lyrics and no audio'}")
+    return replace(song, use_transcript=use != "lyrics")
+
+
+def _is_same_song(stored: Song, source: Source, limits: Limits) -> bool:
+    """An edited file, a moved one, and a lyric file and its recording side by side all are."""
+    if source.file is None or stored.file == source.file.absolute().as_uri():
+        return True
+    if source.lyrics is not None and stored.lyrics is not None:
+        return source.lyrics == stored.lyrics
+    if source.audio and stored.transcript:
+        return audio_digest(source.audio, limits) == stored.transcript.audio_sha256
+    stem = source.file.absolute().with_suffix("").as_uri()
+    return (stored.file or "").rpartition(".")[0] == stem
+
+
+def _commit(runtime: Runtime, batch: list[_Change | Failure]) -> Iterator[Added | Failure]:
+    catalogue = runtime.catalogue()
+    changes = [item for item in batch if isinstance(item, _Change) and item.song != item.before]
+    revision, overtaken = catalogue.state().revision, set[str]()
+    if changes:
+        encoder = active_encoder(runtime)
+        encoded = iter(encoder.encode([item.new_words for item in changes if item.new_words]))
+        entries = [(item.before, item.song, item.new_words and next(encoded)) for item in changes]
+        revision, overtaken = catalogue.put(entries, encoder.fingerprint)
+    for item in batch:
+        if isinstance(item, Failure):
+            yield item
+        elif item.song.id in overtaken:
+            message = f"{item.song.id} was changed by another writer meanwhile: add it again"
+            yield Failure(item.song.id, IdTakenError(message))
+        elif item.before is None:
+            yield Added(item.song.id, "added", revision)
+        else:
+            yield Added(
+                item.song.id, "unchanged" if item.song == item.before else "updated", revision
+            )

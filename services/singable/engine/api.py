@@ -1,0 +1,179 @@
+"""`Engine`: everything that Singable does, for the commands and for your own programs."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any, Self, cast, get_args
+
+from singable.catalogue import Catalogue, Song
+from singable.engine.adding import Added, add_sources
+from singable.engine.indexing import active_encoder, refit_statistics
+from singable.engine.info import describe_runtime
+from singable.engine.runtime import Runtime
+from singable.engine.searching import LoadedCatalogue, compare_lyrics
+from singable.engine.words import Use, query_lyrics, stored_lyrics
+from singable.errors import CatalogueError, InvalidInputError, SongNotFoundError
+from singable.lyrics import Lyrics, normalise_language
+from singable.matching import Score, SearchOptions
+from singable.matching.results import Comparison, Identification
+from singable.progress import Progress
+from singable.settings import load_settings
+from singable.sources import Failure, Source, read_sources
+
+Input = str | os.PathLike[str] | Source
+
+
+class Engine:
+    """Make one with `Engine.open`. Models and the catalogue are opened when first needed."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._loaded: LoadedCatalogue | None = None
+
+    @classmethod
+    def open(
+        cls,
+        catalogue: str | os.PathLike[str] | None = None,
+        *,
+        progress: Progress | None = None,
+        **settings: Any,
+    ) -> Self:
+        """`settings` override the SINGABLE_* environment variables, by their lower-case names."""
+        location = os.fspath(catalogue) if catalogue else None
+        return cls(Runtime(load_settings(catalogue=location, **settings), progress))
+
+    def close(self) -> None:
+        self._runtime.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def read(
+        self, *inputs: Input, language: str | None = None, encoding: str | None = None
+    ) -> Iterator[Source | Failure]:
+        """The songs in files, folders and manifests. A `Source` stands for itself."""
+        limits = self._runtime.settings.limits
+        for are_sources, group in groupby(inputs, lambda item: isinstance(item, Source)):
+            if are_sources:
+                yield from (_with_language(cast(Source, item), language) for item in group)
+            else:
+                paths = [os.fspath(cast(str, item)) for item in group]
+                yield from read_sources(paths, language=language, encoding=encoding, limits=limits)
+
+    def add(
+        self,
+        *inputs: Input,
+        language: str | None = None,
+        encoding: str | None = None,
+        use: Use | None = None,
+        replace: bool = False,
+        on_result: Callable[[Added | Failure], None] = lambda result: None,
+    ) -> list[Added | Failure]:
+        """Store songs, making the catalogue if need be. A bad item fails alone."""
+        total = None if any(map(_is_stream, inputs)) else sum(1 for _ in self.read(*inputs))
+        sources = self.read(*inputs, language=language, encoding=encoding)
+        results = []
+        with self._runtime.progress.task("Adding songs", total) as report:
+            for result in add_sources(self._runtime, sources, use, replace):
+                results.append(result)
+                on_result(result)
+                report(len(results))
+        return results
+
+    def identify(
+        self,
+        query: Input | Song,
+        *,
+        language: str | None = None,
+        use: Use | None = None,
+        top: int = 5,
+        all_versions: bool = False,
+        where: Mapping[str, str] | None = None,
+        score: Score = "singable",
+    ) -> Identification:
+        """Which song is this a version of? A stored `Song` is never its own match."""
+        if top < 1 or score not in get_args(Score):
+            raise InvalidInputError("top must be 1 or more, and score `singable` or `paper`")
+        catalogue = self._runtime.catalogue()
+        withhold = self._runtime.settings.withhold_lyrics
+        options = SearchOptions(top, all_versions, score, where or {}, withhold_lyrics=withhold)
+        if isinstance(query, Song):
+            lyrics, options = stored_lyrics(query, use), replace(options, excluded_id=query.id)
+        else:
+            query = self._one(query, language)
+            lyrics = query_lyrics(self._runtime, query, use, catalogue)
+        if self._loaded is None or self._loaded.state != catalogue.state():
+            self._loaded = LoadedCatalogue.load(self._runtime)
+        return self._loaded.identify(query.id, lyrics, options)
+
+    def compare(
+        self, a: Input, b: Input, *, language: str | None = None, use: Use | None = None
+    ) -> Comparison:
+        """Two songs, line by line. Needs no catalogue."""
+        first, second = self._one(a, language), self._one(b, language)
+        song = Song(second.id, second.title, second.artist, second.work, fields=second.fields)
+        ours, theirs = self.lyrics(first, use=use), self.lyrics(second, use=use)
+        return compare_lyrics(self._runtime, (first.id, ours), (song, theirs))
+
+    def lyrics(
+        self, song: Input | Song, *, language: str | None = None, use: Use | None = None
+    ) -> Lyrics:
+        """A song's lines: heard if it is a recording, read if it is text. Needs no catalogue."""
+        if isinstance(song, Song):
+            return stored_lyrics(song, use)
+        return query_lyrics(self._runtime, self._one(song, language), use, self._any_catalogue())
+
+    def song(self, song_id: str) -> Song:
+        if song := self._runtime.catalogue().get(song_id):
+            return song
+        raise SongNotFoundError(f"no song has the id {song_id!r}")
+
+    def songs(self, where: Mapping[str, str] | None = None) -> Iterator[Song]:
+        return (song for song in self._runtime.catalogue().songs() if song.has(where or {}))
+
+    def remove(self, *song_ids: str) -> int:
+        """Take songs down, words and all, and return the revision. An unknown id removes none."""
+        self._loaded = None
+        return self._runtime.catalogue().remove([self.song(song_id).id for song_id in song_ids])
+
+    def reindex(self, *, refit: bool = False) -> int:
+        """Bring the vectors up to date, and return the revision.
+
+        `refit` first makes new statistics from this catalogue's own songs.
+        """
+        (refit_statistics if refit else active_encoder)(self._runtime)
+        return self._runtime.catalogue().state().revision
+
+    def info(self) -> dict[str, Any]:
+        return describe_runtime(self._runtime)
+
+    def _one(self, song: Input, language: str | None) -> Source:
+        found = list(islice(self.read(song, language=language), 2))
+        if len(found) != 1:
+            raise InvalidInputError(f"{song} must hold exactly one song")
+        if isinstance(found[0], Failure):
+            raise found[0].error
+        return found[0]
+
+    def _any_catalogue(self) -> Catalogue | None:
+        """For its transcripts, where there is one."""
+        try:
+            return self._runtime.catalogue()
+        except CatalogueError:
+            return None
+
+
+def _with_language(source: Source, default: str | None) -> Source:
+    language = source.language or default
+    audio = source.audio and Path(source.audio)
+    return replace(source, language=language and normalise_language(language), audio=audio)
+
+
+def _is_stream(item: Input) -> bool:
+    """Standard input and pipes can be read only once, so they cannot be counted first."""
+    return not isinstance(item, Source) and not (Path(item).is_file() or Path(item).is_dir())

@@ -1,0 +1,53 @@
+"""Keep a catalogue's vectors in step with the recipe that makes them."""
+
+import logging
+import random
+from itertools import islice
+
+from singable.engine.runtime import Runtime
+from singable.engine.words import stored_lyrics
+from singable.matching import LyricsEncoder, fit_statistics
+
+log = logging.getLogger(__name__)
+
+SONGS_PER_BATCH = 64  # Enough lines to sort into tight batches, few enough to lose in a crash.
+SONGS_TO_FIT = 20_000
+
+
+def active_encoder(runtime: Runtime) -> LyricsEncoder:
+    """The encoder whose vectors the catalogue holds, after encoding it again if that changed."""
+    state = runtime.catalogue().state()
+    name = state.statistics
+    encoder = runtime.encoder(name)
+    if name and encoder.statistics and encoder.statistics.recipe != runtime.models.recipe.name:
+        log.warning("The catalogue's statistics fit other models: run `singable reindex --refit`")
+        name, encoder = None, runtime.encoder()
+    if encoder.fingerprint != state.fingerprint:
+        if state.fingerprint:
+            log.info("The models or reading rules changed: encoding the catalogue again")
+        _switch(runtime, encoder, name)
+    return encoder
+
+
+def refit_statistics(runtime: Runtime) -> None:
+    """Make statistics from the catalogue's own songs, and switch to them."""
+    catalogue = runtime.catalogue()
+    share, chance = SONGS_TO_FIT / max(1, catalogue.count()), random.Random(0)
+    sample = [stored_lyrics(song) for song in catalogue.songs() if chance.random() < share]
+    statistics = fit_statistics(sample, runtime.models, runtime.progress)
+    catalogue.put_statistics(statistics.name, statistics.content)
+    _switch(runtime, runtime.encoder(statistics.name), statistics.name)
+
+
+def _switch(runtime: Runtime, encoder: LyricsEncoder, statistics_name: str | None) -> None:
+    """Build the new vectors beside the old. An interrupted run resumes with the songs left."""
+    catalogue = runtime.catalogue()
+    while not catalogue.activate(encoder.fingerprint, statistics_name):
+        songs = catalogue.songs(lacking=encoder.fingerprint)
+        total, done = catalogue.count(lacking=encoder.fingerprint), 0
+        with runtime.progress.task("Encoding the catalogue", total) as report:
+            while batch := list(islice(songs, SONGS_PER_BATCH)):
+                encoded = encoder.encode([stored_lyrics(song) for song in batch])
+                catalogue.put_vectors(list(zip(batch, encoded, strict=True)), encoder.fingerprint)
+                done += len(batch)
+                report(done)

@@ -1,0 +1,42 @@
+"""What is installed and what is stored, found without building or loading any model."""
+
+from importlib.metadata import version
+from typing import Any
+
+from singable.catalogue.schema import VERSION
+from singable.chamfer import cpu_kernel
+from singable.engine.runtime import Runtime
+from singable.errors import NoCatalogueError
+from singable.matching import Scoring
+from singable.models.profiles import ENCODER_PART
+
+
+def describe_runtime(runtime: Runtime) -> dict[str, Any]:
+    profile, cache = runtime.profile, runtime.cache
+    facts: dict[str, Any] = {
+        "version": version("singable"),
+        "chamfer_kernel": cpu_kernel(),
+        "profile": runtime.settings.profile,
+        "backbone": profile.backbone,
+        "whisper": profile.whisper,
+        "trained": profile.part(ENCODER_PART) is not None,
+        "cache": str(runtime.settings.cache),
+        "line_encoder_built": cache.repository.is_dir(),
+        "whisper_built": cache.whisper.is_dir(),
+        "catalogue": runtime.settings.catalogue,
+    }
+    try:
+        catalogue = runtime.catalogue()
+    except NoCatalogueError:
+        return facts | {"songs": None}
+    state = catalogue.state()
+    fitted = state.fingerprint and catalogue.calibration(state.fingerprint)
+    shipped = Scoring.of(profile).calibration.fingerprint == state.fingerprint
+    return facts | {
+        "songs": catalogue.count(),
+        "format": int(VERSION),
+        "revision": state.revision,
+        "fingerprint": state.fingerprint,
+        "statistics": "catalogue" if state.statistics else "profile",
+        "calibration": "catalogue" if fitted else "profile" if shipped else None,
+    }

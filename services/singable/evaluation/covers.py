@@ -1,0 +1,60 @@
+"""Cover song identification: how well the right songs rank, and how right the verdicts are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from singable.evaluation.metrics import average_precision, calibration_error
+from singable.evaluation.queries import LabelledQuery
+from singable.matching import Score, Searcher, SearchOptions
+from singable.matching.results import Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """How one query fared. `ranks` is empty if the catalogue holds no version of it."""
+
+    ranks: NDArray[np.intp]
+    verdict: Verdict
+    confidence: float | None
+
+    @property
+    def right(self) -> bool:
+        return len(self.ranks) > 0 and bool(self.ranks[0] == 1)
+
+
+def answer(searcher: Searcher, query: LabelledQuery, score: Score = "singable") -> Answer:
+    """Every song is ranked by its own score: the catalogue's `work` labels lift no version."""
+    options = SearchOptions(top=1, all_versions=True, score=score, excluded_id=query.itself)
+    outcome = searcher.search(query.lyrics, options)
+    if not outcome.matches:  # No lyrics: a miss, with the right songs ranked last.
+        return Answer(np.flatnonzero(np.sort(query.right)) + 1, outcome.verdict, None)
+    ranks = np.flatnonzero(query.right[outcome.ranking]) + 1
+    return Answer(ranks, outcome.verdict, outcome.matches[0].confidence)
+
+
+def summarise(answers: Sequence[Answer]) -> dict[str, float | int | None]:
+    present = [one for one in answers if len(one.ranks)]
+    absent = [one for one in answers if not len(one.ranks)]
+    matched = [one for one in answers if one.verdict is Verdict.MATCH]
+    sure = [(one.confidence, one.right) for one in answers if one.confidence is not None]
+    return {
+        "queries": len(answers),
+        "absent": len(absent),
+        "map": _mean([average_precision(one.ranks) for one in present]),
+        "mr1": _mean([one.ranks[0] for one in present]),
+        "top1": _mean([one.right for one in present]),
+        "right_match": _mean([one.right and one.verdict is Verdict.MATCH for one in present]),
+        "match_precision": _mean([one.right for one in matched]),
+        "absent_match": _mean([one.verdict is Verdict.MATCH for one in absent]),
+        "absent_review": _mean([one.verdict is Verdict.REVIEW for one in absent]),
+        "calibration_error": round(calibration_error(*zip(*sure, strict=True)), 4)
+        if sure
+        else None,
+    }
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return round(float(np.mean(values)), 4) if values else None

@@ -1,0 +1,28 @@
+"""Ranking and calibration metrics."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def average_precision(ranks: NDArray[np.integer]) -> float:
+    """`ranks` are the places of all the right answers, from 1, in rising order."""
+    return float(np.mean(np.arange(1, len(ranks) + 1) / ranks))
+
+
+def calibration_error(confidences: Sequence[float], right: Sequence[bool], bins: int = 10) -> float:
+    """The mean gap between confidence and accuracy, over equal-width bins of confidence."""
+    which = np.minimum(np.multiply(confidences, bins).astype(int), bins - 1)
+    gaps = np.bincount(which, np.subtract(confidences, np.array(right, dtype=float)))
+    return float(np.abs(gaps).sum() / len(confidences))
+
+
+def share_interval(count: int, total: int, sides: str = "two-sided") -> tuple[float, float]:
+    """The exact (Clopper-Pearson) 95% interval; `sides="less"` gives an upper bound alone."""
+    from scipy.stats import binomtest
+
+    if not total:
+        return 0.0, 1.0
+    low, high = binomtest(count, total, alternative=sides).proportion_ci()
+    return float(low), float(high)

@@ -1,0 +1,91 @@
+"""Labelled searches, and the model of choice that scores and confidences are fitted by."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from singable.catalogue import EncodedLyrics
+from singable.evaluation.queries import LabelledQuery
+from singable.matching import Searcher
+from singable.matching.rerank import Candidate
+from singable.matching.search import has_lyrics
+
+Numbers = NDArray[np.float64]
+
+BIAS_STRENGTH = 0.5  # Keeps the bias finite when every query has its version.
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One query's candidates, best first. `right_work` is None if it has no version there."""
+
+    query: EncodedLyrics
+    candidates: list[Candidate]
+    works: int
+    right_work: int | None
+
+    def without_its_version(self) -> "Trial":
+        """What the search would have shown had the catalogue lacked the query's work."""
+        others = [one for one in self.candidates if one.work != self.right_work]
+        return Trial(self.query, others, self.works - (self.right_work is not None), None)
+
+    def best_of_each_work(self) -> list[Candidate]:
+        return list({one.work: one for one in reversed(self.candidates)}.values())
+
+
+def run_trials(searcher: Searcher, queries: Iterable[LabelledQuery]) -> list[Trial]:
+    index, trials = searcher.index, []
+    for query in queries:
+        allowed = index.select({}, query.itself)
+        if has_lyrics(query.lyrics) and allowed.any():
+            candidates, _ = searcher.candidates(query.lyrics, allowed)
+            right = int(index.works[query.right][0]) if query.right.any() else None
+            trials.append(Trial(query.lyrics, candidates, index.count_works(allowed), right))
+    return trials
+
+
+def fit_choices(
+    trials: Sequence[Trial],
+    describe: Callable[[Candidate], Numbers],
+    prior: Numbers,
+    strength: Numbers,
+) -> tuple[Numbers, float]:
+    """The weights and bias under which each trial's truth is likeliest.
+
+    A trial chooses one work, with logit `describe(candidate) @ weights`, or none of them, with
+    logit `bias + log(works)`. `strength` pulls each weight toward its `prior`.
+    """
+    from scipy.optimize import minimize
+
+    blocks, truths, offsets = [], [], [0]
+    for trial in trials:
+        best = trial.best_of_each_work()
+        block = np.zeros((len(best) + 1, len(prior) + 2))  # Weights, bias, and log(works).
+        block[0, -2:] = 1, np.log(trial.works)
+        block[1:, :-2] = [describe(candidate) for candidate in best]
+        right = (at for at, one in enumerate(best, start=1) if one.work == trial.right_work)
+        truths.append(offsets[-1] + next(right, 0))
+        offsets.append(offsets[-1] + len(block))
+        blocks.append(block)
+    table, starts, sizes = np.concatenate(blocks), offsets[:-1], np.diff(offsets)
+    options, fixed = np.ascontiguousarray(table[:, :-1]), table[:, -1]
+    centre, pull = np.append(prior, 0), np.append(strength, BIAS_STRENGTH)
+
+    def chances(parameters: Numbers) -> Numbers:
+        logits = options @ parameters + fixed
+        return np.asarray(logits - np.repeat(np.logaddexp.reduceat(logits, starts), sizes))
+
+    def loss(parameters: Numbers) -> tuple[float, Numbers]:
+        log_chances, away = chances(parameters), parameters - centre
+        gradient = np.exp(log_chances) @ options - options[truths].sum(axis=0) + pull * away
+        return -log_chances[truths].sum() + pull @ away**2 / 2, gradient
+
+    def curvature(parameters: Numbers) -> Numbers:
+        weighted = options * np.exp(chances(parameters))[:, None]
+        means = np.add.reduceat(weighted, starts)
+        return np.asarray(weighted.T @ options - means.T @ means + np.diag(pull))
+
+    fitted = minimize(loss, centre, jac=True, hess=curvature, method="trust-exact").x
+    return fitted[:-1], float(fitted[-1])

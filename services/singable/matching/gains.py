@@ -1,0 +1,124 @@
+"""What pairing these lines with those is worth: meaning, spelling and syllables together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from singable.catalogue import EncodedLyrics
+from singable.matching.letters import Trigrams, letter_similarity
+from singable.models.vectors import Vectors, meaning_of
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True, slots=True)
+class GainRules:
+    """Tuned on the dev queries. All are in units of cosine similarity."""
+
+    offset: float = 0.05
+    commonness: float = 0.3
+    theme: float = 0.5
+    letters: float = 0.5
+    syllables: float = 0.08
+    merge_cost: float = 0.08
+    worst_gain: float = -0.1
+    jump_cost: float = 0.2
+    jump_cost_per_log_line: float = 0.04
+
+
+@dataclass(frozen=True, slots=True)
+class Lines:
+    """The distinct lines of one or more songs, end to end."""
+
+    offsets: NDArray[np.int64]
+    meaning: Vectors
+    syllables: Floats
+    weights: Floats
+    commonness: Floats
+    trigrams: Trigrams
+
+    @classmethod
+    def of(cls, songs: Sequence[EncodedLyrics]) -> "Lines":
+        lines = [line for song in songs for line in song.distinct]
+        traits = np.concatenate([song.traits for song in songs])
+        return cls(
+            offsets=np.cumsum([0, *(len(song.traits) for song in songs)], dtype=np.int64),
+            meaning=meaning_of(np.concatenate([song.vectors for song in songs]).astype(np.float32)),
+            syllables=np.array([max(1, line.syllables) for line in lines], dtype=np.float32),
+            weights=traits["weight"],
+            commonness=traits["commonness"],
+            trigrams=Trigrams.of([line.text for line in lines]),
+        )
+
+    def pair_norms(self) -> Floats:
+        """The length of each line's vector added to the one before it."""
+        closeness = np.einsum("ij,ij->i", self.meaning, np.roll(self.meaning, 1, axis=0))
+        return np.asarray(np.sqrt(np.maximum(2 + 2 * closeness, 1)))
+
+
+@dataclass(frozen=True, slots=True)
+class Similarities:
+    """Each is (shape, query line, song line), for the shapes in `alignment.SHAPES`."""
+
+    meaning: Floats
+    letters: Floats
+    syllables: Floats
+
+    @classmethod
+    def between(cls, query: Lines, songs: Lines, rarity: Floats) -> "Similarities":
+        letters = letter_similarity(query.trigrams, songs.trigrams, rarity)
+        ours, theirs = query.syllables[:, None], songs.syllables
+        counts = [
+            (ours, theirs),
+            (ours, _with_previous(theirs, 0)),
+            (_with_previous(ours, 0), theirs),
+        ]
+        return cls(
+            _shapes(
+                query.meaning @ songs.meaning.T, query.pair_norms()[:, None], songs.pair_norms()
+            ),
+            _shapes(letters, 2**0.5, 2**0.5),
+            np.stack([_fit(a, b) for a, b in counts]),
+        )
+
+
+def pairing_gains(query: Lines, songs: Lines, similar: Similarities, rules: GainRules) -> Floats:
+    starts, lengths = songs.offsets[:-1], np.diff(songs.offsets)
+    # Two songs on one theme, or in one language, are alike in all their lines at once.
+    single = similar.meaning[0]
+    theme = np.repeat(np.add.reduceat(single, starts, axis=1) / (lengths + 2), lengths, axis=1)
+    theme += single.sum(axis=0) / (len(single) + 2)
+    expected = rules.theme / 2 * theme.astype(np.float32)
+    expected += rules.commonness / 2 * (query.commonness[:, None] + songs.commonness) + rules.offset
+
+    gains = similar.meaning + rules.letters * similar.letters + rules.syllables * similar.syllables
+    gains -= expected
+    gains[1:] -= rules.merge_cost
+    np.maximum(gains, rules.worst_gain, out=gains)
+    gains *= np.sqrt(query.weights[:, None] * songs.weights)
+    gains[1, :, starts] = gains[2, 0] = -np.inf
+    return gains
+
+
+def jump_costs(songs: Lines, rules: GainRules) -> Floats:
+    """A longer song offers more places to land by luck."""
+    costs = rules.jump_cost + rules.jump_cost_per_log_line * np.log(np.diff(songs.offsets))
+    return np.asarray(costs, dtype=np.float32)
+
+
+def _with_previous(values: Floats, axis: int) -> Floats:
+    return np.asarray(values + np.roll(values, 1, axis=axis))
+
+
+def _shapes(single: Floats, query_norms: Floats | float, song_norms: Floats | float) -> Floats:
+    """Two lines as one are the sum of their vectors, which costs no encoding and no storage."""
+    return np.stack(
+        [single, _with_previous(single, 1) / song_norms, _with_previous(single, 0) / query_norms]
+    )
+
+
+def _fit(a: Floats, b: Floats) -> Floats:
+    """1 for equal syllable counts, falling to 0 where they differ by a third."""
+    return np.asarray(np.maximum(0, 1 - 7 * np.abs(a - b) / (a + b)))

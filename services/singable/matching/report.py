@@ -1,0 +1,68 @@
+"""A judged candidate as a `Match`: lines, numbers and times in the user's own terms."""
+
+from collections.abc import Sequence
+
+from singable.catalogue import EncodedLyrics, Song
+from singable.matching.results import Match, MatchedLines, Passage, Span
+from singable.matching.verdicts import Judgement
+
+
+def describe(
+    judgement: Judgement,
+    query: EncodedLyrics,
+    query_rows: Sequence[int],
+    song: Song,
+    lyrics: EncodedLyrics,
+    withhold_lyrics: bool,
+) -> Match:
+    """`query_rows` are the distinct lines of `query` that were aligned: all, or a medley's part."""
+    evidence = judgement.candidate.evidence
+    ours = [[query_rows[row] for row in step.query_lines] for step in evidence.path]
+    theirs = [list(step.song_lines) for step in evidence.path]
+    lines = tuple(
+        MatchedLines(_passage(query, a), _passage(lyrics, b, withhold_lyrics), round(similarity, 3))
+        for a, b, similarity in zip(ours, theirs, evidence.similarities, strict=True)
+    )
+    query_coverage, query_span = _extent(query, ours)
+    song_coverage, song_span = _extent(lyrics, theirs)
+    return Match(
+        id=song.id,
+        work=song.work,
+        title=song.title,
+        artist=song.artist,
+        language=lyrics.language,
+        fields=dict(song.fields),
+        score=round(judgement.candidate.score, 4),
+        confidence=judgement.confidence and round(judgement.confidence, 4),
+        verdict=judgement.verdict,
+        reason=judgement.reason,
+        relation=evidence.relation,
+        query_coverage=query_coverage,
+        song_coverage=song_coverage,
+        query_span=query_span,
+        song_span=song_span,
+        lines=lines,
+    )
+
+
+def _passage(lyrics: EncodedLyrics, rows: Sequence[int], withheld: bool = False) -> Passage:
+    lines = [lyrics.distinct[row] for row in rows]
+    return Passage(
+        first_line=lyrics.positions[rows[0]] + 1,
+        last_line=lyrics.positions[rows[-1]] + 1,
+        start=lines[0].start,
+        end=lines[-1].end,
+        text=None if withheld else " / ".join(line.text for line in lines),
+        syllables=sum(line.syllables for line in lines),
+    )
+
+
+def _extent(lyrics: EncodedLyrics, paired: Sequence[Sequence[int]]) -> tuple[float, Span | None]:
+    """The share of the sung lines that are paired, repeats included, and where they lie."""
+    texts = {lyrics.distinct[row].text for rows in paired for row in rows}
+    covered = [position for position, line in enumerate(lyrics.lines) if line.text in texts]
+    if not covered:
+        return 0.0, None
+    first, last = covered[0], covered[-1]
+    span = Span(first + 1, last + 1, lyrics.lines[first].start, lyrics.lines[last].end)
+    return round(len(covered) / len(lyrics.lines), 3), span

@@ -1,0 +1,59 @@
+"""The fitted numbers that turn an alignment into a score, and a score into a confidence."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from singable.models.profiles import PROFILES, SCORING_PART, Profile
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    """A score is a log-likelihood ratio, up to `slope`; `bias` is the log odds of no version.
+
+    `match` and `review` are the least confidence for those verdicts.
+    """
+
+    fingerprint: str
+    slope: float
+    bias: float
+    match: float
+    review: float
+
+    def confidences(self, scores: NDArray[np.float64], works: int) -> NDArray[np.float64]:
+        """Each work's probability, against its rivals and against there being no version at all.
+
+        A larger catalogue holds more chances of a lucky likeness, and so asks for more evidence.
+        """
+        logits = self.slope * scores
+        nothing = self.bias + math.log(works)
+        return np.asarray(np.exp(logits - np.logaddexp.reduce([nothing, *logits])))
+
+    def alone(self, score: float, works: int) -> float:
+        """The confidence that a score would earn with no rival."""
+        return float(self.confidences(np.array([score]), works)[0])
+
+
+@dataclass(frozen=True, slots=True)
+class Scoring:
+    """`weights` has one number for each of `evidence.FEATURES`."""
+
+    weights: Mapping[str, float]
+    calibration: Calibration
+
+    @classmethod
+    def of(cls, profile: Profile) -> "Scoring":
+        """A profile with none of its own borrows the default's, and is uncalibrated."""
+        path = profile.part(SCORING_PART) or PROFILES["default"].part(SCORING_PART)
+        if path is None:
+            raise FileNotFoundError(f"this installation lacks its {SCORING_PART}")
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        return cls(stored["weights"], Calibration(**stored["calibration"]))
+
+    def save(self, path: Path) -> None:
+        path.write_text(json.dumps(asdict(self), indent=2) + "\n", encoding="utf-8")

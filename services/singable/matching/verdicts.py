@@ -1,0 +1,78 @@
+"""From scored candidates to verdicts. A wrong `match` misdirects royalties, so doubt is `review`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from singable.catalogue import EncodedLyrics
+from singable.matching.rerank import Candidate
+from singable.matching.results import Reason, Relation, Verdict
+from singable.matching.scoring import Calibration
+from singable.matching.stock import substance
+
+FEWEST_WORDS_TO_MATCH = 8  # Different words in the paired lines, stock ones aside.
+TIE = 0.8  # A rival work with this share of the best score explains the query as well.
+# A small catalogue makes any song likelier, but does not make a faint likeness worth a look.
+FEWEST_WORKS_ASSUMED = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    candidate: Candidate
+    confidence: float | None
+    verdict: Verdict
+    reason: Reason
+
+
+def judge(
+    query: EncodedLyrics,
+    candidates: Sequence[Candidate],
+    works: int,
+    calibration: Calibration,
+    calibrated: bool = True,
+) -> list[Judgement]:
+    """`candidates` come best first, out of a catalogue of `works` works."""
+    best: dict[int, float] = {}
+    for candidate in candidates:
+        best.setdefault(candidate.work, candidate.score)
+    assumed = max(works, FEWEST_WORKS_ASSUMED)
+
+    judgements = []
+    for candidate in candidates:
+        # Only other works are rivals: a work's many versions never lower each other.
+        rivals = [score for work, score in best.items() if work != candidate.work]
+        scores = np.array([candidate.score, *rivals])
+        cautious = calibration.confidences(scores, assumed)[0]
+        rival = rivals[0] if rivals else -np.inf
+        if calibration.alone(candidate.score, assumed) < calibration.match and (
+            cautious < calibration.review
+        ):
+            verdict, reason = Verdict.NO_MATCH, Reason.WEAK_EVIDENCE
+        elif substance(_paired_texts(query, candidate)) < FEWEST_WORDS_TO_MATCH:
+            verdict, reason = Verdict.REVIEW, Reason.TOO_FEW_WORDS
+        elif _tied(candidate.score, rival, assumed, calibration):
+            verdict, reason = Verdict.REVIEW, Reason.TIE
+        elif candidate.evidence.relation is Relation.SHARED_PASSAGE:
+            verdict, reason = Verdict.REVIEW, Reason.SHARED_PASSAGE
+        elif cautious < calibration.match:
+            verdict, reason = Verdict.REVIEW, Reason.UNCERTAIN
+        elif calibrated:
+            verdict, reason = Verdict.MATCH, Reason.CONFIDENT
+        elif candidate.evidence.verbatim:
+            verdict, reason = Verdict.MATCH, Reason.VERBATIM
+        else:
+            verdict, reason = Verdict.REVIEW, Reason.UNCALIBRATED
+        confidence = float(calibration.confidences(scores, works)[0]) if calibrated else None
+        judgements.append(Judgement(candidate, confidence, verdict, reason))
+    return judgements
+
+
+def _tied(score: float, rival: float, works: int, calibration: Calibration) -> bool:
+    weaker, stronger = sorted((score, rival))
+    return weaker >= TIE * stronger and calibration.alone(weaker, works) >= calibration.match
+
+
+def _paired_texts(query: EncodedLyrics, candidate: Candidate) -> list[str]:
+    path = candidate.evidence.path
+    return [query.distinct[line].text for step in path for line in step.query_lines]
