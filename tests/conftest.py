@@ -1,7 +1,14 @@
+import json
 import os
+import shutil
+import string
 from pathlib import Path
 
 import pytest
+
+from singable import Engine
+from singable.engine.runtime import Runtime
+from singable.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 
@@ -18,3 +25,81 @@ def data():
 @pytest.fixture(scope="session")
 def examples():
     return ROOT / "examples"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def clean_environment(tmp_path_factory):
+    """The models come from the user's cache, built on the first run; nothing else is theirs."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in Settings.model_fields.keys() - {"cache"}:
+            patch.delenv(f"SINGABLE_{name.upper()}", raising=False)
+        patch.setenv("SINGABLE_CATALOGUE", str(tmp_path_factory.mktemp("home") / "catalogue"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def runtime(clean_environment):
+    return Runtime(Settings())
+
+
+@pytest.fixture(scope="session")
+def whisper_folder(runtime):
+    return runtime.cache.built_whisper()
+
+
+@pytest.fixture(scope="session")
+def songs(examples):
+    """The example catalogue's lyrics, by id."""
+    rows = map(json.loads, (examples / "catalogue.jsonl").read_text("utf-8").splitlines())
+    return {row["id"]: row["lyrics"] for row in rows}
+
+
+@pytest.fixture(scope="session")
+def open_engine(runtime):
+    """`Engine.open`, sharing one loaded line encoder, which takes seconds to load."""
+
+    def open_engine(catalogue, **settings):
+        own = Runtime(Settings(catalogue=str(catalogue), **settings))
+        own.models = runtime.models
+        return Engine(own)
+
+    return open_engine
+
+
+@pytest.fixture(scope="session")
+def example_catalogue(open_engine, examples, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    with open_engine(folder) as engine:
+        engine.add(examples / "catalogue.jsonl")
+    return folder
+
+
+@pytest.fixture
+def catalogue(example_catalogue, tmp_path):
+    """A copy of the example catalogue, free to change."""
+    return shutil.copytree(example_catalogue, tmp_path / "catalogue")
+
+
+@pytest.fixture
+def engine(open_engine, catalogue):
+    with open_engine(catalogue) as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tmp_path_factory):
+    """A random model of the large profile's architecture, with a tokenizer of single letters."""
+    import torch
+    from tokenizers import Tokenizer, models, processors
+    from transformers import XLMRobertaConfig, XLMRobertaModel
+
+    folder = tmp_path_factory.mktemp("backbone") / "tiny-e5-model"
+    tokens = ["<s>", "<pad>", "</s>", "<unk>", *string.printable]
+    tokenizer = Tokenizer(models.BPE({t: i for i, t in enumerate(tokens)}, [], unk_token="<unk>"))
+    tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
+    config = XLMRobertaConfig(vocab_size=len(tokens), num_hidden_layers=1, **sizes)
+    XLMRobertaModel(config).save_pretrained(folder)
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder

@@ -11,9 +11,13 @@ from typing import Annotated
 
 import typer
 
+from singable.engine.runtime import Runtime
 from singable.errors import SingableError
-from singable.models.profiles import choose_profile
+from singable.models.profiles import SCORING_PART, STATISTICS_PART, choose_profile
+from singable.settings import load_settings
+from singable.sources.pairs import read_pairs
 from singable.terminal import notice, prepare_terminal, progress
+from singable_export.fitting import fit_scoring, load_queries, statistics_of
 from singable_export.hub import fetch
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -84,8 +88,6 @@ def train(
     device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
 ) -> None:
     """Train the line encoder on aligned lines. Run it again to resume."""
-    from singable.sources.pairs import read_pairs
-
     profile = choose_profile(profile_name, backbone)
     lines = read_pairs(pairs)
     from singable_export.training import TrainingOptions, train_encoder
@@ -93,6 +95,43 @@ def train(
     _quieten_libraries()
     settings = TrainingOptions(rank, epochs, batch_size, learning_rate, seed)
     notice(f"Wrote {train_encoder(lines, profile, output, settings, device, progress)}")
+
+
+@app.command()
+def statistics(
+    songs: Annotated[list[str], typer.Argument(help="Manifests or folders of lyrics.")],
+    output: Output,
+    profile_name: ProfileName = "default",
+    backbone: Backbone = None,
+) -> None:
+    """Fit whitening and references for the encoder in --output, or for the untrained one."""
+    output.mkdir(parents=True, exist_ok=True)
+    runtime = _runtime(profile_name, backbone, output)
+    (output / STATISTICS_PART).write_bytes(statistics_of(runtime, songs).content)
+    notice(f"Wrote {output / STATISTICS_PART}")
+
+
+@app.command()
+def scoring(
+    sets: Annotated[list[str], typer.Argument(metavar="CATALOGUE QUERIES...", help="In pairs.")],
+    output: Output,
+    profile_name: ProfileName = "default",
+    backbone: Backbone = None,
+) -> None:
+    """Fit the score and its calibration for the parts in --output, to labelled queries."""
+    if len(sets) % 2:
+        raise typer.BadParameter("give a catalogue's folder, then its queries, for each set")
+    runtimes = [_runtime(profile_name, backbone, output, folder) for folder in sets[::2]]
+    loaded = [load_queries(one, [path]) for one, path in zip(runtimes, sets[1::2], strict=True)]
+    fit_scoring(loaded, runtimes[0].encoder().fingerprint).save(output / SCORING_PART)
+    notice(f"Wrote {output / SCORING_PART}")
+
+
+def _runtime(name: str, backbone: str | None, parts: Path, catalogue: str | None = None) -> Runtime:
+    settings = load_settings(
+        profile=name, backbone=backbone, trained_parts=parts, catalogue=catalogue
+    )
+    return Runtime(settings, progress)
 
 
 def _quieten_libraries() -> None:

@@ -87,11 +87,8 @@ def show(
                 if as_json:
                     print_json(facts | {"lines": lyrics.lines})
                     continue
-                rows = [*facts.pop("fields").items()]
-                print_table(
-                    ["field", "value"],
-                    [row for row in [*facts.items(), *rows] if row[1] is not None],
-                )
+                rows = [row for row in facts.items() if row[1] and row[0] != "fields"]
+                print_table(["field", "value"], [*rows, *song.fields.items()])
                 stdout().print()
                 show_lyrics(song.id, lyrics)
 

@@ -79,7 +79,7 @@ def compare(
 ) -> None:
     """Compare two songs line by line. Needs no catalogue."""
     with open_engine(catalogue) as engine, Failures(as_json) as failures:
-        songs = []
+        songs: list[Source] = []
         for path in (a, b):  # Apart, or song.mp3 and song.lrc would be read as one song.
             found = list(islice(engine.read(path, language=language, encoding=encoding), 2))
             with failures.alone(path):

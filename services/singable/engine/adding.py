@@ -22,7 +22,8 @@ from singable.errors import (
     SingableError,
 )
 from singable.limits import Limits
-from singable.lyrics import Lyrics, parse_lyrics
+from singable.lyrics import Lyrics
+from singable.lyrics.parsing import parse_lines
 from singable.sources import Failure, Source
 
 
@@ -70,7 +71,7 @@ def _plan(runtime: Runtime, source: Source, use: Use | None, replacing: bool) ->
     before = runtime.catalogue().get(source.id)
     if before and not replacing and not _is_same_song(before, source, runtime.settings.limits):
         raise IdTakenError(
-            f"{source.file}: the id {source.id!r} belongs to another song: pass --replace, or rename it"
+            f"{source.file}: the id {source.id!r} is another song's: rename it, or pass --replace"
         )
     song = before if before and not replacing else Song(source.id)
     given = {name: value for name in LABELS if (value := getattr(source, name)) is not None}
@@ -80,7 +81,7 @@ def _plan(runtime: Runtime, source: Source, use: Use | None, replacing: bool) ->
         song = replace(song, file=source.file.absolute().as_uri())
     if before and before.words == song.words:
         return _Change(before, song, None)
-    lyrics = stored_lyrics(song)
+    lyrics = stored_lyrics(song, limits=runtime.settings.limits)
     if not lyrics.lines:
         where = "heard in its audio" if song.use_transcript else "in its text"
         raise NoLyricsError(f"{source.id}: no lyrics {where}, so it is not stored")
@@ -89,24 +90,24 @@ def _plan(runtime: Runtime, source: Source, use: Use | None, replacing: bool) ->
 
 def _with_words(runtime: Runtime, song: Song, source: Source, use: Use | None) -> Song:
     """Given both, use the lyrics, unless they are only a placeholder."""
-    has_audio = bool(source.audio or source.transcripts)
-    typed = source.lyrics is not None and (
-        source.lyrics == song.lyrics
-        or bool(parse_lyrics(source.lyrics, song.language, runtime.settings.limits).lines)
-    )
-    if typed or (source.lyrics is not None and not has_audio):
+    if source.lyrics is not None and not _is_placeholder_beside_audio(source, runtime):
         song = replace(song, lyrics=source.lyrics, use_transcript=False)
     if source.transcripts:
         used = bool(source.transcripts[-1].get("used"))
         song = replace(song, transcript=exported_transcript(source), use_transcript=used)
-    if use is None and song.lyrics is not None and not song.use_transcript:
-        use = "lyrics"
-    if use != "lyrics" and source.audio:
+    listening = use == "audio" if use else song.use_transcript or song.lyrics is None
+    if listening and source.audio:
         heard = transcript_of(runtime, replace(source, language=song.language), runtime.catalogue())
         song = replace(song, transcript=heard)
-    if song.lyrics is None and song.transcript is None:
+    if (song.transcript if listening else song.lyrics) is None:
         raise InvalidInputError(f"{source.id} has no {use or 'lyrics and no audio'}")
-    return replace(song, use_transcript=use != "lyrics")
+    return replace(song, use_transcript=listening)
+
+
+def _is_placeholder_beside_audio(source: Source, runtime: Runtime) -> bool:
+    return bool(source.audio or source.transcripts) and not parse_lines(
+        source.lyrics or "", source.language, runtime.settings.limits
+    )
 
 
 def _is_same_song(stored: Song, source: Source, limits: Limits) -> bool:
@@ -128,7 +129,9 @@ def _commit(runtime: Runtime, batch: list[_Change | Failure]) -> Iterator[Added 
     if changes:
         encoder = active_encoder(runtime)
         encoded = iter(encoder.encode([item.new_words for item in changes if item.new_words]))
-        entries = [(item.before, item.song, item.new_words and next(encoded)) for item in changes]
+        entries = [
+            (item.before, item.song, next(encoded) if item.new_words else None) for item in changes
+        ]
         revision, overtaken = catalogue.put(entries, encoder.fingerprint)
     for item in batch:
         if isinstance(item, Failure):

@@ -33,13 +33,13 @@ def query_lyrics(
     raise InvalidInputError(f"{source.id} has no {use or 'lyrics and no audio'}")
 
 
-def stored_lyrics(song: Song, use: Use | None = None) -> Lyrics:
+def stored_lyrics(song: Song, use: Use | None = None, limits: Limits = ALREADY_ACCEPTED) -> Lyrics:
     """The words that the song is searched by, unless `use` asks for the others."""
     use = use or ("audio" if song.use_transcript else "lyrics")
     if use == "audio" and song.transcript:
         return heard_lyrics(song.transcript)
     if use == "lyrics" and song.lyrics is not None:
-        return parse_lyrics(song.lyrics, song.language, ALREADY_ACCEPTED)
+        return parse_lyrics(song.lyrics, song.language, limits)
     raise InvalidInputError(f"{song.id} was stored without {use}")
 
 

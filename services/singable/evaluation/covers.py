@@ -39,7 +39,9 @@ def summarise(answers: Sequence[Answer]) -> dict[str, float | int | None]:
     present = [one for one in answers if len(one.ranks)]
     absent = [one for one in answers if not len(one.ranks)]
     matched = [one for one in answers if one.verdict is Verdict.MATCH]
-    sure = [(one.confidence, one.right) for one in answers if one.confidence is not None]
+    sure = [one for one in answers if one.confidence is not None]
+    confidences = [one.confidence or 0 for one in sure]
+    error = calibration_error(confidences, [one.right for one in sure]) if sure else None
     return {
         "queries": len(answers),
         "absent": len(absent),
@@ -50,9 +52,7 @@ def summarise(answers: Sequence[Answer]) -> dict[str, float | int | None]:
         "match_precision": _mean([one.right for one in matched]),
         "absent_match": _mean([one.verdict is Verdict.MATCH for one in absent]),
         "absent_review": _mean([one.verdict is Verdict.REVIEW for one in absent]),
-        "calibration_error": round(calibration_error(*zip(*sure, strict=True)), 4)
-        if sure
-        else None,
+        "calibration_error": error and round(error, 4),
     }
 
 

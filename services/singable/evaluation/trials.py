@@ -1,7 +1,7 @@
 """Labelled searches, and the model of choice that scores and confidences are fitted by."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,12 @@ class Trial:
         """What the search would have shown had the catalogue lacked the query's work."""
         others = [one for one in self.candidates if one.work != self.right_work]
         return Trial(self.query, others, self.works - (self.right_work is not None), None)
+
+    def scored_by(self, weights: Numbers) -> "Trial":
+        rescored = (
+            replace(one, score=float(one.evidence.features @ weights)) for one in self.candidates
+        )
+        return replace(self, candidates=sorted(rescored, key=lambda one: -one.score))
 
     def best_of_each_work(self) -> list[Candidate]:
         return list({one.work: one for one in reversed(self.candidates)}.values())

@@ -99,7 +99,7 @@ def pairing_gains(query: Lines, songs: Lines, similar: Similarities, rules: Gain
     np.maximum(gains, rules.worst_gain, out=gains)
     gains *= np.sqrt(query.weights[:, None] * songs.weights)
     gains[1, :, starts] = gains[2, 0] = -np.inf
-    return gains
+    return np.asarray(gains)
 
 
 def jump_costs(songs: Lines, rules: GainRules) -> Floats:

@@ -1,7 +1,7 @@
 """The second pass: align the query with each shortlisted song, and weigh what that shows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,7 @@ class Candidate:
 class Reranker:
     weights: Mapping[str, float]
     rarity: NDArray[np.float32]
-    rules: GainRules = GainRules()
+    rules: GainRules = field(default_factory=GainRules)
 
     def rerank(self, index: Index, query: EncodedLyrics, songs: Sequence[int]) -> list[Candidate]:
         """Best first. A song's score depends on that song and the query alone."""

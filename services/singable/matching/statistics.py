@@ -21,7 +21,8 @@ from singable.models.vectors import Vectors, meaning_of, unit
 from singable.progress import Progress
 
 POOLED = "pooled"
-LINES_PER_LANGUAGE = 12_000
+LINES_SAMPLED = 36_000  # Shared among the languages as the songs are, but for this floor:
+LINES_PER_LANGUAGE = 6_000
 FEWEST_LINES = 500  # Below this, a language's own covariance is mostly noise.
 SHRINKAGE = 0.1  # Toward the pooled covariance.
 RIDGE = 0.05  # Of the mean variance: keeps whitening from blowing up empty directions.
@@ -108,11 +109,12 @@ def _sample_lines(songs: Sequence[Lyrics]) -> dict[str, list[Line]]:
     for song in songs:
         for line in song.lines:
             distinct[line.language][line.text] = line
-    sample = {
-        language: random.Random(0).sample(list(lines.values()), min(len(lines), LINES_PER_LANGUAGE))
-        for language, lines in sorted(distinct.items())
-        if len(lines) >= FEWEST_LINES
-    }
+    total = sum(map(len, distinct.values()))
+    sample = {}
+    for language, lines in sorted(distinct.items()):
+        if len(lines) >= FEWEST_LINES:
+            wanted = max(LINES_PER_LANGUAGE, LINES_SAMPLED * len(lines) // total)
+            sample[language] = random.Random(0).sample([*lines.values()], min(len(lines), wanted))
     if not sample:
         raise InvalidInputError(
             f"statistics need {FEWEST_LINES} different lines in one language: add more songs"

@@ -1,4 +1,4 @@
-"""From scored candidates to verdicts. A wrong `match` misdirects royalties, so doubt is `review`."""
+"""From candidates to verdicts. A wrong `match` misdirects royalties, so doubt is `review`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

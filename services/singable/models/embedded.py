@@ -13,7 +13,7 @@ from singable.models.repository import LINE_ENCODER, TOKENIZER, Recipe
 from singable.models.tokens import LineTokenizer
 from singable.models.vectors import Vectors
 
-TOKENS_PER_BATCH = {"cpu": 768, "cuda": 16_384}  # On a CPU, what keeps activations in the cache.
+TOKENS_PER_BATCH = {"cpu": 384, "cuda": 16_384}  # On a CPU, what keeps activations in the cache.
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 

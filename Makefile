@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+KERNEL := $(wildcard services/singable/chamfer/native/*)
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+DEMO := --catalogue build/demo
+
+.PHONY: demo test lint lock
+
+demo: $(VENV)/.installed
+	$(BIN)/singable add examples/catalogue.jsonl $(DEMO)
+	$(BIN)/singable identify examples/night-train.ogg examples/paper-boats.ko.txt --top 3 $(DEMO)
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Resolves the newest versions that fit together, for every platform, keeping torch where it is.
+lock: $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Singable needs Python 3.11+: make PYTHON=python3.11 ...")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt $(KERNEL) | $(BIN)/python
+	@echo "Installing into $(VENV); the first time takes a few minutes"
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml constraints.txt $(KERNEL) | $(BIN)/python
+	@echo "Installing into $(VENV); the first time takes a few minutes"
+	$(INSTALL) '.[dev]'
+	@touch $@ $(VENV)/.installed

@@ -1,0 +1,113 @@
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
+
+from singable.catalogue import Catalogue, EncodedLyrics, Song, StoredTranscript
+from singable.catalogue.records import TRAITS
+from singable.catalogue.schema import metadata
+from singable.errors import CatalogueError
+from singable.lyrics import Line, Lyrics, RawLine
+
+HEARD = StoredTranscript("abc", "model#1", "es", None, (RawLine("luna", 1.0, 2.0, 0.5),))
+SONG = Song(
+    "007", "'; DROP TABLE songs; --", fields={"n": [1, None]}, lyrics="夜", transcript=HEARD
+)
+
+
+def encoded(value):
+    lyrics = Lyrics((Line("夜", "ja", 2),), "ja")
+    return EncodedLyrics.of(lyrics, np.ones(1, TRAITS), np.full((1, 4), value, np.int8))
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Catalogue.open(str(tmp_path / "what? 100%"), create=True)) as store:
+        store.activate("old", None)
+        store.put([(None, SONG, encoded(1))], "old")
+        yield store
+
+
+def test_a_song_comes_back_as_it_was_stored(store):
+    assert store.get("007") == SONG
+    [(song, lyrics)] = store.snapshot()[1]
+    assert (song.fields, lyrics.lines[0].text, lyrics.vectors.tolist()) == (
+        SONG.fields,
+        "夜",
+        [[1] * 4],
+    )
+
+
+def test_the_migrations_build_the_schema(store):
+    with create_engine(
+        "sqlite://", creator=lambda: sqlite3.connect(f"{store.location}/catalogue.sqlite")
+    ).connect() as sql:
+        assert compare_metadata(MigrationContext.configure(sql), metadata) == []
+
+
+def test_a_write_from_a_stale_read_is_refused(store):
+    _, overtaken = store.put([(None, replace(SONG, title="Late"), encoded(2))], "old")
+    assert (overtaken, store.get("007")) == ({"007"}, SONG)
+
+
+def test_two_fingerprints_never_meet(store):
+    assert not store.activate("new", None)
+    store.put_vectors([(SONG, encoded(2))], "new")
+    assert store.snapshot()[1][0][1].vectors.max() == 1
+    assert store.activate("new", None)
+    assert store.snapshot()[1][0][1].vectors.max() == 2
+    with pytest.raises(CatalogueError, match="reindexed"):
+        store.put([(None, Song("late", lyrics="x"), encoded(1))], "old")
+
+
+def test_new_words_void_a_half_built_index(store):
+    store.put_vectors([(SONG, encoded(2))], "new")
+    store.put([(SONG, replace(SONG, lyrics="朝"), encoded(3))], "old")
+    store.put_vectors([(SONG, encoded(2))], "new")
+    assert not store.activate("new", None)
+
+
+@pytest.mark.parametrize(
+    ("model", "language", "found"),
+    [
+        ("model#1", None, True),
+        ("model#1", "es", True),
+        ("model#1", "pt", False),
+        ("m", None, False),
+    ],
+)
+def test_a_transcript_is_reused_for_its_model_and_language(store, model, language, found):
+    assert store.transcript("abc", model, language) == (HEARD if found else None)
+
+
+def test_a_takedown_clears_transcripts_that_no_song_owns(store):
+    store.put_transcript(replace(HEARD, audio_sha256="query"))
+    store.put([(None, Song("other", lyrics="x"), encoded(1))], "old")
+    store.remove(["other"])
+    assert store.transcript("query", "model#1", None) is None
+    assert store.transcript("abc", "model#1", None) == HEARD
+    store.remove(["007"])
+    assert store.transcript("abc", "model#1", None) is None
+
+
+def test_a_newer_format_is_refused_untouched(store, tmp_path):
+    [file] = tmp_path.glob("*/*.sqlite")
+    with closing(sqlite3.connect(file)) as sql, sql:
+        sql.execute("UPDATE alembic_version SET version_num = '99'")
+    content = file.read_bytes()
+    with pytest.raises(CatalogueError, match="upgrade Singable"):
+        Catalogue.open(store.location)
+    assert file.read_bytes() == content
+
+
+@pytest.mark.parametrize("name", ["holiday.jpg", "catalogue.sqlite"])
+def test_a_folder_of_other_things_is_refused_untouched(tmp_path, name):
+    (tmp_path / name).write_bytes(b"not a database, but long enough to be taken for one" * 9)
+    with pytest.raises(CatalogueError, match="not a"):
+        Catalogue.open(str(tmp_path), create=True)
+    assert [file.name for file in tmp_path.iterdir()] == [name]

@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+
+def manifest(path, rows):
+    path.write_text("\n".join(json.dumps(row) for row in rows), encoding="utf-8")
+    return path
+
+
+@pytest.fixture
+def works(engine):
+    return {song.id: song.work for song in engine.songs()}
+
+
+def test_evaluate_covers_builds_a_catalogue_from_a_manifest(singable, examples, tmp_path, works):
+    def query(file, work):
+        return {"id": file, "work": work, "lyrics": (examples / file).read_text("utf-8")}
+
+    rows = [
+        query("paper-boats.ko.txt", works["paper-boats"]),
+        query("unrelated.txt", "absent"),
+        {"id": "wordless", "work": works["night-train"], "lyrics": "oh yeah"},
+    ]
+    queries = manifest(tmp_path / "queries.jsonl", rows)
+    run = singable(
+        "evaluate", "covers", queries, "--catalogue", examples / "catalogue.jsonl", "--json"
+    )
+    [figures] = run.rows
+    assert figures["map"] == pytest.approx((1 + 1 / 6) / 2, abs=1e-4)
+    assert (figures["mr1"], figures["top1"], figures["absent_match"]) == (3.5, 0.5, 0)
+
+
+def test_a_catalogue_against_itself_has_no_self_matches(singable, examples):
+    [figures] = singable("evaluate", "covers", examples / "catalogue.jsonl", "--json").rows
+    assert (figures["absent"], figures["absent_match"], figures["map"]) == (6, 0, None)
+
+
+def test_evaluate_lines(singable, examples, songs, tmp_path):
+    spanish = (examples / "paper-boats.es.txt").read_text("utf-8").splitlines()
+    rows = [
+        {"line_a": a, "lang_a": "es", "line_b": b, "lang_b": "en"}
+        for a, b in zip(spanish, songs["paper-boats"].splitlines(), strict=True)
+        if a
+    ]
+    [figures] = singable("evaluate", "lines", manifest(tmp_path / "p.jsonl", rows), "--json").rows
+    assert figures["r@10"] == 1
+    assert figures["map"] >= figures["r@1"] > 0.8
+
+
+def test_calibrate_refuses_a_rate_past_its_sample_and_stores_one_within(
+    singable, songs, works, tmp_path
+):
+    clips = [
+        {
+            "id": f"{name}-{at}",
+            "work": works[name],
+            "lyrics": "\n".join(text.splitlines()[at : at + 5]),
+        }
+        for name, text in songs.items()
+        for at in range(5)
+    ]
+    queries = manifest(tmp_path / "clips.jsonl", clips)
+    refused = singable("calibrate", queries, "--false-match-rate", 0.01)
+    assert refused.status == 1
+    assert "30 queries cannot support a false-match rate of 0.01: that takes 299" in refused.err
+    assert singable("info", "--json").rows[0]["calibration"] == "profile"
+
+    [report] = singable("calibrate", queries, "--false-match-rate", 0.1, "--json").rows
+    false_matches = report["outcomes"]["absent_match"]
+    assert (false_matches["count"], false_matches["total"]) == (0, 30)
+    assert false_matches["high"] == pytest.approx(1 - 0.025 ** (1 / 30))
+    assert report["outcomes"]["right_match"]["count"] >= 27
+    assert singable("info", "--json").rows[0]["calibration"] == "catalogue"

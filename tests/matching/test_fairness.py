@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from singable.catalogue import EncodedLyrics, Song
+from singable.catalogue.records import TRAITS
+from singable.chamfer import quantise
+from singable.lyrics import Line, Lyrics
+from singable.matching import Calibration, Index
+from singable.matching.scan import best_first, scan, shortlist
+from singable.models.vectors import meaning_of, unit
+
+
+def encoded(vectors, language):
+    traits = np.ones(len(vectors), TRAITS)
+    quantised, traits["scale"] = quantise(unit(vectors))
+    return EncodedLyrics.of(Lyrics((), language), traits, quantised)
+
+
+def test_a_cover_outranks_strangers_in_the_querys_own_unwhitened_language():
+    draw = np.random.default_rng(0).standard_normal
+    accent, original = 1.5 * draw(128), draw((16, 128))
+    songs = [encoded(original, "en")]
+    songs += [encoded(draw((16, 128)), "en") for _ in range(80)]
+    songs += [encoded(draw((16, 128)) + accent, "fi") for _ in range(30)]
+    index = Index([(Song(str(n)), song) for n, song in enumerate(songs)])
+    assert scan(index, encoded(original + draw((16, 128)) + accent, "fi"), 1).argmax() == 0
+
+
+def test_five_thousand_versions_hide_no_other_work():
+    draw = np.random.default_rng(0).standard_normal
+    hit = encoded(draw((4, 32)), "en")
+    entries = [(Song(f"v{n}", work="hit"), hit) for n in range(5000)]
+    index = Index(entries + [(Song(str(n)), encoded(draw((4, 32)), "en")) for n in range(9)])
+    chosen = shortlist(index, best_first(scan(index, hit, 1), index.select({})), works=10)
+    assert len(set(index.works[chosen])) == 10
+    assert len(chosen) < 20
+
+
+def test_confidence_falls_with_catalogue_size_and_with_rivals():
+    calibration = Calibration("", slope=1, bias=0, match=0.9, review=0.2)
+    assert calibration.alone(np.log(300), works=300) == pytest.approx(0.5)
+    assert calibration.alone(8, 3) > calibration.alone(8, 300) > calibration.alone(8, 30_000)
+    assert calibration.confidences(np.array([900.0, 900.0]), 300) == pytest.approx([0.5, 0.5])
+
+
+def test_whitening_can_be_undone_in_known_and_unknown_languages(runtime):
+    statistics = runtime.encoder().statistics
+    lines = [Line("The river runs", "en", 4), Line("Joki virtaa", "fi", 4)]
+    meaning = meaning_of(runtime.models.encode(lines))
+    whitened = statistics.whiten(meaning, ["en", "fi"])
+    assert not np.allclose(whitened, meaning, atol=0.01)
+    assert statistics.unwhiten(whitened, ["en", "fi"]) == pytest.approx(meaning, abs=1e-4)
