@@ -17,7 +17,7 @@ from singable.models.profiles import SCORING_PART, STATISTICS_PART, choose_profi
 from singable.settings import load_settings
 from singable.sources.pairs import read_pairs
 from singable.terminal import notice, prepare_terminal, progress
-from singable_export.fitting import fit_scoring, load_queries, statistics_of
+from singable_export.fitting import fit_scoring, statistics_of
 from singable_export.hub import fetch
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -122,8 +122,8 @@ def scoring(
     if len(sets) % 2:
         raise typer.BadParameter("give a catalogue's folder, then its queries, for each set")
     runtimes = [_runtime(profile_name, backbone, output, folder) for folder in sets[::2]]
-    loaded = [load_queries(one, [path]) for one, path in zip(runtimes, sets[1::2], strict=True)]
-    fit_scoring(loaded, runtimes[0].encoder().fingerprint).save(output / SCORING_PART)
+    manifests = [[path] for path in sets[1::2]]
+    fit_scoring(list(zip(runtimes, manifests, strict=True))).save(output / SCORING_PART)
     notice(f"Wrote {output / SCORING_PART}")
 
 

@@ -10,44 +10,66 @@ from singable.engine.searching import LoadedCatalogue
 from singable.engine.words import query_lyrics
 from singable.errors import InvalidInputError
 from singable.evaluation.calibration import fit_calibration
-from singable.evaluation.queries import LabelledQuery, labelled_queries
-from singable.evaluation.trials import fit_choices, run_trials
-from singable.matching import Scoring, Searcher, Statistics, fit_statistics
+from singable.evaluation.queries import labelled_queries
+from singable.evaluation.trials import Trial, fit_choices, run_trials
+from singable.matching import Scoring, Statistics, fit_statistics
 from singable.matching.evidence import FEATURES
 from singable.sources import Failure, read_sources
+from singable_export.variants import variants_of
 
-FALSE_MATCH_RATE = 0.02
-WEIGHT_DECAY = 0.1
+FALSE_MATCH_RATE = 0.025
+WEIGHT_DECAY = 0.02
+UNLABELLED_VERSIONS = 0.015  # The share of trials whose strongest "wrong" answer is in fact right.
 
 
 def statistics_of(runtime: Runtime, manifests: Sequence[str]) -> Statistics:
     songs = [
-        _stop(source) if isinstance(source, Failure) else query_lyrics(runtime, source, "lyrics")
+        stop_at(source) if isinstance(source, Failure) else query_lyrics(runtime, source, "lyrics")
         for source in read_sources(manifests, limits=runtime.settings.limits)
     ]
     return fit_statistics(songs, runtime.models, runtime.progress)
 
 
-def load_queries(
-    runtime: Runtime, manifests: Sequence[str]
-) -> tuple[Searcher, list[LabelledQuery]]:
-    loaded = LoadedCatalogue.load(runtime)
-    return loaded.searcher, list(labelled_queries(runtime, loaded, manifests, None, _stop))
+def fit_scoring(sets: Sequence[tuple[Runtime, Sequence[str]]]) -> Scoring:
+    """Each set is a catalogue and its queries, on which the encoder must not have been trained."""
+    given, made = gather_trials(sets)
+    return scoring_of(given, made, sets[0][0].encoder().fingerprint)
 
 
-def fit_scoring(sets: Sequence[tuple[Searcher, list[LabelledQuery]]], fingerprint: str) -> Scoring:
-    """Each set is a catalogue with queries. The encoder must not have been trained on those."""
-    trials = [trial for searcher, queries in sets for trial in run_trials(searcher, queries)]
-    hidden = [trial.without_its_version() for trial in trials if trial.right_work is not None]
-    none = np.zeros(len(FEATURES))
-    weights, _ = fit_choices(
-        trials + hidden, lambda one: one.evidence.features, prior=none, strength=none + WEIGHT_DECAY
-    )
-    trials = [trial.scored_by(weights) for trial in trials]
-    calibration = fit_calibration(trials, fingerprint, FALSE_MATCH_RATE)
+def gather_trials(sets: Sequence[tuple[Runtime, Sequence[str]]]) -> tuple[list[Trial], list[Trial]]:
+    """Trials of the given queries, and of their variants."""
+    given, made = [], []
+    for runtime, manifests in sets:
+        loaded = LoadedCatalogue.load(runtime)
+        queries = list(labelled_queries(runtime, loaded, manifests, None, stop_at))
+        given += run_trials(loaded.searcher, queries)
+        made += run_trials(loaded.searcher, variants_of(queries, loaded))
+    return given, made
+
+
+def scoring_of(given: list[Trial], made: list[Trial], fingerprint: str) -> Scoring:
+    """The weights learn from every trial, with its version and without; the calibration only from
+    the given ones, which are in their true proportions."""
+    trials, weights = given + made, np.zeros(len(FEATURES))
+    for hiding in (False, True, True):  # Which song stands for a work depends on the weights.
+        hidden = [trial.without_its_version() for trial in trials if hiding]
+        hidden = sorted((one for one in hidden if one.candidates), key=_best_score)
+        hidden = hidden[: round(len(hidden) * (1 - UNLABELLED_VERSIONS))]
+        weights, _ = fit_choices(
+            [trial for trial in trials if trial.right_work is not None] + hidden,
+            lambda candidate: candidate.evidence.features,
+            prior=np.zeros(len(FEATURES)),
+            strength=np.full(len(FEATURES), WEIGHT_DECAY),
+        )
+        trials = [trial.scored_by(weights) for trial in trials]
+    calibration = fit_calibration(trials[: len(given)], fingerprint, FALSE_MATCH_RATE)
     return Scoring(dict(zip(FEATURES, weights.round(4).tolist(), strict=True)), calibration)
 
 
-def _stop(failure: Failure) -> NoReturn:
-    """What ships must come from all of its data."""
+def _best_score(trial: Trial) -> float:
+    return trial.candidates[0].score
+
+
+def stop_at(failure: Failure) -> NoReturn:
+    """A fit or a figure must come from all of its data."""
     raise InvalidInputError(f"{failure.query}: {failure.error}")

@@ -50,6 +50,7 @@ class LineEncoder(nn.Module):
     def __init__(self, backbone_folder: Path, rank: int = 0) -> None:
         super().__init__()
         self.rank = rank
+        self.syllable_share = SYLLABLE_SHARE
         self.backbone = AutoModel.from_pretrained(
             backbone_folder, add_pooling_layer=False, attn_implementation="eager"
         ).requires_grad_(False)
@@ -67,9 +68,8 @@ class LineEncoder(nn.Module):
         feature = syllable_feature(syllables)
         weights = self.attention(tokens, attention_mask, feature)
         meaning = normalize(self.projection((weights[..., None] * tokens).sum(dim=1)), dim=-1)
-        return torch.cat(
-            [meaning * (1 - SYLLABLE_SHARE) ** 0.5, feature * SYLLABLE_SHARE**0.5], dim=-1
-        )
+        share = self.syllable_share
+        return torch.cat([meaning * (1 - share) ** 0.5, feature * share**0.5], dim=-1)
 
     def trained_parameters(self) -> dict[str, nn.Parameter]:
         return {name: value for name, value in self.named_parameters() if value.requires_grad}

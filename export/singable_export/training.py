@@ -31,6 +31,7 @@ WARM_UP = 0.06
 LARGEST_LANGUAGE_SHARE = 0.14  # Of an epoch's pairs, so that easy languages leave time for others.
 UNPUNCTUATED_SHARE = 0.15  # Heard and hastily typed lines have no capitals or punctuation.
 TEMPERATURE = 0.07
+SYLLABLE_SHARE = 0.1  # Less than when served, or equal counts would do the meaning's work.
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +89,7 @@ def train_encoder(
     backbone = fetch(profile.backbone)
     tokenizer = LineTokenizer(backbone / "tokenizer.json", profile.prefix)
     encoder = LineEncoder(backbone, options.rank).to(device)
+    encoder.syllable_share = SYLLABLE_SHARE
     parameters = encoder.trained_parameters()
     optimiser = torch.optim.AdamW(parameters.values(), lr=options.learning_rate)
     batches = plan_batches(pairs, options)

@@ -68,7 +68,7 @@ def lines(
 ) -> None:
     """mAP and R@1/5/10 of finding each line's translation."""
     runtime = open_runtime(None)
-    rows = evaluate_lines(read_pairs(pairs), runtime.encoder(), runtime.progress, by)
+    rows = evaluate_lines(read_pairs(pairs), runtime.models, runtime.progress, by)
     _print_rows(list(rows), as_json)
 
 

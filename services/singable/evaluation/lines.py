@@ -7,7 +7,7 @@ import numpy as np
 
 from singable.evaluation.metrics import average_precision
 from singable.lyrics import Line
-from singable.matching import LyricsEncoder
+from singable.models import Models
 from singable.progress import Progress
 from singable.sources.pairs import LinePair
 
@@ -15,7 +15,7 @@ RECALL_AT = (1, 5, 10)
 
 
 def evaluate_lines(
-    pairs: Sequence[LinePair], encoder: LyricsEncoder, progress: Progress, by: str = "source"
+    pairs: Sequence[LinePair], models: Models, progress: Progress, by: str = "source"
 ) -> Iterator[dict[str, str | int | float]]:
     """One row for each `source`, or each language of `line_a`, and each language of `line_b`."""
     parts = defaultdict(list)
@@ -24,19 +24,19 @@ def evaluate_lines(
     done = 0
     with progress.task("Matching lines", len(pairs)) as report:
         for (name, target), part in sorted(parts.items()):
-            yield {by: name, "into": target, **match_lines(part, encoder)}
+            yield {by: name, "into": target, **match_lines(part, models)}
             report(done := done + len(part))
 
 
-def match_lines(pairs: Sequence[LinePair], encoder: LyricsEncoder) -> dict[str, int | float]:
+def match_lines(pairs: Sequence[LinePair], models: Models) -> dict[str, int | float]:
     """Each distinct `a` line is a query, and the distinct `b` lines are the gallery."""
     gallery = {line: at for at, line in enumerate(dict.fromkeys(pair.b for pair in pairs))}
     answers: dict[Line, set[int]] = defaultdict(set)
     for pair in pairs:
         answers[pair.a].add(gallery[pair.b])
-    targets = encoder.line_vectors(list(gallery))
+    targets = models.encode(list(gallery))
     ranks = []
-    for vector, right in zip(encoder.line_vectors(list(answers)), answers.values(), strict=True):
+    for vector, right in zip(models.encode(list(answers)), answers.values(), strict=True):
         order = np.argsort(-(targets @ vector), kind="stable")
         ranks.append(np.flatnonzero(np.isin(order, list(right))) + 1)
     return {

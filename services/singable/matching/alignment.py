@@ -29,6 +29,11 @@ class Step(NamedTuple):
     def song_lines(self) -> range:
         return range(self.song_line + 1 - SHAPES[self.shape][1], self.song_line + 1)
 
+    def follows(self, other: "Step") -> bool:
+        """With no line skipped on either side."""
+        starts = self.query_lines.start, self.song_lines.start
+        return starts == (other.query_line + 1, other.song_line + 1)
+
 
 def align(
     gains: NDArray[np.float32], offsets: NDArray[np.int64], jump_costs: NDArray[np.float32]

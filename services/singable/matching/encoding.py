@@ -16,6 +16,8 @@ from singable.models.vectors import Vectors, meaning_of, with_meaning
 
 ENCODING_RULES = 1  # Raise it when this module or the quantiser changes what is stored.
 
+# Small, because languages break their lines differently, and only the rerank can join lines.
+SYLLABLE_SHARE_IN_SCAN = 0.02
 WORDS_FOR_FULL_WEIGHT = 3
 LEAST_WEIGHT = 0.05  # A song of nothing but stock phrases still has a score.
 ECHO_SIMILARITY = (0.6, 0.9)  # From "another line" to "the same line again", within one song.
@@ -32,19 +34,19 @@ class LyricsEncoder:
     def encode(self, songs: Sequence[Lyrics]) -> list[EncodedLyrics]:
         """Each distinct line of a song is encoded and stored once."""
         distinct = [[song.lines[at] for at in first_positions(song.lines)] for song in songs]
-        vectors = self.line_vectors([line for lines in distinct for line in lines])
+        vectors = self._searched_vectors([line for lines in distinct for line in lines])
         ends = np.cumsum([len(lines) for lines in distinct], dtype=int)
         return [
             self._pack(song, lines, vectors[end - len(lines) : end])
             for song, lines, end in zip(songs, distinct, ends, strict=True)
         ]
 
-    def line_vectors(self, lines: Sequence[Line]) -> Vectors:
+    def _searched_vectors(self, lines: Sequence[Line]) -> Vectors:
         vectors = self._models.encode(lines)
         if self.statistics is None:
             return vectors
-        languages = [line.language for line in lines]
-        return with_meaning(vectors, self.statistics.whiten(meaning_of(vectors), languages))
+        meaning = self.statistics.whiten(meaning_of(vectors), [line.language for line in lines])
+        return with_meaning(vectors, meaning, SYLLABLE_SHARE_IN_SCAN)
 
     def _pack(self, song: Lyrics, lines: list[Line], vectors: Vectors) -> EncodedLyrics:
         traits = np.zeros(len(lines), dtype=TRAITS)

@@ -1,42 +1,28 @@
-"""What an alignment shows, as the few numbers that a score is a weighted sum of."""
+"""What an alignment shows, as the few measures that a score is a weighted sum of."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from math import log
 
 import numpy as np
 from numpy.typing import NDArray
 
 from singable.matching.alignment import Step
-from singable.matching.gains import Floats, Lines, Similarities
+from singable.matching.gains import Lines, Similarities
 from singable.matching.results import Relation
 
-_MEASURES = (
-    "gain",
-    "root_gain",
-    "log_query",
-    "log_song",
-    "query_coverage",
-    "song_coverage",
-    "forward",
-    "backward",
-    "theme",
-    "letters",
-    "metre",
-    "meaning",
-    "merges",
-    "jumps",
-    "gain_q",
-    "gain_s",
-    "log_gain",
-    "ratio",
-    "bias",
-)
-# Within one language a true version shares its very words, so the two cases are weighed apart.
-FEATURES = (*_MEASURES, *(f"same_language.{name}" for name in _MEASURES))
+# Within one language a version shares its very words, so the two cases are weighed apart.
+_EITHER = ("bias", "coverage", "theme", "commonness", "reuse")
+_ACROSS = (*_EITHER, "gain", "meaning", "syllables", "merges", "jumps", "diagonal", "song_length")
+_WITHIN = (*_EITHER, "gain_of_shorter", "spelling", "brevity")
+FEATURES = (*(f"across.{name}" for name in _ACROSS), *(f"within.{name}" for name in _WITHIN))
+
+PRIOR_LINES = 4  # Added to a length before dividing by it: a few lines can agree by luck.
+DIAGONAL_WIDTH = 0.2  # Of a song's length.
 
 MOSTLY = 0.6  # Of a side's lines: above this, that side is accounted for.
 PARTLY = 0.3
-SAME_TEXT_LETTERS = 0.3  # Variants of one text lie above this, and translations below.
+SAME_TEXT_LETTERS = 0.25  # Variants of one text lie above this, and translations below.
 VERBATIM_LETTERS = 0.8
 
 
@@ -61,66 +47,51 @@ class Evidence:
 
 
 def gather_evidence(
-    query: Lines,
-    songs: Lines,
-    similar: Similarities,
-    gains: Floats,
-    paths: Sequence[tuple[float, list[Step]]],
-    same_language: Sequence[bool],
-) -> Iterator[Evidence]:
-    starts = songs.offsets[:-1]
-    best = gains.max(axis=0)
-    qw = query.weights.sum()
-    sws = np.add.reduceat(songs.weights, starts)
-    forward = np.maximum.reduceat(best, starts, axis=1).sum(axis=0) / qw
-    backward = np.add.reduceat(best.max(axis=0), starts) / sws
-    theme = np.add.reduceat(similar.meaning[0].mean(axis=0), starts) / np.diff(songs.offsets)
-    for song, (gain, path) in enumerate(paths):
-        start = songs.offsets[song]
-        cells = (
-            [step.shape for step in path],
-            [step.query_line for step in path],
-            [step.song_line + start for step in path],
-        )
-        ours = [line for step in path for line in step.query_lines]
-        theirs = list({line + start for step in path for line in step.song_lines})
-        sw = sws[song]
-        qc = float(query.weights[ours].sum() / qw)
-        sc = float(songs.weights[theirs].sum() / sw)
-        n = len(path)
-        letters = float(similar.letters[cells].sum() / max(1, n))
-        meaning = similar.meaning[cells]
-        jumps = sum(
-            a.song_line + 1 != b.song_lines[0] or a.query_line + 1 != b.query_lines[0]
-            for a, b in zip(path, path[1:])
-        )
-        m = np.array(
-            [
-                gain,
-                gain**0.5,
-                np.log(qw + 1),
-                np.log(sw + 1),
-                qc,
-                sc,
-                forward[song],
-                backward[song],
-                theme[song],
-                letters * n / (n + 1),
-                similar.syllables[cells].sum() / (n + 1),
-                meaning.sum() / (n + 1),
-                sum(s.shape > 0 for s in path) / (n + 1),
-                jumps / (n + 1),
-                gain / (qw + 1),
-                gain / (sw + 1),
-                np.log(gain + 0.2),
-                abs(
-                    np.log(
-                        query.syllables.sum()
-                        / songs.syllables[start : songs.offsets[song + 1]].sum()
-                    )
-                ),
-                1,
-            ]
-        )
-        features = np.concatenate([m, m * same_language[song]])
-        yield Evidence(path, meaning.tolist(), qc, sc, letters, features)
+    query: Lines, songs: Lines, similar: Similarities, song: int, gain: float, path: list[Step]
+) -> Evidence:
+    """For the `song`th of `songs`, whose best `path` earned `gain`."""
+    lines = slice(*songs.offsets[song : song + 2])
+    query_weights, song_weights = query.weights, songs.weights[lines]
+    query_length, song_length = float(query_weights.sum()), float(song_weights.sum())
+    ours = [line for step in path for line in step.query_lines]
+    visits = [line for step in path for line in step.song_lines]
+    theirs = list(set(visits))
+    shapes, rows, columns = np.array([step[:3] for step in path], dtype=int).reshape(-1, 3).T
+    cells = shapes, rows, columns + lines.start
+    steps = len(path) + 1  # One empty step draws the means of short paths toward nothing.
+    drift = np.abs((rows + 1) / len(query_weights) - (columns + 1) / len(song_weights))
+    query_coverage = float(query_weights[ours].sum()) / query_length
+
+    measures = {
+        "bias": 1.0,
+        "gain": gain / (query_length + 1),
+        "gain_of_shorter": gain / (min(query_length, song_length) + PRIOR_LINES),
+        "coverage": query_coverage,
+        "meaning": similar.meaning[cells].sum() / steps,
+        "syllables": similar.syllables[cells].sum() / steps,
+        "spelling": similar.spelling[song],
+        "theme": similar.meaning[0, :, lines].mean(),
+        "commonness": _mean(query.commonness, ours) + _mean(songs.commonness[lines], theirs),
+        "merges": np.count_nonzero(shapes) / steps,
+        "jumps": sum(not after.follows(before) for before, after in pairwise(path)) / steps,
+        "reuse": (len(visits) - len(theirs)) / max(1, len(visits)),
+        "diagonal": np.maximum(0, 1 - drift / DIAGONAL_WIDTH).sum() / (len(path) + PRIOR_LINES),
+        "song_length": log(song_length + 1),
+        "brevity": PRIOR_LINES / (query_length + PRIOR_LINES),
+    }
+    within = songs.languages[song] == query.languages[0]
+    features = [measures[name] * (not within) for name in _ACROSS]
+    features += [measures[name] * within for name in _WITHIN]
+    return Evidence(
+        path=path,
+        similarities=similar.meaning[cells].tolist(),
+        query_coverage=query_coverage,
+        song_coverage=float(song_weights[theirs].sum()) / song_length,
+        letters=float(similar.letters[cells].sum()) / max(1, len(path)),
+        features=np.array(features, dtype=np.float64),
+    )
+
+
+def _mean(values: NDArray[np.float32], paired: list[int]) -> float:
+    """Over the paired lines; the mean of all counts as one more, in case there are none."""
+    return float(values[paired].sum() + values.sum() / len(values)) / (len(paired) + 1)

@@ -15,16 +15,21 @@ Floats = NDArray[np.float32]
 
 @dataclass(frozen=True, slots=True)
 class GainRules:
-    """Tuned on the dev queries. All are in units of cosine similarity."""
+    """Tuned on the dev queries, in units of cosine similarity."""
 
-    offset: float = 0.05
-    commonness: float = 0.3
-    theme: float = 0.5
-    letters: float = 0.5
-    syllables: float = 0.08
-    merge_cost: float = 0.08
-    worst_gain: float = -0.1
-    jump_cost: float = 0.2
+    letters: float = 0.25
+    syllables: float = 0.14
+    base: float = 0.08
+    # What any two lines would score by luck, and so does not count:
+    theme: float = 0.7
+    commonness: float = 0.4
+    same_language: float = 0.1
+    # One close pairing says more than two loose ones, up to a point.
+    bonus: float = 1.5
+    bonus_until: float = 0.4
+    worst_gain: float = -0.2
+    merge_cost: float = 0.02
+    jump_cost: float = 0.27
     jump_cost_per_log_line: float = 0.04
 
 
@@ -33,6 +38,7 @@ class Lines:
     """The distinct lines of one or more songs, end to end."""
 
     offsets: NDArray[np.int64]
+    languages: NDArray[np.str_]  # One for each song.
     meaning: Vectors
     syllables: Floats
     weights: Floats
@@ -45,6 +51,7 @@ class Lines:
         traits = np.concatenate([song.traits for song in songs])
         return cls(
             offsets=np.cumsum([0, *(len(song.traits) for song in songs)], dtype=np.int64),
+            languages=np.array([song.language for song in songs]),
             meaning=meaning_of(np.concatenate([song.vectors for song in songs]).astype(np.float32)),
             syllables=np.array([max(1, line.syllables) for line in lines], dtype=np.float32),
             weights=traits["weight"],
@@ -65,10 +72,12 @@ class Similarities:
     meaning: Floats
     letters: Floats
     syllables: Floats
+    spelling: Floats  # But this compares whole texts, and has one number for each song.
 
     @classmethod
     def between(cls, query: Lines, songs: Lines, rarity: Floats) -> "Similarities":
         letters = letter_similarity(query.trigrams, songs.trigrams, rarity)
+        texts = query.trigrams.joined(query.offsets), songs.trigrams.joined(songs.offsets)
         ours, theirs = query.syllables[:, None], songs.syllables
         counts = [
             (ours, theirs),
@@ -81,6 +90,7 @@ class Similarities:
             ),
             _shapes(letters, 2**0.5, 2**0.5),
             np.stack([_fit(a, b) for a, b in counts]),
+            letter_similarity(*texts, rarity)[0],
         )
 
 
@@ -90,11 +100,13 @@ def pairing_gains(query: Lines, songs: Lines, similar: Similarities, rules: Gain
     single = similar.meaning[0]
     theme = np.repeat(np.add.reduceat(single, starts, axis=1) / (lengths + 2), lengths, axis=1)
     theme += single.sum(axis=0) / (len(single) + 2)
-    expected = rules.theme / 2 * theme.astype(np.float32)
-    expected += rules.commonness / 2 * (query.commonness[:, None] + songs.commonness) + rules.offset
+    luck = rules.theme / 2 * theme.astype(np.float32)
+    luck += rules.commonness / 2 * (query.commonness[:, None] + songs.commonness)
+    luck += rules.same_language * np.repeat(songs.languages == query.languages[0], lengths)
 
     gains = similar.meaning + rules.letters * similar.letters + rules.syllables * similar.syllables
-    gains -= expected
+    gains += rules.base - luck
+    gains += rules.bonus * np.clip(gains, 0, rules.bonus_until) ** 2
     gains[1:] -= rules.merge_cost
     np.maximum(gains, rules.worst_gain, out=gains)
     gains *= np.sqrt(query.weights[:, None] * songs.weights)

@@ -35,9 +35,20 @@ class Trigrams:
         wide = codes.astype(np.uint64)
         mixed = (wide[:-2] << 42 | wide[1:-1] << 21 | wide[2:]) * np.uint64(0x9E3779B97F4A7C15)
         buckets = (mixed >> (64 - BUCKET_BITS)).astype(np.int64)
-        keys = np.sort((buckets << 32 | np.cumsum(breaks)[:-2])[whole])
+        return cls._distinct(buckets[whole], np.cumsum(breaks)[:-2][whole], len(texts))
+
+    def joined(self, offsets: NDArray[np.int64]) -> "Trigrams":
+        """Each run of lines as one text."""
+        runs = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+        return self._distinct(self.buckets, runs[self.lines], len(offsets) - 1)
+
+    @classmethod
+    def _distinct(
+        cls, buckets: NDArray[np.int64], lines: NDArray[np.int64], count: int
+    ) -> "Trigrams":
+        keys = np.sort(buckets << 32 | lines)
         keys = keys[np.diff(keys, prepend=-1) != 0]
-        return cls(keys >> 32, keys & 0xFFFFFFFF, len(texts))
+        return cls(keys >> 32, keys & 0xFFFFFFFF, count)
 
     def unit_weights(self, rarity: NDArray[np.float32]) -> NDArray[np.float64]:
         weights = rarity[self.buckets]

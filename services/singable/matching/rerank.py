@@ -37,17 +37,14 @@ class Reranker:
         ours = Lines.of([query])
         candidates = []
         for chunk in _chunks(index, songs, MOST_CELLS // len(query.traits)):
-            lyrics = [index.lyrics[position] for position in chunk]
-            theirs = Lines.of(lyrics)
+            theirs = Lines.of([index.lyrics[position] for position in chunk])
             similar = Similarities.between(ours, theirs, self.rarity)
             gains = pairing_gains(ours, theirs, similar, self.rules)
             paths = align(gains, theirs.offsets, jump_costs(theirs, self.rules))
-            same = [song.language == query.language for song in lyrics]
-            found = gather_evidence(ours, theirs, similar, gains, paths, same)
-            candidates += [
-                Candidate(at, int(index.works[at]), float(evidence.features @ weights), evidence)
-                for at, evidence in zip(chunk, found, strict=True)
-            ]
+            for song, position in enumerate(chunk):
+                evidence = gather_evidence(ours, theirs, similar, song, *paths[song])
+                score = float(evidence.features @ weights)
+                candidates.append(Candidate(position, int(index.works[position]), score, evidence))
         return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.position))
 
 

@@ -15,17 +15,8 @@ VERSIONS_PER_WORK = 8  # In a shortlist, so that one much-covered work cannot fi
 
 def scan(index: Index, query: EncodedLyrics, threads: int | None) -> NDArray[np.float64]:
     """How unusual each song's score is for a song of its language and length."""
-    forward, backward = (scores[0] for scores in chamfer(pack([query]), index.packed, threads))
-    lengths = np.diff(index.packed.offsets)
-    # The shorter side is the one that the other should explain in full.
-    toward_song = lengths / (lengths + len(query.traits))
-    scores = toward_song * _standardised(forward, index) + (1 - toward_song) * _standardised(
-        backward, index
-    )
-    return np.asarray(scores / np.hypot(toward_song, 1 - toward_song) ** 0.5)
-
-
-def _standardised(scores: NDArray[np.float32], index: Index) -> NDArray[np.float64]:
+    forward, backward = chamfer(pack([query]), index.packed, threads)
+    scores = (forward[0] + backward[0]) / 2
     weights = 1 / np.bincount(index.works)[index.works]  # Each work has one vote.
     # The best of many lines is higher by chance than the best of few.
     size = np.log(np.diff(index.packed.offsets))

@@ -26,8 +26,8 @@ from singable.matching.verdicts import Judgement, judge
 Score = Literal["singable", "paper"]
 
 FEWEST_WORDS = 3  # Fewer different words than this, stock ones aside, are no lyrics.
-SHORTLIST_LINES = 1200  # Works times query lines: a clip is cheap to align and hard to scan for.
-SHORTLIST_WORKS = (50, 200)
+SHORTLIST_LINES = 1600  # Works times query lines: a clip is cheap to align and hard to scan for.
+SHORTLIST_WORKS = (80, 300)
 MOST_MEDLEY_PARTS = 12
 
 

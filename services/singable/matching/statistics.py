@@ -24,8 +24,8 @@ POOLED = "pooled"
 LINES_SAMPLED = 36_000  # Shared among the languages as the songs are, but for this floor:
 LINES_PER_LANGUAGE = 6_000
 FEWEST_LINES = 500  # Below this, a language's own covariance is mostly noise.
-SHRINKAGE = 0.1  # Toward the pooled covariance.
-RIDGE = 0.05  # Of the mean variance: keeps whitening from blowing up empty directions.
+SHRINKAGE = 0.4  # Toward the pooled covariance.
+RIDGE = 0.6  # Of the mean variance: keeps whitening from blowing up empty directions.
 BANK_SIZE = 2048
 NEIGHBOURS = 10
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.float32]
 
 SYLLABLE_DIMS = 32
-SYLLABLE_SHARE = 0.1  # Of the cosine. More helps single lines, and hurts lines printed as two.
+SYLLABLE_SHARE = 0.2  # Of the cosine between two lines.
 
 
 def unit(vectors: NDArray[np.floating]) -> Vectors:
@@ -18,7 +18,7 @@ def meaning_of(vectors: Vectors) -> Vectors:
     return unit(vectors[..., :-SYLLABLE_DIMS])
 
 
-def with_meaning(vectors: Vectors, meaning: Vectors) -> Vectors:
-    """The same lines' syllable features, behind another unit-length meaning."""
-    scaled = meaning * np.float32((1 - SYLLABLE_SHARE) ** 0.5)
-    return np.concatenate([scaled, vectors[..., -SYLLABLE_DIMS:]], axis=-1)
+def with_meaning(vectors: Vectors, meaning: Vectors, share: float = SYLLABLE_SHARE) -> Vectors:
+    """The same lines' syllable features, at `share`, behind another unit-length meaning."""
+    syllables = unit(vectors[..., -SYLLABLE_DIMS:])
+    return np.concatenate([meaning * (1 - share) ** 0.5, syllables * share**0.5], axis=-1)
