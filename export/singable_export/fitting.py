@@ -17,7 +17,7 @@ from singable.matching.evidence import FEATURES
 from singable.sources import Failure, read_sources
 from singable_export.variants import variants_of
 
-FALSE_MATCH_RATE = 0.025
+FALSE_MATCH_RATE = 0.02
 WEIGHT_DECAY = 0.02
 UNLABELLED_VERSIONS = 0.015  # The share of trials whose strongest "wrong" answer is in fact right.
 

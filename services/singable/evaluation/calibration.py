@@ -15,7 +15,7 @@ from singable.matching.verdicts import FEWEST_WORKS_ASSUMED, judge
 
 FEWEST_WITH_A_VERSION = 20
 LEAST_MATCH_CONFIDENCE = 0.5  # However lax the rate, a match is likelier right than wrong.
-REVIEW_CONFIDENCE = 0.2
+REVIEW_CONFIDENCE = 0.4  # Lower finds a few more versions, for many more needless reviews.
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,8 +31,7 @@ class Step(NamedTuple):
 
     def follows(self, other: "Step") -> bool:
         """With no line skipped on either side."""
-        starts = self.query_lines.start, self.song_lines.start
-        return starts == (other.query_line + 1, other.song_line + 1)
+        return SHAPES[self.shape] == (self.query_line - other.query_line, self.song_line - other.song_line)
 
 
 def align(
