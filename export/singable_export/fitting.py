@@ -11,14 +11,16 @@ from singable.engine.words import query_lyrics
 from singable.errors import InvalidInputError
 from singable.evaluation.calibration import fit_calibration
 from singable.evaluation.queries import labelled_queries
-from singable.evaluation.trials import Trial, fit_choices, run_trials
+from singable.evaluation.trials import Numbers, Trial, fit_choices, run_trials
 from singable.matching import Scoring, Statistics, fit_statistics
 from singable.matching.evidence import FEATURES
+from singable.models.profiles import PROFILES
 from singable.sources import Failure, read_sources
 from singable_export.variants import variants_of
 
 FALSE_MATCH_RATE = 0.02
 WEIGHT_DECAY = 0.02
+FEWEST_EXAMPLES = 20
 UNLABELLED_VERSIONS = 0.015  # The share of trials whose strongest "wrong" answer is in fact right.
 
 
@@ -50,7 +52,8 @@ def gather_trials(sets: Sequence[tuple[Runtime, Sequence[str]]]) -> tuple[list[T
 def scoring_of(given: list[Trial], made: list[Trial], fingerprint: str) -> Scoring:
     """The weights learn from every trial, with its version and without; the calibration only from
     the given ones, which are in their true proportions."""
-    trials, weights = given + made, np.zeros(len(FEATURES))
+    trials = given + made
+    prior, strength = _prior(trials)
     for hiding in (False, True, True):  # Which song stands for a work depends on the weights.
         hidden = [trial.without_its_version() for trial in trials if hiding]
         hidden = sorted((one for one in hidden if one.candidates), key=_best_score)
@@ -58,12 +61,24 @@ def scoring_of(given: list[Trial], made: list[Trial], fingerprint: str) -> Scori
         weights, _ = fit_choices(
             [trial for trial in trials if trial.right_work is not None] + hidden,
             lambda candidate: candidate.evidence.features,
-            prior=np.zeros(len(FEATURES)),
-            strength=np.full(len(FEATURES), WEIGHT_DECAY),
+            prior,
+            strength,
         )
         trials = [trial.scored_by(weights) for trial in trials]
     calibration = fit_calibration(trials[: len(given)], fingerprint, FALSE_MATCH_RATE)
     return Scoring(dict(zip(FEATURES, weights.round(4).tolist(), strict=True)), calibration)
+
+
+def _prior(trials: list[Trial]) -> tuple[Numbers, Numbers]:
+    """Weights that the trials cannot teach stay the default profile's: those across languages,
+    say, when no query is a translation."""
+    right = [one for trial in trials for one in trial.candidates if one.work == trial.right_work]
+    examples = np.count_nonzero([one.evidence.features for one in right], axis=0)
+    default = Scoring.of(PROFILES["default"]).weights
+    taught = examples >= FEWEST_EXAMPLES
+    return np.where(taught, 0, [default[name] for name in FEATURES]), np.where(
+        taught, WEIGHT_DECAY, 1e6
+    )
 
 
 def _best_score(trial: Trial) -> float:

@@ -9,11 +9,17 @@ from singable.errors import ModelUnavailableError
 # Repositories hold the same weights in up to five formats; one is enough.
 WANTED_FILES = ["*.json", "*.txt", "*.model", "model.safetensors"]
 UNWANTED_FILES = ["*/*"]
+NEEDED_FILES = ["config.json", "model.safetensors", "tokenizer.json"]
 
 
 def fetch(model: str) -> Path:
-    if Path(model).is_dir():
-        return Path(model)
+    folder = Path(model) if Path(model).is_dir() else _download(model)
+    if missing := [name for name in NEEDED_FILES if not (folder / name).is_file()]:
+        raise ModelUnavailableError(f"the model {model} lacks {' and '.join(missing)}")
+    return folder
+
+
+def _download(model: str) -> Path:
     try:
         return Path(
             snapshot_download(model, allow_patterns=WANTED_FILES, ignore_patterns=UNWANTED_FILES)

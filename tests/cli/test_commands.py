@@ -38,7 +38,7 @@ def test_a_bad_recording_is_one_line_that_names_it(singable, tmp_path, command, 
     if content is not None:
         (tmp_path / "take.mp3").write_bytes(content)
     run = singable(command, tmp_path / "take.mp3")
-    [error] = [line for line in run.err.splitlines() if not line.endswith("1 failed")]
+    [error] = run.err.splitlines()
     assert (run.status, run.out) == (1, "")
     assert error.startswith("error: ")
     assert "take.mp3" in error

@@ -40,8 +40,7 @@ def test_evaluate_lines(singable, examples, songs, tmp_path):
     spanish = (examples / "paper-boats.es.txt").read_text("utf-8").splitlines()
     rows = [
         {"line_a": a, "lang_a": "es", "line_b": b, "lang_b": "en"}
-        for a, b in zip(spanish, songs["paper-boats"].splitlines(), strict=True)
-        if a
+        for a, b in zip(filter(None, spanish), songs["paper-boats"].splitlines(), strict=True)
     ]
     [figures] = singable("evaluate", "lines", manifest(tmp_path / "p.jsonl", rows), "--json").rows
     assert figures["r@10"] == 1

@@ -19,9 +19,10 @@ from singable.cli.options import (
     Where,
     conditions,
     open_engine,
+    open_runtime,
 )
 from singable.cli.output import Failures, json_line, print_json, print_table, stdout
-from singable.engine import Added
+from singable.engine import Added, Engine
 from singable.errors import SongNotFoundError
 from singable.sources import Failure
 from singable.terminal import notice
@@ -54,7 +55,8 @@ def add(
             *paths, language=language, encoding=encoding, use=use, replace=replace, on_result=report
         )
         counts["failed"] = failures.count
-        notice(", ".join(f"{count} {status}" for status, count in counts.items()))
+        if counts.total() > 1 or not failures.count:  # A lone failure has said it all.
+            notice(", ".join(f"{count} {status}" for status, count in counts.items()))
 
 
 def list_songs(
@@ -163,7 +165,10 @@ def reindex(
 
 def info(catalogue: CatalogueOption = None, as_json: Json = False) -> None:
     """Show the models, the kernel and the catalogue in use."""
-    with open_engine(catalogue) as engine:
+    runtime = open_runtime(catalogue)
+    with Engine(runtime) as engine:
+        if catalogue:
+            runtime.catalogue()  # The default one need not exist yet, but a named one must.
         facts = engine.info()
     if as_json:
         print_json(facts)

@@ -31,7 +31,10 @@ class Step(NamedTuple):
 
     def follows(self, other: "Step") -> bool:
         """With no line skipped on either side."""
-        return SHAPES[self.shape] == (self.query_line - other.query_line, self.song_line - other.song_line)
+        return SHAPES[self.shape] == (
+            self.query_line - other.query_line,
+            self.song_line - other.song_line,
+        )
 
 
 def align(

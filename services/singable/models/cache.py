@@ -71,13 +71,13 @@ def _build(target: Path, command: list[str], what: str) -> None:
         shutil.rmtree(abandoned, ignore_errors=True)
     # Its own name: the exporter of a killed run may still be writing to the last one.
     partial = target.with_suffix(f".partial-{secrets.token_hex(4)}")
-    exporter = [sys.executable, "-m", "singable_export", "--errors-to-stdout", *command]
+    exporter = [sys.executable, "-P", "-m", "singable_export", "--errors-to-stdout", *command]
     try:
         result = subprocess.run(
             [*exporter, "--output", str(partial)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            text=True,
+            encoding="utf-8",
             errors="replace",
         )
         if result.returncode:
