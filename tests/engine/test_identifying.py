@@ -28,6 +28,7 @@ def test_a_translation_finds_its_original_line_by_line(engine, examples, file, o
 def test_a_song_that_is_not_stored_is_no_match_with_candidates_listed(engine, examples):
     result = engine.identify(examples / "unrelated.txt", top=3)
     assert (result.verdict, len(result.matches)) == ("no_match", 3)
+    assert max(match.query_coverage for match in result.matches) < 0.6
 
 
 def test_a_stored_song_is_never_its_own_match(engine, songs):
@@ -75,6 +76,15 @@ def test_a_borrowed_verse_is_at_most_review(engine, examples, songs):
     result = engine.identify(Source("q", text))
     assert (result.verdict, result.reason) == ("review", "shared_passage")
     assert result.matches[0].id == "night-train"
+
+
+def test_a_translated_verse_in_another_song_is_at_most_review(engine, examples, songs):
+    [spanish] = engine.songs({"language": "es"})
+    engine.remove(spanish.id)
+    borrowed = verse((examples / "paper-boats.es.txt").read_text("utf-8"))
+    result = engine.identify(Source("q", borrowed + "\n" + verse(spanish.lyrics, count=8)))
+    assert result.verdict != "match"
+    assert (result.matches[0].id, result.matches[0].relation) == ("paper-boats", "shared_passage")
 
 
 def test_two_lines_printed_as_one_still_match(engine, examples):

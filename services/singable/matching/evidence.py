@@ -20,6 +20,8 @@ FEATURES = (*(f"across.{name}" for name in _ACROSS), *(f"within.{name}" for name
 PRIOR_LINES = 4  # Added to a length before dividing by it: a few lines can agree by luck.
 DIAGONAL_WIDTH = 0.2  # Of a song's length.
 
+ALIKE_IN_A_RUN = 0.2  # Unrelated lines seldom reach this twice in three pairings.
+ALIKE_ALONE = 0.35
 MOSTLY = 0.6  # Of a side's lines: above this, that side is accounted for.
 PARTLY = 0.3
 SAME_TEXT_LETTERS = 0.25  # Variants of one text lie above this, and translations below.
@@ -28,6 +30,8 @@ VERBATIM_LETTERS = 0.8
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
+    """`features` describe the whole alignment; the rest, its pairings that are really alike."""
+
     path: list[Step]
     similarities: list[float]
     query_coverage: float
@@ -60,13 +64,12 @@ def gather_evidence(
     cells = shapes, rows, columns + lines.start
     steps = len(path) + 1  # One empty step draws the means of short paths toward nothing.
     drift = np.abs((rows + 1) / len(query_weights) - (columns + 1) / len(song_weights))
-    query_coverage = float(query_weights[ours].sum()) / query_length
 
     measures = {
         "bias": 1.0,
         "gain": gain / (query_length + 1),
         "gain_of_shorter": gain / (min(query_length, song_length) + PRIOR_LINES),
-        "coverage": query_coverage,
+        "coverage": query_weights[ours].sum() / query_length,
         "meaning": similar.meaning[cells].sum() / steps,
         "syllables": similar.syllables[cells].sum() / steps,
         "spelling": similar.spelling[song],
@@ -82,14 +85,30 @@ def gather_evidence(
     within = songs.languages[song] == query.languages[0]
     features = [measures[name] * (not within) for name in _ACROSS]
     features += [measures[name] * within for name in _WITHIN]
+
+    likeness = np.maximum(similar.meaning[cells], similar.letters[cells]).tolist()
+    kept = _really_alike(likeness)
+    alike = [path[step] for step in kept]
+    ours = [line for step in alike for line in step.query_lines]
+    theirs = list({line for step in alike for line in step.song_lines})
     return Evidence(
-        path=path,
-        similarities=similar.meaning[cells].tolist(),
-        query_coverage=query_coverage,
+        path=alike,
+        similarities=similar.meaning[cells][kept].tolist(),
+        query_coverage=float(query_weights[ours].sum()) / query_length,
         song_coverage=float(song_weights[theirs].sum()) / song_length,
-        letters=float(similar.letters[cells].sum()) / max(1, len(path)),
+        letters=float(similar.letters[cells][kept].sum()) / max(1, len(kept)),
         features=np.array(features, dtype=np.float64),
     )
+
+
+def _really_alike(likeness: list[float]) -> list[int]:
+    """A path also runs through lines that merely fit each other's metre. Those prove nothing."""
+    near = [False, *(value >= ALIKE_IN_A_RUN for value in likeness), False]
+    return [
+        step
+        for step, value in enumerate(likeness)
+        if value >= ALIKE_ALONE or sum(near[step : step + 3]) >= 2
+    ]
 
 
 def _mean(values: NDArray[np.float32], paired: list[int]) -> float:
