@@ -19,7 +19,7 @@ from singable_export.fitting import gather_trials, scoring_of
 
 CANDIDATES_KEPT = 10  # Of the full system's best, so that each variant aligns few songs.
 FALSE_ALARMS = 0.02
-RULES = {
+RULES: dict[str, dict[str, float]] = {
     "letters in the gain": {"letters": 0},
     "syllables in the gain": {"syllables": 0},
     "theme in the gain": {"theme": 0, "base": 0.04},
@@ -68,6 +68,7 @@ def measure(dev: list[Trial], test: list[Trial]) -> dict[str, float]:
 def compare_variants(dev: list[Group], test: list[Group]) -> dict[str, dict[str, float]]:
     full = realigned(dev, GainRules()), realigned(test, GainRules())
     figures = {"nothing": measure(*full)}
+    print("nothing", figures["nothing"], flush=True)
     for name in dict.fromkeys(feature.partition(".")[2] for feature in FEATURES):
         if name != "bias":
             figures[name] = measure(*(blinded(trials, name) for trials in full))
