@@ -17,7 +17,7 @@ def test_fitted_statistics_and_scoring_make_a_calibrated_profile(
         for number in range(25):
             first = chance.randrange(len(lines) - 5)
             # A different word missing from each line makes enough distinct lines to fit on.
-            words = [line.split() for line in lines[first : first + 4]]
+            words = [line.split() for line in lines[first : first + 6]]
             for line in words:
                 line.pop(chance.randrange(len(line)))
             lyrics = "\n".join(f"{' '.join(line)} {number}" for line in words)
