@@ -79,6 +79,8 @@ def _candidates(matches: Sequence[Match]) -> None:
 
 
 def _side_by_side(query: str, match: Match, most: int) -> None:
+    if not match.lines:
+        return
     rows = (
         (
             _place(pair.query),
