@@ -104,9 +104,6 @@ class EncodedLyrics:
     def distinct(self) -> list[Line]:
         return [self.lines[position] for position in self.positions]
 
-    def floats(self) -> NDArray[np.float32]:
-        return np.asarray(self.vectors * self.traits["scale"][:, None], dtype=np.float32)
-
 
 def first_positions(lines: tuple[Line, ...]) -> list[int]:
     first: dict[str, int] = {}
