@@ -53,5 +53,13 @@ class ModelUnavailableError(SingableError):
     code = "model_unavailable"
 
 
+class CancelledError(SingableError):
+    code = "cancelled"
+
+
+class RevisionNotReachedError(SingableError):
+    code = "revision_not_reached"
+
+
 # No fault of one input's: every other input would fail the same way, so a run stops.
-FATAL_ERRORS = (CatalogueError, ModelUnavailableError)
+FATAL_ERRORS = (CatalogueError, ModelUnavailableError, CancelledError)

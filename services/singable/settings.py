@@ -23,6 +23,10 @@ class Settings(BaseSettings):
     trained_parts: Path | None = None
     device: Literal["cpu", "cuda"] = "cpu"
     threads: PositiveInt | None = None
+    triton: str | None = None
+
+    separation: str | None = None
+    hear: Literal["mix", "stem"] = "mix"
 
     withhold_lyrics: bool = False
 

@@ -6,10 +6,10 @@ from typing import Literal
 
 from singable.catalogue.records import LABELS, Song
 from singable.engine.indexing import SONGS_PER_BATCH, active_encoder
+from singable.engine.listening import audio_digest
 from singable.engine.runtime import Runtime
 from singable.engine.words import (
     Use,
-    audio_digest,
     exported_transcript,
     stored_lyrics,
     transcript_of,

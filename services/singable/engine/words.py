@@ -1,20 +1,14 @@
 """Get a song's words, by reading them or by listening."""
 
-import logging
-from pathlib import Path
 from typing import Literal
 
 from singable.catalogue import Catalogue, Song, StoredTranscript
+from singable.engine.listening import listen
 from singable.engine.runtime import Runtime
-from singable.errors import CatalogueError, InvalidInputError
+from singable.errors import InvalidInputError
 from singable.limits import Limits
-from singable.lyrics import UNDETERMINED, Lyrics, assemble, parse_lyrics
-from singable.lyrics.decoding import typed_file_errors
-from singable.models.repository import file_digest
+from singable.lyrics import Lyrics, assemble, parse_lyrics
 from singable.sources import Source
-from singable.transcription import LISTENING_RULES, check_audio_file, decode_audio
-
-log = logging.getLogger(__name__)
 
 Use = Literal["audio", "lyrics"]
 
@@ -52,7 +46,7 @@ def transcript_of(
 ) -> StoredTranscript | None:
     """What is heard in the source's audio; without audio, the transcript it was exported with."""
     if source.audio:
-        return _listen(runtime, source.audio, source.language, catalogue)
+        return listen(runtime, source.audio, source.language, catalogue)
     return exported_transcript(source)
 
 
@@ -65,31 +59,3 @@ def exported_transcript(source: Source) -> StoredTranscript | None:
         raise InvalidInputError(
             f"{source.id}: `transcripts` is not as `singable export` writes it"
         ) from error
-
-
-def audio_digest(audio: Path, limits: Limits) -> str:
-    check_audio_file(audio, limits)
-    with typed_file_errors(audio):
-        return file_digest(audio)
-
-
-def _listen(
-    runtime: Runtime, audio: Path, language: str | None, catalogue: Catalogue | None
-) -> StoredTranscript:
-    limits = runtime.settings.limits
-    language = None if language == UNDETERMINED else language
-    model = f"{runtime.profile.whisper}#{LISTENING_RULES}"
-    audio_sha256 = audio_digest(audio, limits)
-    if catalogue and (known := catalogue.transcript(audio_sha256, model, language)):
-        return known
-    samples = decode_audio(audio, limits)  # First, so that a bad file costs no download.
-    transcriber = runtime.transcriber
-    with runtime.progress.task(f"Listening to {audio.name}", total=1) as report:
-        heard = transcriber.transcribe(samples, language, report)
-    transcript = StoredTranscript(audio_sha256, model, heard.language, language, heard.lines)
-    if catalogue:
-        try:
-            catalogue.put_transcript(transcript)
-        except CatalogueError as error:  # A read-only catalogue can still be searched.
-            log.warning("The transcript of %s is not kept: %s", audio.name, error)
-    return transcript

@@ -8,7 +8,7 @@ from itertools import islice
 from singable.lyrics import unsung
 from singable.lyrics.formats import visible
 from singable.lyrics.model import RawLine
-from singable.lyrics.splitting import LONGEST_LINE, LONGEST_PIECE, fits, split_line
+from singable.lyrics.splitting import LONGEST_LINE, LONGEST_PIECE, Splitter, fits, split_line
 
 # Musical notes, and rules or drawings made of punctuation.
 _DECORATION = re.compile(r"[♪♫♬♩🎵🎶]|[\W_]{40,}")
@@ -17,7 +17,7 @@ _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _LONGEST_NOTICE = 3  # lines
 
 
-def clean_lines(rows: Sequence[RawLine]) -> Iterator[RawLine]:
+def clean_lines(rows: Sequence[RawLine], split: Splitter = split_line) -> Iterator[RawLine]:
     """The sung lines among `rows`. Lazy, so that an endless paragraph can be refused early."""
     # A format may repeat one row thousands of times; it is cleaned once.
     cleaned = {text: _sung_parts(text) for text in {row.text for row in rows}}
@@ -36,7 +36,7 @@ def clean_lines(rows: Sequence[RawLine]) -> Iterator[RawLine]:
         if parts == [row.text] and row.start is None and fits(row.text, longest):
             yield row
         else:
-            yield from _share_time(row, parts, longest)
+            yield from _share_time(row, parts, longest, split)
 
 
 def _sung_parts(text: str) -> list[str]:
@@ -79,9 +79,9 @@ def _are_bylines(parts: list[str]) -> bool:
     return len(parts) <= _LONGEST_NOTICE and all(map(unsung.is_byline, parts))
 
 
-def _share_time(row: RawLine, parts: list[str], longest: int) -> Iterator[RawLine]:
+def _share_time(row: RawLine, parts: list[str], longest: int, split: Splitter) -> Iterator[RawLine]:
     """The lines of one row, each with a share of the row's time in proportion to its length."""
-    pieces = (piece for part in parts for piece in split_line(part, longest))
+    pieces = (piece for part in parts for piece in split(part, longest))
     if row.start is None or row.end is None or row.end < row.start:
         yield from (RawLine(piece, row.start) for piece in pieces)
         return

@@ -9,25 +9,41 @@ from singable.lyrics.cleaning import clean_lines
 from singable.lyrics.decoding import check_size
 from singable.lyrics.formats import read_rows
 from singable.lyrics.model import Lyrics, RawLine
+from singable.lyrics.splitting import LONGEST_PIECE, Splitter, fits
 
 # Chords, labels and credits come on top of the sung lines, but not without bound.
 _ROWS_PER_LINE = 5
 _USUAL_ROW_LENGTH = 32
 
 
-def parse_lyrics(text: str, language: str | None = None, limits: Limits = DEFAULT_LIMITS) -> Lyrics:
+def parse_lyrics(
+    text: str,
+    language: str | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    split: Splitter | None = None,
+) -> Lyrics:
     """The sung lines of `text`, whatever its format. A placeholder has none."""
-    return assemble(parse_lines(text, language, limits), language)
+    return assemble(parse_lines(text, language, limits, split), language)
 
 
 def parse_lines(
-    text: str, language: str | None = None, limits: Limits = DEFAULT_LIMITS
+    text: str,
+    language: str | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    split: Splitter | None = None,
 ) -> list[RawLine]:
-    """The sung lines of `text`, before their language and syllables are derived."""
+    """The sung lines of `text`, before their language and syllables are derived.
+
+    Overlong rows are cut by `split`, or else by rule.
+    """
     check_size(len(text.encode(errors="replace")), "the text", limits)
     most = limits.max_lyrics_lines
     rows = _at_most(most * _ROWS_PER_LINE, read_rows(text, language), _weight, limits)
-    return _at_most(most, clean_lines(rows), lambda _: 1, limits)
+    # By rule first in any case: that refuses too long a text before a model is spent on it.
+    lines = _at_most(most, clean_lines(rows), lambda _: 1, limits)
+    if split and not all(fits(row.text, LONGEST_PIECE) for row in rows):
+        return list(clean_lines(rows, split))
+    return lines
 
 
 def _weight(row: RawLine) -> int:

@@ -1,7 +1,10 @@
 """Lines for lyrics that have lost their line breaks."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+
+# Takes a row and the most columns that one line may have; gives its lines, with every word.
+Splitter = Callable[[str, int], Iterable[str]]
 
 # Lengths are in columns, where a Chinese, Japanese or Korean character takes two.
 LONGEST_LINE = 120  # Fewer than 1 written line in 1,000 is longer.
