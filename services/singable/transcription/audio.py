@@ -43,12 +43,15 @@ _HARMLESS_LOSS_SECONDS = 0.5
 _OPPOSITE_PHASE_CORRELATION = -0.7
 # A surround mix keeps the voice in the centre, and never in the subwoofer.
 _CHANNEL_WEIGHTS = {"FC": 3.0, "LFE": 0.0}
+# By the last letter of a channel's name. Any other stands in the middle.
+_PAN = {"L": (2, 0), "R": (0, 2)}
 
 
 @dataclass(slots=True)
 class _Tally:
     """How much of a stream was read, and how much was not."""
 
+    declared_seconds: float = 0.0
     decoded_seconds: float = 0.0
     skipped_seconds: float = 0.0
     met_errors: bool = False
@@ -57,19 +60,17 @@ class _Tally:
 
 def decode_audio(path: Path, limits: Limits = DEFAULT_LIMITS) -> Samples:
     """Return the file's sound as 16 kHz mono in -1..1. Damaged parts are left out and logged."""
-    import av
+    sound = bytearray()  # Grows in place, where joining arrays would hold the sound twice.
+    tally = _Tally()
+    for block in _blocks(path, limits, SAMPLE_RATE, tally):
+        sound += block.mean(axis=0).tobytes()
+    _report_damage(path, tally)
+    return np.frombuffer(sound, dtype=np.float32)
 
-    check_audio_file(path, limits)
-    try:
-        with (
-            path.open("rb") as file,
-            av.open(file, "r", options=_SELF_CONTAINED_ONLY, metadata_errors="ignore") as container,
-        ):
-            return _decode(container, path, limits)
-    except av.FFmpegError as error:
-        raise UnreadableInputError(f"{path} is not audio in a supported format") from error
-    except OSError as error:
-        raise UnreadableInputError(f"{path} cannot be read: {error.strerror}") from error
+
+def stereo_blocks(path: Path, limits: Limits, rate: int) -> Iterator[Samples]:
+    """The same sound as left and right rows at any rate, a second at a time. Logs nothing."""
+    return _blocks(path, limits, rate, _Tally())
 
 
 def check_audio_file(path: Path, limits: Limits) -> None:
@@ -86,33 +87,43 @@ def check_audio_file(path: Path, limits: Limits) -> None:
         )
 
 
-def _decode(container: InputContainer, path: Path, limits: Limits) -> Samples:
+def _blocks(path: Path, limits: Limits, rate: int, tally: _Tally) -> Iterator[Samples]:
+    import av
+
+    check_audio_file(path, limits)
+    try:
+        with (
+            path.open("rb") as file,
+            av.open(file, "r", options=_SELF_CONTAINED_ONLY, metadata_errors="ignore") as container,
+        ):
+            frames = _frames(container, path, limits, tally)
+            # Joined files and broadcasts change format midway, which one resampler cannot follow.
+            for _, alike in groupby(frames, key=_frame_format):
+                yield from map(_to_stereo, _resampled_blocks(alike, rate))
+    except av.FFmpegError as error:
+        raise UnreadableInputError(f"{path} is not audio in a supported format") from error
+    except OSError as error:
+        raise UnreadableInputError(f"{path} cannot be read: {error.strerror}") from error
+
+
+def _frames(
+    container: InputContainer, path: Path, limits: Limits, tally: _Tally
+) -> Iterator[AudioFrame]:
     if not container.streams.audio:
         raise UnreadableInputError(f"{path} has no audio track")
     stream = container.streams.audio[0]
-    tally = _Tally()
-
-    def frames_within_limit() -> Iterator[AudioFrame]:
-        for frame in _readable_frames(container, stream, tally):
-            if tally.decoded_seconds > limits.max_audio_minutes * 60:
-                raise LimitExceededError(
-                    f"{path} is longer than {limits.max_audio_minutes:g} minutes "
-                    "(SINGABLE_MAX_AUDIO_MINUTES)"
-                )
-            yield frame
-
-    sound = bytearray()  # Grows in place, where joining arrays would hold the sound twice.
-    # Joined files and broadcasts change format midway, which one resampler cannot follow.
-    for _, frames in groupby(frames_within_limit(), key=_frame_format):
-        for block in _resampled_blocks(frames):
-            sound += _mix_down(block).tobytes()
-
+    for frame in _readable_frames(container, stream, tally):
+        if tally.decoded_seconds > limits.max_audio_minutes * 60:
+            raise LimitExceededError(
+                f"{path} is longer than {limits.max_audio_minutes:g} minutes "
+                "(SINGABLE_MAX_AUDIO_MINUTES)"
+            )
+        yield frame
     if tally.decoded_seconds == 0:
         if tally.met_errors:
             raise UnreadableInputError(f"{path} is damaged: none of its audio can be decoded")
         raise EmptyInputError(f"{path} holds no audio")
-    _report_damage(path, tally, _declared_seconds(container, stream))
-    return np.frombuffer(sound, dtype=np.float32)
+    tally.declared_seconds = _declared_seconds(container, stream)
 
 
 def _readable_frames(
@@ -140,22 +151,23 @@ def _frame_format(frame: AudioFrame) -> tuple[str, str, int]:
     return frame.format.name, frame.layout.name, frame.sample_rate
 
 
-def _resampled_blocks(frames: Iterable[AudioFrame]) -> Iterator[AudioFrame]:
+def _resampled_blocks(frames: Iterable[AudioFrame], rate: int) -> Iterator[AudioFrame]:
     """Blocks of a second, long enough to judge the channels' phase, with every channel kept."""
     import av
 
-    resampler = av.AudioResampler(format="flt", rate=SAMPLE_RATE, frame_size=SAMPLE_RATE)
+    resampler = av.AudioResampler(format="flt", rate=rate, frame_size=rate)
     for frame in frames:
         yield from resampler.resample(frame)
     yield from resampler.resample(None)
 
 
-def _mix_down(block: AudioFrame) -> Samples:
+def _to_stereo(block: AudioFrame) -> Samples:
+    """Left and right, whose mean is the mono mix."""
     names = [channel.name for channel in block.layout.channels]
     interleaved = np.nan_to_num(block.to_ndarray(), posinf=0, neginf=0).clip(-1, 1)
     channels = interleaved.reshape(-1, len(names))
     if len(names) == 1:
-        return channels[:, 0].astype(np.float32)
+        return np.repeat(channels.T, 2, axis=0)
 
     weights = np.array([_CHANNEL_WEIGHTS.get(name, 1.0) for name in names], dtype=np.float32)
     weights /= weights.sum()
@@ -165,7 +177,8 @@ def _mix_down(block: AudioFrame) -> Samples:
     opposed = products[loudest] < _OPPOSITE_PHASE_CORRELATION * np.sqrt(energy * energy[loudest])
     # Only relative polarity is audible. Tying it to the first channel keeps blocks continuous.
     weights[opposed != opposed[0]] *= -1
-    return np.asarray(channels @ weights, dtype=np.float32)
+    pan = np.array([_PAN.get(name[-1:], (1, 1)) for name in names], dtype=np.float32)
+    return np.asarray((pan.T * weights) @ channels.T, dtype=np.float32)
 
 
 def _declared_seconds(container: InputContainer, stream: AudioStream) -> float:
@@ -179,9 +192,9 @@ def _declared_seconds(container: InputContainer, stream: AudioStream) -> float:
     return 0.0
 
 
-def _report_damage(path: Path, tally: _Tally, declared_seconds: float) -> None:
+def _report_damage(path: Path, tally: _Tally) -> None:
     decoded = tally.decoded_seconds
-    lost = max(declared_seconds - decoded, tally.skipped_seconds)
+    lost = max(tally.declared_seconds - decoded, tally.skipped_seconds)
     if lost > _HARMLESS_LOSS_SECONDS:
         logger.warning("%s is damaged: %.1f s of %.1f s were lost", path, lost, decoded + lost)
     elif tally.broke_off:
