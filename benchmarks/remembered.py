@@ -9,6 +9,7 @@ import numpy as np
 from singable.lyrics import Line
 from singable.models import Models
 from singable.models.vectors import Vectors
+from singable.models.word_runs import Floats, WordRun
 
 
 class RememberedModels:
@@ -33,3 +34,6 @@ class RememberedModels:
                 self._store.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
         vectors = np.frombuffer(bytearray().join(known[key] for key in keys), dtype=np.float32)
         return vectors.reshape(len(lines), self.recipe.dimensions)
+
+    def segment(self, runs: Sequence[WordRun]) -> list[Floats]:
+        return self._models.segment(runs)

@@ -38,13 +38,13 @@ def split_line(text: str, longest: int = LONGEST_LINE) -> Iterator[str]:
 def _best_cut(text: str, start: int) -> int:
     """Where the piece that begins at `start` ends: a strong break near the usual length."""
     best, best_score = start + 1, float("-inf")
-    columns = 0
+    size = 0
     for cut in range(start + 1, len(text) + 1):
-        columns += _columns(text[cut - 1])
-        if columns > LONGEST_PIECE:
+        size += _columns(text[cut - 1])
+        if size > LONGEST_PIECE:
             break
-        score = _break_strength(text, cut) - abs(columns - _USUAL_PIECE) / 12
-        if columns < _SHORTEST_PIECE or (cut < len(text) and fits(text, _SHORTEST_PIECE - 1, cut)):
+        score = _break_strength(text, cut) - abs(size - _USUAL_PIECE) / 12
+        if size < _SHORTEST_PIECE or (cut < len(text) and fits(text, _SHORTEST_PIECE - 1, cut)):
             score -= 4
         if score > best_score:
             best, best_score = cut, score
@@ -77,11 +77,13 @@ def _break_strength(text: str, cut: int) -> float:
     return -10
 
 
-def fits(text: str, columns: int, start: int = 0) -> bool:
+def fits(text: str, most: int, start: int = 0) -> bool:
     length = len(text) - start
-    return length * 2 <= columns or (
-        length <= columns and sum(map(_columns, text[start:])) <= columns
-    )
+    return length * 2 <= most or (length <= most and columns(text[start:]) <= most)
+
+
+def columns(text: str) -> int:
+    return sum(map(_columns, text))
 
 
 def _columns(character: str) -> int:

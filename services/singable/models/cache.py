@@ -18,20 +18,26 @@ log = logging.getLogger(__name__)
 
 class ModelCache:
     def __init__(self, root: Path, profile: Profile) -> None:
-        self._profile = profile
+        self.profile = profile
         trained = profile.part(ENCODER_PART)
         encoder = digest(_identity(profile.backbone), trained and file_digest(trained), GRAPH_RULES)
         self.repository = root / f"repository-{encoder}"
         self.whisper = root / f"whisper-{digest(_identity(profile.whisper))}"
 
     def built_repository(self) -> Path:
-        parts = ["--trained-parts", str(self._profile.parts)] if self._profile.parts else []
-        command = ["repository", "--backbone", self._profile.backbone, *parts]
-        return _build_once(self.repository, command, f"the line encoder ({self._profile.backbone})")
+        parts = ["--trained-parts", str(self.profile.parts)] if self.profile.parts else []
+        command = ["repository", "--backbone", self.profile.backbone, *parts]
+        return _build_once(self.repository, command, f"the line encoder ({self.profile.backbone})")
+
+    def built_segmenter(self, head: Path) -> Path:
+        """A repository of its own, so that neither graph is built again for the other's sake."""
+        target = self.repository.with_name(f"segmenter-{digest(file_digest(head))}")
+        command = ["segmenter", str(head), "--backbone", self.profile.backbone]
+        return _build_once(target, command, "the line segmenter")
 
     def built_whisper(self) -> Path:
-        command = ["whisper", "--model", self._profile.whisper]
-        return _build_once(self.whisper, command, f"the speech model ({self._profile.whisper})")
+        command = ["whisper", "--model", self.profile.whisper]
+        return _build_once(self.whisper, command, f"the speech model ({self.profile.whisper})")
 
 
 def _identity(model: str) -> object:

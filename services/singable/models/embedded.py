@@ -1,7 +1,9 @@
 """The models back end of a laptop: ONNX Runtime in this process."""
 
-from collections.abc import Sequence
-from functools import cached_property
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,36 +11,73 @@ import numpy as np
 
 from singable.errors import ModelUnavailableError
 from singable.lyrics import Line
-from singable.models.repository import LINE_ENCODER, TOKENIZER, Recipe
+from singable.models.cache import ModelCache
+from singable.models.heads import head_for, recipe_of
+from singable.models.repository import LINE_ENCODER, LINE_SEGMENTER, TOKENIZER, Recipe
+from singable.models.segmenting import segment_by_rule, segment_with
 from singable.models.tokens import LineTokenizer
 from singable.models.vectors import Vectors
+from singable.models.word_runs import Floats, WordRun
+
+log = logging.getLogger(__name__)
 
 TOKENS_PER_BATCH = {"cpu": 384, "cuda": 16_384}  # On a CPU, what keeps activations in the cache.
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
 class EmbeddedModels:
-    def __init__(self, repository: Path, device: str = "cpu", threads: int | None = None) -> None:
+    """`cache` builds the segmenter when it is first needed. Without one, a rule finds lines."""
+
+    def __init__(
+        self,
+        repository: Path,
+        device: str = "cpu",
+        threads: int | None = None,
+        cache: ModelCache | None = None,
+    ) -> None:
         self._repository = repository
         self._device = device
         self._threads = threads
-        try:
+        self._cache = cache
+        with _loading(repository):
             self.recipe = Recipe.load(repository)
-        except (OSError, ValueError) as error:
-            raise self._damaged(error) from error
 
     def encode(self, lines: Sequence[Line]) -> Vectors:
         vectors = np.empty((len(lines), self.recipe.dimensions), dtype=np.float32)
         syllables = np.array([[line.syllables] for line in lines], dtype=np.int64)
         texts = [line.text for line in lines]
-        session, tokenizer = self._loaded
-        for positions, ids, mask in tokenizer.batches(texts, TOKENS_PER_BATCH[self._device]):
+        session = self._line_encoder
+        for positions, ids, mask in self._tokenizer.batches(texts, TOKENS_PER_BATCH[self._device]):
             inputs = {"input_ids": ids, "attention_mask": mask, "syllables": syllables[positions]}
             vectors[positions] = session.run(["vectors"], inputs)[0]
         return vectors
 
+    def segment(self, runs: Sequence[WordRun]) -> list[Floats]:
+        return self._segmenter(runs)
+
     @cached_property
-    def _loaded(self) -> tuple[Any, LineTokenizer]:
+    def _tokenizer(self) -> LineTokenizer:
+        with _loading(self._repository):
+            return LineTokenizer(self._repository / TOKENIZER, self.recipe.prefix)
+
+    @cached_property
+    def _line_encoder(self) -> Any:
+        return self._session(self._repository, LINE_ENCODER)
+
+    @cached_property
+    def _segmenter(self) -> Callable[[Sequence[WordRun]], list[Floats]]:
+        head = self._cache and head_for(self._cache.profile, self.recipe.backbone)
+        if not self._cache or not head:
+            log.warning(
+                "No line segmenter was trained for this backbone, so pauses and punctuation "
+                "place the line breaks; `singable-export train-segmenter` trains one"
+            )
+            return segment_by_rule
+        session = self._session(self._cache.built_segmenter(head), LINE_SEGMENTER)
+        graph = partial(run_segmenter, session, self._tokenizer)
+        return partial(segment_with, graph, recipe_of(head), self._cache.profile.whisper)
+
+    def _session(self, repository: Path, graph: Path) -> Any:
         import onnxruntime
 
         provider = PROVIDERS[self._device]
@@ -52,16 +91,32 @@ class EmbeddedModels:
         options.intra_op_num_threads = self._threads or 0
         # Idle workers would spin, on the cores that the Chamfer scan needs next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        try:
-            graph = self._repository / LINE_ENCODER
-            session = onnxruntime.InferenceSession(graph, options, providers=[provider])
-            return session, LineTokenizer(self._repository / TOKENIZER, self.recipe.prefix)
-        except Exception as error:  # Neither library gives its errors a common base.
-            raise self._damaged(error) from error
+        with _loading(repository):
+            return onnxruntime.InferenceSession(repository / graph, options, providers=[provider])
 
-    def _damaged(self, error: Exception) -> ModelUnavailableError:
+
+def run_segmenter(
+    session: Any, tokenizer: LineTokenizer, words: list[str], cues: Floats, audio: Floats
+) -> Floats:
+    ids, word_tokens = tokenizer.locate(words)
+    inputs = {
+        "input_ids": ids,
+        "attention_mask": np.ones_like(ids),
+        "word_tokens": word_tokens,
+        "cues": cues,
+        "audio": audio,
+    }
+    batch = {name: values[np.newaxis] for name, values in inputs.items()}
+    return np.asarray(session.run(["line_ends"], batch)[0][0])
+
+
+@contextmanager
+def _loading(repository: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Neither library gives its errors a common base.
         cause = str(error).partition("\n")[0]
-        return ModelUnavailableError(
-            f"cannot load the models in {self._repository} ({cause}): "
+        raise ModelUnavailableError(
+            f"cannot load the models in {repository} ({cause}): "
             "delete that folder to have them built again"
-        )
+        ) from error

@@ -9,15 +9,21 @@ SHIPPED_PARTS = Path(__file__).parent / "trained"
 ENCODER_PART = "encoder.safetensors"
 STATISTICS_PART = "statistics.safetensors"
 SCORING_PART = "scoring.json"
+SEGMENTER_PART = "segmenter.safetensors"
+NO_SEPARATION = "off"
 
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """`backbone` and `whisper` are hub names or folders; `parts` is a folder of trained files."""
+    """`backbone` and `whisper` are hub names or folders; `parts` is a folder of trained files.
+
+    `separation` names the model that takes the voice out of the mix, if one does.
+    """
 
     backbone: str
     whisper: str
     parts: Path | None = None
+    separation: str | None = None
 
     @property
     def prefix(self) -> str:
@@ -35,7 +41,11 @@ PROFILES = {
         whisper="openai/whisper-small",
         parts=SHIPPED_PARTS / "default",
     ),
-    "large": Profile(backbone="intfloat/multilingual-e5-large", whisper="openai/whisper-large-v3"),
+    "large": Profile(
+        backbone="intfloat/multilingual-e5-large",
+        whisper="openai/whisper-large-v3",
+        separation="htdemucs",
+    ),
 }
 
 
@@ -44,6 +54,7 @@ def choose_profile(
     backbone: str | None = None,
     whisper: str | None = None,
     parts: Path | None = None,
+    separation: str | None = None,
 ) -> Profile:
     """A named profile with the user's replacements. Another backbone drops the shipped parts."""
     if name not in PROFILES:
@@ -53,4 +64,6 @@ def choose_profile(
     profile = PROFILES[name]
     if backbone and backbone != profile.backbone:
         profile = replace(profile, backbone=backbone, parts=None)
+    if separation:
+        profile = replace(profile, separation=None if separation == NO_SEPARATION else separation)
     return replace(profile, whisper=whisper or profile.whisper, parts=parts or profile.parts)

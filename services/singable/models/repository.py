@@ -8,6 +8,8 @@ from pathlib import Path
 LINE_ENCODER = Path("line_encoder/1/model.onnx")
 TOKENIZER = Path("line_encoder/1/tokenizer.json")
 RECIPE = Path("recipe.json")
+LINE_SEGMENTER = Path("line_segmenter/1/model.onnx")
+SEGMENTER_RECIPE = Path("line_segmenter/1/recipe.json")
 
 GRAPH_RULES = 1  # Raise it when export or tokenising changes what a line's vector is.
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 MAX_TOKENS = 96  # Several times a lyric line; it only bounds the cost of a stray paragraph.
+MAX_RUN_TOKENS = 512  # All the positions that a backbone has.
 
 
 class LineTokenizer:
@@ -15,7 +16,7 @@ class LineTokenizer:
         self._prefix = prefix
         self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MAX_TOKENS)
+        self._tokenizer.enable_truncation(MAX_RUN_TOKENS)
 
     def batches(
         self, texts: Sequence[str], tokens_per_batch: int
@@ -23,7 +24,7 @@ class LineTokenizer:
         """Yield (positions in `texts`, ids, mask), sorted by length so that little is padding."""
         # Cased vocabularies spell a line in capitals letter by letter, and lose its meaning.
         spelled = [self._prefix + (text.capitalize() if text.isupper() else text) for text in texts]
-        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(spelled)]
+        tokens = [_cut(encoding.ids) for encoding in self._tokenizer.encode_batch_fast(spelled)]
         waiting = sorted(range(len(texts)), key=lambda position: -len(tokens[position]))
         start = 0
         while start < len(waiting):
@@ -36,3 +37,17 @@ class LineTokenizer:
                 ids[row, : len(tokens[position])] = tokens[position]
                 mask[row, : len(tokens[position])] = 1
             yield positions, ids, mask
+
+    def locate(self, words: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The ids of the joined words, and the places of each word's first and last token."""
+        encoding = self._tokenizer.encode("".join(words))
+        reach = np.maximum.accumulate([end for _, end in encoding.offsets])
+        starts = np.cumsum([0, *map(len, words[:-1])])
+        stops = starts + [len(word.rstrip()) for word in words]
+        places = np.searchsorted(reach, np.stack([starts + 1, stops], axis=1))
+        return np.array(encoding.ids, dtype=np.int64), np.minimum(places, len(reach) - 1)
+
+
+def _cut(ids: list[int]) -> list[int]:
+    """At most `MAX_TOKENS`, still ending on the closing token."""
+    return ids if len(ids) <= MAX_TOKENS else [*ids[: MAX_TOKENS - 1], ids[-1]]
