@@ -74,7 +74,8 @@ def test_streaming_gives_what_demucs_gives_for_the_whole_recording(separator, mo
     peak = np.abs(voice).max()
     whole = decode_audio(write(tmp_path / "whole.wav", voice / peak)) * peak
     before_the_last_chunk = slice(int(2.2 * SAMPLE_RATE))  # which Demucs pads on both sides
-    streamed = separator.vocals(path)
+    # Differences, because a mean is taken of each chunk here and of the whole there.
+    streamed, whole = np.diff(separator.vocals(path)), np.diff(whole)
     assert difference(streamed[before_the_last_chunk], whole[before_the_last_chunk]) < 0.01
 
 
