@@ -58,6 +58,38 @@ def test_a_score_does_not_depend_on_its_neighbours(kernel, make_songs, catalogue
     np.testing.assert_array_equal(chamfer(query, songs, kernel=kernel), whole[:, 1:, 33:40])
 
 
+@pytest.mark.parametrize("kernel", cpu.KERNELS)
+def test_a_subset_is_scored_in_its_order(kernel, make_songs, catalogue):
+    queries = make_songs([20, 5], seed=1)
+    whole = np.array(chamfer(queries, catalogue, kernel=kernel))
+    subset = np.random.default_rng(0).integers(0, len(catalogue), 300)
+    for chosen in (subset, subset[::-2].astype(np.int32), subset[:0]):
+        scores = chamfer(queries, catalogue, 2, subset=chosen, kernel=kernel)
+        np.testing.assert_allclose(scores, whole[..., chosen], rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize("kernel", cpu.KERNELS)
+def test_a_subset_of_trusted_songs_reads_only_its_own_offsets(kernel, make_songs):
+    songs = make_songs([3, 4, 5])
+    damaged = replace(songs, offsets=np.int64([0, 3, 7, 2**40]), trusted=True)
+    np.testing.assert_array_equal(
+        *(chamfer(songs, side, subset=[1], kernel=kernel) for side in (songs, damaged))
+    )
+    for subset in (None, [2]):
+        with pytest.raises(ValueError, match="offsets"):
+            chamfer(songs, damaged, subset=subset, kernel=kernel)
+
+
+@pytest.mark.parametrize("subset", [[2], [-1], [0.5], [[0]], [True, False]])
+def test_a_bad_subset_is_refused(native, make_songs, subset):
+    songs = make_songs([2, 3])
+    with pytest.raises(ValueError, match="subset"):
+        chamfer(songs, songs, subset=np.array(subset))
+    side = songs.vectors, songs.scales, songs.weights, songs.offsets
+    with pytest.raises(ValueError):
+        native.score("portable", side, side, *np.zeros((2, 2, 1), np.float32), 1, np.array(subset))
+
+
 def test_a_read_only_memory_map_is_scored_in_place(make_songs, tmp_path):
     songs, mapped = make_songs([3, 40]), {}
     for name in ("vectors", "scales", "weights", "offsets"):

@@ -4,6 +4,8 @@ Nothing here imports torch: `singable.chamfer.op` registers the torch op for tho
 """
 
 from singable.chamfer.cpu import chamfer, cpu_kernel
+from singable.chamfer.devices import resident
 from singable.chamfer.packed import PackedSongs, quantise
+from singable.chamfer.scanner import Scanner
 
-__all__ = ["PackedSongs", "chamfer", "cpu_kernel", "quantise"]
+__all__ = ["PackedSongs", "Scanner", "chamfer", "cpu_kernel", "quantise", "resident"]

@@ -12,5 +12,6 @@ def score(
     forward: NDArray[Any],
     backward: NDArray[Any],
     threads: int,
+    subset: NDArray[Any] | None = None,
     /,
 ) -> None: ...

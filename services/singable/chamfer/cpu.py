@@ -5,7 +5,7 @@ import os
 import numpy as np
 
 from singable.chamfer import fallback
-from singable.chamfer.packed import PackedSongs, Scores
+from singable.chamfer.packed import PackedSongs, Positions, Scores, check_comparable, checked_subset
 
 try:
     import singable.chamfer._native as _native
@@ -28,12 +28,14 @@ def chamfer(
     songs: PackedSongs,
     threads: int | None = None,
     *,
+    subset: Positions | None = None,
     kernel: str | None = None,
 ) -> tuple[Scores, Scores]:
     """Returns `(forward, backward)`, each (queries, songs). The paper's score is their mean.
 
     Forward is the weighted mean, over a query's lines, of each one's best similarity in the song;
     backward is the same over the song's lines. A mean over no lines or no weight is 0.
+    `subset` holds the positions of the songs to score, in the order of the result's columns.
     `threads` defaults to every core that the process may use, and `kernel` to `cpu_kernel()`.
     """
     kernel = kernel or cpu_kernel()
@@ -41,15 +43,13 @@ def chamfer(
         raise ValueError(f"kernel must be one of {', '.join(KERNELS)}, not {kernel!r}")
     if threads is not None and threads < 1:
         raise ValueError(f"threads must be at least 1, not {threads}")
-    if queries.dim != songs.dim or queries.vectors.dtype != songs.vectors.dtype:
-        raise ValueError(
-            f"queries are {queries.dim} x {queries.vectors.dtype}, "
-            f"but songs are {songs.dim} x {songs.vectors.dtype}"
-        )
-    forward = np.zeros((len(queries), len(songs)), np.float32)
+    check_comparable(queries, songs)
+    if subset is not None:
+        subset = checked_subset(subset, len(songs))
+    forward = np.zeros((len(queries), len(songs if subset is None else subset)), np.float32)
     backward = np.zeros_like(forward)
     if kernel == "numpy":
-        fallback.score(queries, songs, forward, backward)
+        fallback.score(queries, songs, forward, backward, subset)
     else:
         _native.score(
             kernel,
@@ -58,6 +58,7 @@ def chamfer(
             forward,
             backward,
             min(threads or _usable_cores(), max(len(songs), 1)),
+            subset,
         )
     return forward, backward
 

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from singable.chamfer.packed import PackedSongs, Scores
+from singable.chamfer.packed import PackedSongs, Positions, Scores
 
 _BLOCK_LINES = 2_048
 
 
 class _Block:
-    """Consecutive songs that have lines, widened to float32."""
+    """A few songs that have lines, widened to float32."""
 
-    def __init__(self, songs: PackedSongs, first: int, last: int) -> None:
-        offsets = songs.offsets[first : last + 1]
-        rows = slice(offsets[0], offsets[-1])
-        has_lines = np.diff(offsets) > 0
-        self.songs = first + np.flatnonzero(has_lines)
-        self.starts = offsets[:-1][has_lines] - offsets[0]
+    def __init__(
+        self, songs: PackedSongs, columns: Positions, starts: Positions, lengths: Positions
+    ) -> None:
+        self.songs = columns
+        self.starts = np.cumsum(lengths) - lengths
+        rows = np.repeat(starts - self.starts, lengths) + np.arange(lengths.sum())
         self.vectors = songs.vectors[rows].astype(np.float32)
         self.scales = songs.scales[rows]
         self.weights = songs.weights[rows].astype(np.float64)
@@ -30,9 +30,15 @@ class _Block:
         return sums / np.where(totals > 0, totals, 1)
 
 
-def score(queries: PackedSongs, songs: PackedSongs, forward: Scores, backward: Scores) -> None:
+def score(
+    queries: PackedSongs,
+    songs: PackedSongs,
+    forward: Scores,
+    backward: Scores,
+    subset: Positions | None,
+) -> None:
     """Fills in the scores of every query and song that have lines."""
-    for song in _blocks(songs):
+    for song in _blocks(songs, subset):
         for query in _blocks(queries):
             similarity = query.vectors @ song.vectors.T
             similarity *= query.scales[:, None]
@@ -44,11 +50,18 @@ def score(queries: PackedSongs, songs: PackedSongs, forward: Scores, backward: S
             backward[pairs] = song.means(np.stack(best_in_query))
 
 
-def _blocks(songs: PackedSongs) -> Iterator[_Block]:
-    offsets, first = songs.offsets, 0
-    while first < len(songs):
+def _blocks(songs: PackedSongs, subset: Positions | None = None) -> Iterator[_Block]:
+    starts, ends = songs.offsets[:-1], songs.offsets[1:]
+    if subset is not None:
+        starts, ends = starts[subset], ends[subset]
+    if ((starts < 0) | (ends < starts) | (ends > len(songs.vectors))).any():
+        raise ValueError("offsets must not decrease, and must lie within the lines")
+    lengths = ends - starts
+    offsets, first = np.append(0, np.cumsum(lengths)), 0
+    while first < len(lengths):
         fitting = int(np.searchsorted(offsets, offsets[first] + _BLOCK_LINES, side="right")) - 1
         last = max(fitting, first + 1)
-        if offsets[last] > offsets[first]:
-            yield _Block(songs, first, last)
+        columns = first + np.flatnonzero(lengths[first:last])
+        if len(columns):
+            yield _Block(songs, columns, starts[columns], lengths[columns])
         first = last

@@ -1,6 +1,6 @@
 """The layout that every kernel reads: the lines of all songs, end to end."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ MAX_DIM = 65_536
 _INT8_PEAK = np.float32(127)
 
 Scores = NDArray[np.float32]
+Positions = NDArray[np.int64]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -18,13 +19,16 @@ class PackedSongs:
     """Song `s` is rows `offsets[s]:offsets[s + 1]`; row `i` means `vectors[i] * scales[i]`.
 
     The offsets need not span every row, so a slice of them selects a run of songs without a copy.
-    Any array may be a read-only memory map.
+    Any array may be a read-only memory map. With `trusted`, no value is read until it is scored:
+    a bad scale or weight then spoils a score, but no kernel reads outside the arrays.
     """
 
     vectors: NDArray[np.int8] | NDArray[np.float16]
     scales: NDArray[np.float32]
     weights: NDArray[np.float32]
     offsets: NDArray[np.int64]
+    _: KW_ONLY
+    trusted: bool = False
 
     def __post_init__(self) -> None:
         _check_array("vectors", self.vectors, 2, "int8", "float16")
@@ -36,6 +40,8 @@ class PackedSongs:
             raise ValueError(f"vectors must have 1 to {MAX_DIM} dimensions, not {self.dim}")
         if len(self.scales) != lines or len(self.weights) != lines:
             raise ValueError(f"scales and weights must have one value for each of {lines} lines")
+        if self.trusted and len(self.offsets):
+            return
         check_offsets(self.offsets, lines)
         used = slice(self.offsets[0], self.offsets[-1])
         _check_magnitudes("scales", self.scales[used])
@@ -71,6 +77,23 @@ def check_offsets(offsets: NDArray[np.int64], lines: int) -> None:
         raise ValueError("offsets must have one more entry than there are songs")
     if offsets[0] < 0 or offsets[-1] > lines or (offsets[1:] < offsets[:-1]).any():
         raise ValueError(f"offsets must not decrease, and must lie between 0 and {lines}")
+
+
+def check_comparable(queries: PackedSongs, songs: PackedSongs) -> None:
+    if queries.dim != songs.dim or queries.vectors.dtype != songs.vectors.dtype:
+        raise ValueError(
+            f"queries are {queries.dim} x {queries.vectors.dtype}, "
+            f"but songs are {songs.dim} x {songs.vectors.dtype}"
+        )
+
+
+def checked_subset(subset: Positions, songs: int) -> Positions:
+    subset = np.asarray(subset)
+    if subset.ndim != 1 or (subset.size and subset.dtype.kind not in "iu"):
+        raise ValueError("subset must be a 1-dimensional array of integers")
+    if subset.size and (subset.min() < 0 or subset.max() >= songs):
+        raise ValueError(f"subset must hold positions among {songs} songs")
+    return np.require(subset, np.int64, ["C", "A"])
 
 
 def _check_array(name: str, array: NDArray[Any], ndim: int, *dtypes: str) -> None:

@@ -32,6 +32,7 @@ class Array {
   Array& operator=(const Array&) = delete;
   ~Array() { PyBuffer_Release(&view_); }
 
+  bool holds_int64() const { return holds('q', 8) || holds('l', 8); }
   int64_t size(int axis) const { return view_.shape[axis]; }
 
   // Whether the items are aligned, in native byte order, and of this struct-module type.
@@ -61,7 +62,7 @@ struct PackedArrays {
         weights(objects[2], 1),
         offsets(objects[3], 1) {}
 
-  Packed checked(bool is_int8, int64_t dim) const {
+  Packed checked(bool is_int8, int64_t dim, PyObject* subset = Py_None) const {
     const int64_t lines = vectors.size(0);
     require(is_int8 ? vectors.holds('b', 1) : vectors.holds('e', 2),
             "vectors must be int8 on both sides or float16 on both");
@@ -69,14 +70,40 @@ struct PackedArrays {
     require(scales.holds('f', 4) && weights.holds('f', 4), "scales and weights must be float32");
     require(scales.size(0) == lines && weights.size(0) == lines,
             "scales and weights must have one value for each line");
-    require((offsets.holds('q', 8) || offsets.holds('l', 8)) && offsets.size(0) > 0,
+    require(offsets.holds_int64() && offsets.size(0) > 0,
             "offsets must be int64, with one more entry than there are songs");
-    // A copy, because another thread could change them once the GIL is released.
-    const int64_t* first = offsets.data<int64_t>();
-    std::vector<int64_t> copy(first, first + offsets.size(0));
-    require(copy.front() >= 0 && copy.back() <= lines && std::is_sorted(copy.begin(), copy.end()),
-            "offsets must not decrease, and must lie within the lines");
-    return {vectors.data<void>(), scales.data<float>(), weights.data<float>(), std::move(copy)};
+    Packed packed{vectors.data<void>(), scales.data<float>(), weights.data<float>(), {}, {}};
+    // Copies, because another thread could change the arrays once the GIL is released.
+    if (subset == Py_None) {
+      copy_offsets(packed);
+    } else {
+      copy_spans(Array(subset, 1), packed);
+    }
+    return packed;
+  }
+
+ private:
+  static constexpr const char* kBadOffsets =
+      "offsets must not decrease, and must lie within the lines";
+
+  void copy_offsets(Packed& packed) const {
+    std::vector<int64_t>& copy = packed.offsets;
+    copy.assign(offsets.data<int64_t>(), offsets.data<int64_t>() + offsets.size(0));
+    require(copy.front() >= 0 && copy.back() <= vectors.size(0), kBadOffsets);
+    require(std::is_sorted(copy.begin(), copy.end()), kBadOffsets);
+  }
+
+  void copy_spans(const Array& subset, Packed& packed) const {
+    require(subset.holds_int64(), "subset must be int64");
+    packed.offsets.push_back(0);
+    for (int64_t i = 0; i < subset.size(0); ++i) {
+      const int64_t song = subset.data<int64_t>()[i];
+      require(song >= 0 && song < offsets.size(0) - 1, "subset must hold positions of songs");
+      const int64_t start = offsets.data<int64_t>()[song], end = offsets.data<int64_t>()[song + 1];
+      require(start >= 0 && start <= end && end <= vectors.size(0), kBadOffsets);
+      packed.starts.push_back(start);
+      packed.offsets.push_back(packed.offsets.back() + end - start);
+    }
   }
 };
 
@@ -102,13 +129,14 @@ const Kernel& find_kernel(const std::string& name) {
 }
 
 void check_and_scan(const Kernel& kernel, const PackedArrays& queries, const PackedArrays& songs,
-                    const Array& forward, const Array& backward, int64_t threads) {
+                    const Array& forward, const Array& backward, int64_t threads,
+                    PyObject* subset) {
   const bool is_int8 = songs.vectors.holds('b', 1);
   const int64_t dim = songs.vectors.size(1);
   require(dim >= 1 && dim <= kMaxDim, "vectors must have 1 to 65536 dimensions");
   require(threads >= 1, "threads must be at least 1");
-  const Problem problem{queries.checked(is_int8, dim), songs.checked(is_int8, dim), dim, is_int8,
-                        forward.data<float>(), backward.data<float>()};
+  const Problem problem{queries.checked(is_int8, dim), songs.checked(is_int8, dim, subset), dim,
+                        is_int8, forward.data<float>(), backward.data<float>()};
   for (const Array* scores : {&forward, &backward}) {
     require(scores->holds('f', 4) && scores->size(0) == problem.queries.count() &&
                 scores->size(1) == problem.songs.count(),
@@ -120,17 +148,18 @@ void check_and_scan(const Kernel& kernel, const PackedArrays& queries, const Pac
 
 PyObject* score(PyObject*, PyObject* arguments) {
   const char* kernel;
-  PyObject *queries, *songs, *q[4], *s[4], *forward, *backward;
+  PyObject *queries, *songs, *q[4], *s[4], *forward, *backward, *subset = Py_None;
   long long threads;
-  if (!PyArg_ParseTuple(arguments, "sO!O!OOL", &kernel, &PyTuple_Type, &queries, &PyTuple_Type,
-                        &songs, &forward, &backward, &threads) ||
+  if (!PyArg_ParseTuple(arguments, "sO!O!OOL|O", &kernel, &PyTuple_Type, &queries, &PyTuple_Type,
+                        &songs, &forward, &backward, &threads, &subset) ||
       !PyArg_UnpackTuple(queries, "queries", 4, 4, &q[0], &q[1], &q[2], &q[3]) ||
       !PyArg_UnpackTuple(songs, "songs", 4, 4, &s[0], &s[1], &s[2], &s[3])) {
     return nullptr;
   }
   try {
     check_and_scan(find_kernel(kernel), PackedArrays(q), PackedArrays(s),
-                   Array(forward, 2, PyBUF_WRITABLE), Array(backward, 2, PyBUF_WRITABLE), threads);
+                   Array(forward, 2, PyBUF_WRITABLE), Array(backward, 2, PyBUF_WRITABLE), threads,
+                   subset);
   } catch (const std::bad_alloc&) {
     return PyErr_NoMemory();
   } catch (const std::exception& error) {
@@ -154,7 +183,8 @@ PyObject* kernels(PyObject*, PyObject*) {
 }
 
 PyMethodDef methods[] = {
-    {"score", score, METH_VARARGS, "score(kernel, queries, songs, forward, backward, threads)"},
+    {"score", score, METH_VARARGS,
+     "score(kernel, queries, songs, forward, backward, threads, subset=None)"},
     {"kernels", kernels, METH_NOARGS, "The kernels that this processor can run, fastest first."},
     {nullptr, nullptr, 0, nullptr},
 };

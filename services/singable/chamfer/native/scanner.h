@@ -54,7 +54,10 @@ struct Packed {
   const float* scales;
   const float* weights;
   std::vector<int64_t> offsets;
+  // For a subset of songs: each one's first row. The offsets then only count their lines.
+  std::vector<int64_t> starts;
 
+  int64_t first_row(int64_t song) const { return starts.empty() ? offsets[song] : starts[song]; }
   int64_t count() const { return static_cast<int64_t>(offsets.size()) - 1; }
   int64_t lines() const { return offsets.back() - offsets.front(); }
 };

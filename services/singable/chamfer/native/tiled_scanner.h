@@ -40,10 +40,10 @@ class TiledScanner final : public Scanner {
   };
 
   struct Progress {
-    int64_t first_line;
     int segment_count;
     Segment segments[kLines];
-    Row scales;
+    const char* lines[kLines];
+    Row scales, weights;
     // For the song that runs on into the next tile: a maximum for each query row, and a sum for
     // each query.
     std::vector<float> row_best;
@@ -79,15 +79,12 @@ class TiledScanner final : public Scanner {
     int64_t song = first_song;
     for (int64_t line = songs.offsets[first_song]; line < end_line; line += kLines) {
       const int count = static_cast<int>(std::min<int64_t>(kLines, end_line - line));
-      const char* vectors = static_cast<const char*>(songs.vectors) + line * line_bytes;
-      // A short last tile repeats its last line, which no segment then reads.
-      const char* lines[kLines];
-      for (int i = 0; i < kLines; ++i) lines[i] = vectors + std::min(i, count - 1) * line_bytes;
-      dots_.load_tile(lines, tile);
-      std::copy_n(songs.scales + line, count, progress.scales.lanes);
       song = find_segments(song, line, count, progress);
+      // A short last tile repeats its last line, which no segment then reads.
+      std::fill(progress.lines + count, progress.lines + kLines, progress.lines[count - 1]);
+      dots_.load_tile(progress.lines, tile);
 
-      Prefetcher ahead{reinterpret_cast<std::uintptr_t>(vectors + count * line_bytes),
+      Prefetcher ahead{reinterpret_cast<std::uintptr_t>(progress.lines[count - 1] + line_bytes),
                        static_cast<std::uintptr_t>(stride)};
       for (int64_t query = 0; query < problem_.queries.count(); ++query) {
         score_tile(query, tile, ahead, progress);
@@ -101,7 +98,7 @@ class TiledScanner final : public Scanner {
     const Packed& songs = problem_.songs;
     double weight =
         progress.segment_count ? progress.segments[progress.segment_count - 1].weight_so_far : 0;
-    progress.first_line = line;
+    const int64_t line_bytes = problem_.dim * (problem_.is_int8 ? 1 : 2);
     progress.segment_count = 0;
     for (int begin = 0, end; begin < count; begin = end) {
       while (songs.offsets[song + 1] <= line + begin) ++song;
@@ -109,7 +106,12 @@ class TiledScanner final : public Scanner {
       const bool opens = songs.offsets[song] == line + begin;
       const bool closes = songs.offsets[song + 1] == line + end;
       if (opens) weight = 0;
-      for (int i = begin; i < end; ++i) weight += songs.weights[line + i];
+      for (int i = begin; i < end; ++i) {
+        const int64_t row = songs.first_row(song) + line + i - songs.offsets[song];
+        progress.lines[i] = static_cast<const char*>(songs.vectors) + row * line_bytes;
+        progress.scales.lanes[i] = songs.scales[row];
+        weight += progress.weights.lanes[i] = songs.weights[row];
+      }
       progress.segments[progress.segment_count++] = {song, begin, end, opens, closes, weight};
     }
     return song;
@@ -185,7 +187,7 @@ class TiledScanner final : public Scanner {
 
   void finish_songs(int64_t query, const Vector* forward_sums, const Row& line_best,
                     Progress& progress) const {
-    const float* weights = problem_.songs.weights + progress.first_line;
+    const float* weights = progress.weights.lanes;
     double sum = progress.backward_sums[query];
     for (int s = 0; s < progress.segment_count; ++s) {
       const Segment& segment = progress.segments[s];

@@ -1,0 +1,105 @@
+"""A catalogue held ready for one query after another, on the CPU or a GPU."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from singable.chamfer.cpu import chamfer
+from singable.chamfer.packed import PackedSongs, Positions, Scores, check_comparable, checked_subset
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    """The arguments of `Scanner.best`, checked. Every device applies them in float32."""
+
+    k: int
+    slope: np.float32
+    shift: Scores
+    scale: Scores
+    allowed: Mask | None
+
+
+class Scanner(ABC):
+    """Any number of threads may call it. A query is a `PackedSongs` of one song."""
+
+    def __init__(self, songs: PackedSongs, groups: NDArray[np.int32], sizes: Scores) -> None:
+        if groups.shape != (len(songs),) or sizes.shape != (len(songs),):
+            raise ValueError(f"groups and sizes must have one value for each of {len(songs)} songs")
+        if groups.dtype.kind not in "iu" or groups.min(initial=0) < 0:
+            raise ValueError("groups must be integers, and not negative")
+        self._songs, self._groups, self._sizes = songs, groups, np.asarray(sizes, np.float32)
+        self._group_count = int(groups.max()) + 1 if len(groups) else 0
+
+    def scores(self, query: PackedSongs, subset: Positions | None = None) -> Scores:
+        """The mean of both directions, for every song or for those of `subset` in its order."""
+        self._check(query)
+        if subset is not None:
+            subset = checked_subset(subset, len(self._songs))
+        return self._scores(query, subset)
+
+    def best(
+        self,
+        query: PackedSongs,
+        k: int,
+        slope: float,
+        shift: ArrayLike,
+        scale: ArrayLike,
+        allowed: Mask | None = None,
+    ) -> tuple[Positions, Scores]:
+        """The positions and values of up to `k` allowed songs, best first, then by position.
+
+        A song's value is `(score - slope * size - shift[group]) * scale[group]`.
+        """
+        self._check(query)
+        if k < 0:
+            raise ValueError(f"k must not be negative, not {k}")
+        shift, scale = np.array(shift, np.float32), np.array(scale, np.float32)
+        if shift.ndim != 1 or shift.shape != scale.shape or len(shift) < self._group_count:
+            raise ValueError(f"shift and scale must cover each of {self._group_count} groups")
+        if not np.isfinite([slope, *shift, *scale]).all():
+            raise ValueError("slope, shift and scale must be finite")
+        if allowed is not None and (allowed.dtype != bool or allowed.shape != self._groups.shape):
+            raise ValueError(f"allowed must have one bool for each of {len(self._songs)} songs")
+        k = min(k, len(self._songs) if allowed is None else int(np.count_nonzero(allowed)))
+        if k == 0:
+            return np.zeros(0, np.int64), np.zeros(0, np.float32)
+        return self._best(query, Ranking(k, np.float32(slope), shift, scale, allowed))
+
+    def _check(self, query: PackedSongs) -> None:
+        if len(query) != 1:
+            raise ValueError(f"query must hold one song, not {len(query)}")
+        check_comparable(query, self._songs)
+
+    @abstractmethod
+    def _scores(self, query: PackedSongs, subset: Positions | None) -> Scores: ...
+
+    @abstractmethod
+    def _best(self, query: PackedSongs, ranking: Ranking) -> tuple[Positions, Scores]: ...
+
+
+class CpuScanner(Scanner):
+    """Reads the songs where they lie, so a memory map stays in the page cache."""
+
+    def __init__(
+        self, songs: PackedSongs, groups: NDArray[np.int32], sizes: Scores, threads: int | None
+    ) -> None:
+        super().__init__(songs, groups, sizes)
+        self._threads = threads
+
+    def _scores(self, query: PackedSongs, subset: Positions | None) -> Scores:
+        forward, backward = chamfer(query, self._songs, self._threads, subset=subset)
+        return np.asarray((forward[0] + backward[0]) / 2)
+
+    def _best(self, query: PackedSongs, ranking: Ranking) -> tuple[Positions, Scores]:
+        allowed = ranking.allowed
+        positions = np.arange(len(self._songs)) if allowed is None else np.flatnonzero(allowed)
+        groups = self._groups[positions]
+        values = self._scores(query, positions) - ranking.slope * self._sizes[positions]
+        values = (values - ranking.shift[groups]) * ranking.scale[groups]
+        contenders = np.flatnonzero(values >= np.partition(values, -ranking.k)[-ranking.k])
+        best = contenders[np.argsort(-values[contenders], kind="stable")[: ranking.k]]
+        return positions[best], values[best]

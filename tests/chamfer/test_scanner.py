@@ -1,0 +1,154 @@
+"""The contract of `Scanner`, on the CPU, a GPU, and the CUDA scanner in Triton's interpreter."""
+
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from singable.chamfer import PackedSongs, reference, resident
+from singable.chamfer.batching import Batcher
+from singable.errors import ModelUnavailableError
+
+DEVICES = ["interpreter"] if os.environ.get("TRITON_INTERPRET") == "1" else ["cpu", "cuda"]
+GROUPS = np.int32([0, 1, 2, 0, 1, 2, 0, 1])
+SIZES = np.linspace(-1, 1, 8, dtype=np.float32)
+ADJUSTMENT = 0.01, [0.02, 0.3, -0.01], [1, 2, 0.5]
+
+
+@pytest.fixture(scope="module", params=DEVICES)
+def hold(request):
+    if request.param == "interpreter":
+        from singable.chamfer.cuda_scanner import CudaScanner
+
+        return lambda *arguments: CudaScanner(*arguments, torch.device("cpu"))
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA GPU")
+    return lambda *arguments: resident(*arguments, request.param, 2)
+
+
+@pytest.fixture(scope="module")
+def songs(make_songs):
+    return make_songs([5, 40, 0, 17, 1, 9, 33, 12])
+
+
+@pytest.fixture(scope="module")
+def scanner(hold, songs):
+    return hold(songs, GROUPS, SIZES)
+
+
+def song_at(songs, position):
+    return replace(songs, offsets=songs.offsets[position : position + 2])
+
+
+def exact(query, songs):
+    return np.mean(reference.chamfer(query, songs), axis=0)[0]
+
+
+@pytest.mark.parametrize("subset", [None, [6, 2, 0, 6], []])
+def test_scores_are_the_mean_of_both_directions(scanner, songs, subset):
+    query = song_at(songs, 3)
+    scores, expected = scanner.scores(query, subset), exact(query, songs)
+    assert scores.dtype == np.float32
+    np.testing.assert_allclose(scores, expected if subset is None else expected[subset], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("k", "allowed"), [(3, None), (99, None), (0, None), (7, GROUPS != 0), (2, GROUPS > 5)]
+)
+def test_the_best_are_ranked_by_adjusted_score(scanner, songs, k, allowed):
+    query, (slope, shift, scale) = song_at(songs, 3), ADJUSTMENT
+    adjusted = (exact(query, songs) - slope * SIZES - np.take(shift, GROUPS)) * np.take(
+        scale, GROUPS
+    )
+    expected = [at for at in np.argsort(-adjusted) if allowed is None or allowed[at]][:k]
+    positions, values = scanner.best(query, k, *ADJUSTMENT, allowed)
+    assert (positions.tolist(), positions.dtype, values.dtype) == (expected, np.int64, np.float32)
+    np.testing.assert_allclose(values, adjusted[expected], atol=2e-6)
+
+
+@pytest.mark.parametrize("shift", [0, 5])
+def test_ties_go_to_the_earlier_song(hold, make_songs, shift):
+    song = make_songs([3])
+    copies = (np.concatenate([a] * 8) for a in (song.vectors, song.scales, song.weights))
+    scanner = hold(PackedSongs(*copies, np.arange(9) * 3), GROUPS, SIZES)
+    assert scanner.best(song, 5, 0, [shift] * 3, [1] * 3)[0].tolist() == [0, 1, 2, 3, 4]
+
+
+def test_an_empty_catalogue_has_no_best(hold, make_songs):
+    scanner, query = hold(make_songs([]), GROUPS[:0], SIZES[:0]), make_songs([3])
+    assert len(scanner.scores(query)) == len(scanner.best(query, 5, 0, [], [])[0]) == 0
+
+
+def test_concurrent_callers_get_their_own_answers(scanner, songs):
+    def ask(position):
+        query = song_at(songs, position)
+        if position % 2:
+            return scanner.scores(query)
+        return np.array(scanner.best(query, position + 1, *ADJUSTMENT))
+
+    with ThreadPoolExecutor(5) as pool:
+        for position, answer in enumerate(list(pool.map(ask, range(5)))):
+            np.testing.assert_allclose(answer, ask(position), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"k": -1}, "k must"),
+        ({"shift": [0, 0], "scale": [1, 1]}, "3 groups"),
+        ({"slope": np.nan}, "finite"),
+        ({"allowed": np.ones(7, bool)}, "allowed"),
+        ({"allowed": np.ones(8, int)}, "allowed"),
+    ],
+)
+def test_a_bad_ranking_is_refused(scanner, songs, change, message):
+    good = {"k": 1, "slope": 0, "shift": [0] * 3, "scale": [1] * 3}
+    with pytest.raises(ValueError, match=message):
+        scanner.best(song_at(songs, 0), **good | change)
+
+
+def test_bad_queries_subsets_and_groups_are_refused(hold, scanner, songs, make_songs):
+    with pytest.raises(ValueError, match="one song"):
+        scanner.scores(songs)
+    with pytest.raises(ValueError, match="queries are 384"):
+        scanner.scores(make_songs([2], dim=384))
+    with pytest.raises(ValueError, match="subset"):
+        scanner.scores(song_at(songs, 0), np.int64([8]))
+    for groups in (GROUPS[1:], -GROUPS):
+        with pytest.raises(ValueError, match="groups"):
+            hold(songs, groups, SIZES)
+
+
+def test_a_missing_gpu_is_named(songs):
+    with pytest.raises(ModelUnavailableError, match="cuda:99"):
+        resident(songs, GROUPS, SIZES, "cuda:99")
+    with pytest.raises(ValueError, match="device"):
+        resident(songs, GROUPS, SIZES, "tpu")
+
+
+def test_calls_that_arrive_during_a_scan_share_the_next_and_a_failure_spares_the_rest():
+    batcher, batches, release = Batcher(largest=3), [], threading.Event()
+
+    def run(requests):
+        batches.append(requests)
+        release.wait(30)
+        if 4 in requests:
+            raise MemoryError
+        return [-request for request in requests]
+
+    with ThreadPoolExecutor(6) as pool:
+        calls = []
+        for request in range(6):
+            calls.append(pool.submit(batcher.submit, request, run))
+            while not batches or len(batcher._waiting) < request:
+                time.sleep(0.001)
+        release.set()
+    assert batches == [[0], [1, 2, 3], [4, 5]]
+    assert [call.result() for call in calls[:4]] == [0, -1, -2, -3]
+    assert all(isinstance(call.exception(), MemoryError) for call in calls[4:])
+    assert batcher.submit(7, run) == -7
