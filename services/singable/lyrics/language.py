@@ -118,14 +118,29 @@ def _look_up(name: str) -> str | None:
         return name
     if name in _CODE_OF_SPELLING:
         return _CODE_OF_SPELLING[name]
-    from iso639 import Lang, is_language
+    code = _iso_codes().get(name)
+    return code and _CODE_OF_SPELLING.get(code, code)
 
-    for spelling in (name, name.title()):
-        if is_language(spelling):
-            language = Lang(spelling)
-            code = language.pt1 or language.pt3
-            return _CODE_OF_SPELLING.get(code, code) or None
-    return None
+
+@cache
+def _iso_codes() -> dict[str, str]:
+    """Each language's shortest code, by its names and codes. A code outranks a name."""
+    from iso639 import ALL_LANGUAGES
+
+    # Last come, and so win, those with two letters: "Swahili" is also the name of a variety.
+    languages = sorted(
+        (one for one in ALL_LANGUAGES if one.status == "A"),
+        key=lambda one: (bool(one.part1), one.part3),
+    )
+    names, codes = {}, {}
+    for language in languages:
+        code = language.part1 or language.part3
+        for name in (language.name, *(other.print for other in language.other_names or ())):
+            names |= dict.fromkeys((name.lower(), name.lower().partition(" (")[0]), code)
+        codes |= {
+            spelling: code for spelling in (code, language.part2b, language.part3) if spelling
+        }
+    return names | codes
 
 
 def detect_language(texts: Sequence[str]) -> str:
