@@ -3,9 +3,7 @@
 Each command imports torch only once its inputs are known to be good.
 """
 
-import logging
 import sys
-import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -13,12 +11,15 @@ import typer
 
 from singable.engine.runtime import Runtime
 from singable.errors import SingableError
+from singable.models.cache import ModelCache
 from singable.models.profiles import SCORING_PART, STATISTICS_PART, choose_profile
 from singable.settings import load_settings
 from singable.sources.pairs import read_pairs
 from singable.terminal import notice, prepare_terminal, progress
 from singable_export.fitting import fit_scoring, statistics_of
 from singable_export.hub import fetch
+from singable_export.quiet import quieten_libraries
+from singable_export.serving.targets import Target
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -52,9 +53,31 @@ def repository(
     with progress.task("Exporting to ONNX"):
         from singable_export.repository import build_repository
 
-        _quieten_libraries()
+        quieten_libraries()
         parity = build_repository(profile, folder, output)
     notice(f"The line encoder agrees with torch (cosine {parity:.5f})")
+
+
+@app.command()
+def triton(
+    output: Output,
+    target: Annotated[
+        Target, typer.Option(help="ONNX Runtime on a CPU or on GPUs, or TensorRT engines.")
+    ] = Target.CPU,
+    profile_name: Annotated[
+        str | None, typer.Option("--profile", help="default or large.", show_default="default")
+    ] = None,
+    backbone: Backbone = None,
+    trained_parts: Parts = None,
+) -> None:
+    """Build a repository for Triton from the models in the cache, building those if need be."""
+    from singable_export.serving.repository import build_triton_repository
+
+    # Unlike the other commands it reads the settings, so that it agrees with the gateway.
+    settings = load_settings(profile=profile_name, backbone=backbone, trained_parts=trained_parts)
+    profile = choose_profile(settings.profile, settings.backbone, parts=settings.trained_parts)
+    served = build_triton_repository(ModelCache(settings.cache, profile), target, output, progress)
+    notice(f"Wrote {' and '.join(served.ensembles)} to {output} (recipe {served.recipe.name})")
 
 
 @app.command()
@@ -68,7 +91,7 @@ def whisper(
     with progress.task("Converting to CTranslate2"):
         from singable_export.whisper import convert_whisper
 
-        _quieten_libraries()
+        quieten_libraries()
         convert_whisper(folder, output)
 
 
@@ -92,7 +115,7 @@ def train(
     lines = read_pairs(pairs)
     from singable_export.training import TrainingOptions, train_encoder
 
-    _quieten_libraries()
+    quieten_libraries()
     settings = TrainingOptions(rank, epochs, batch_size, learning_rate, seed)
     notice(f"Wrote {train_encoder(lines, profile, output, settings, device, progress)}")
 
@@ -132,16 +155,6 @@ def _runtime(name: str, backbone: str | None, parts: Path, catalogue: str | None
         profile=name, backbone=backbone, trained_parts=parts, catalogue=catalogue
     )
     return Runtime(settings, progress)
-
-
-def _quieten_libraries() -> None:
-    """They report on their own internals, which a user can do nothing about."""
-    from transformers.utils import logging as transformers_logging
-
-    transformers_logging.set_verbosity_error()
-    transformers_logging.disable_progress_bar()
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    warnings.simplefilter("ignore")
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""A repository for Triton: its configuration for each target, and TensorRT engines."""
