@@ -21,12 +21,19 @@ def audio_digest(audio: Path, limits: Limits) -> str:
         return file_digest(audio)
 
 
+def listening_model(runtime: Runtime) -> str:
+    """Names all that decides what is heard. Transcripts are stored under it."""
+    separation = runtime.profile.separation
+    stem = f"+{separation}:{runtime.settings.hear}" if separation else ""
+    return f"{runtime.profile.whisper}{stem}#{LISTENING_RULES}"
+
+
 def listen(
     runtime: Runtime, audio: Path, language: str | None, catalogue: Catalogue | None
 ) -> StoredTranscript:
     limits = runtime.settings.limits
     language = None if language == UNDETERMINED else language
-    model = f"{runtime.profile.whisper}#{LISTENING_RULES}"
+    model = listening_model(runtime)
     audio_sha256 = audio_digest(audio, limits)
     if catalogue and (known := catalogue.transcript(audio_sha256, model, language)):
         return known
