@@ -27,6 +27,7 @@ from singable.errors import CatalogueError
 PAGE = 500  # Rows a statement: below every database's limit on parameters.
 WORD_COLUMNS = ("lyrics", "transcript")
 SONG_COLUMNS = [songs.c[field.name] for field in fields(Song)]
+VECTOR_COLUMNS = [vectors.c.language, vectors.c.lines, vectors.c.traits, vectors.c.vectors]
 
 
 class Catalogue:
@@ -55,10 +56,10 @@ class Catalogue:
         with self._transaction() as sql:
             return _stored(sql, song_id)
 
-    def songs(self, *, lacking: str | None = None) -> Iterator[Song]:
+    def songs(self, *, lacking: str | None = None, after: str | None = None) -> Iterator[Song]:
         """Every song by id, or those with no vectors of the fingerprint `lacking`."""
         query = select(*SONG_COLUMNS).where(_lacks(lacking)).order_by(songs.c.id).limit(PAGE)
-        page = query
+        page = query if after is None else query.where(songs.c.id > after)
         while True:  # In pages, so that a slow consumer never holds up a writer.
             with self._transaction() as sql:
                 rows = sql.execute(page).all()
@@ -80,6 +81,15 @@ class Catalogue:
             (Song(**dict(zip(names, row, strict=False))), encoded_from(*row[len(names) :]))
             for row in rows
         ]
+
+    def encoded(
+        self, song_ids: Sequence[str], fingerprints: Sequence[str]
+    ) -> dict[str, EncodedLyrics]:
+        """By id, for the songs that have vectors of one of these fingerprints."""
+        wanted = vectors.c.song_id.in_(song_ids) & vectors.c.fingerprint.in_(fingerprints)
+        with self._transaction() as sql:
+            rows = sql.execute(select(vectors.c.song_id, *VECTOR_COLUMNS).where(wanted))
+            return {song_id: encoded_from(*columns) for song_id, *columns in rows}
 
     def put(
         self, entries: Sequence[tuple[Song | None, Song, EncodedLyrics | None]], fingerprint: str

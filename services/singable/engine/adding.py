@@ -1,12 +1,14 @@
 """Add songs: merge each with what is stored, encode what changed, and commit in batches."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from singable.catalogue.records import LABELS, Song
 from singable.engine.indexing import SONGS_PER_BATCH, active_encoder
-from singable.engine.listening import audio_digest
+from singable.engine.listening import audio_digest, listening_model
 from singable.engine.runtime import Runtime
 from singable.engine.words import (
     Use,
@@ -25,6 +27,9 @@ from singable.limits import Limits
 from singable.lyrics import Lyrics
 from singable.lyrics.parsing import parse_lines
 from singable.sources import Failure, Source
+from singable.stages import checkpoint, stage
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +42,13 @@ class Added:
 
 
 @dataclass(frozen=True, slots=True)
+class AddOptions:
+    use: Use | None = None
+    replace: bool = False
+    relisten: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class _Change:
     before: Song | None
     song: Song
@@ -44,7 +56,7 @@ class _Change:
 
 
 def add_sources(
-    runtime: Runtime, sources: Iterable[Source | Failure], use: Use | None, replacing: bool
+    runtime: Runtime, sources: Iterable[Source | Failure], options: AddOptions
 ) -> Iterator[Added | Failure]:
     """One result for each source, in order, each only after its commit."""
     runtime.catalogue(create=True)
@@ -59,7 +71,7 @@ def add_sources(
             yield from _commit(runtime, batch)
             batch = []
         try:
-            batch.append(_plan(runtime, source, use, replacing))
+            batch.append(_plan(runtime, source, options))
         except FATAL_ERRORS:
             raise
         except SingableError as error:
@@ -67,8 +79,9 @@ def add_sources(
     yield from _commit(runtime, batch)
 
 
-def _plan(runtime: Runtime, source: Source, use: Use | None, replacing: bool) -> _Change:
-    before = runtime.catalogue().get(source.id)
+def _plan(runtime: Runtime, source: Source, options: AddOptions) -> _Change:
+    checkpoint()
+    before, replacing = runtime.catalogue().get(source.id), options.replace
     if before and not replacing and not _is_same_song(before, source, runtime.settings.limits):
         raise IdTakenError(
             f"{source.file}: the id {source.id!r} is another song's: rename it, or pass --replace"
@@ -76,32 +89,51 @@ def _plan(runtime: Runtime, source: Source, use: Use | None, replacing: bool) ->
     song = before if before and not replacing else Song(source.id)
     given = {name: value for name in LABELS if (value := getattr(source, name)) is not None}
     song = replace(song, **given, fields={**song.fields, **source.fields})
-    song = _with_words(runtime, song, source, use)
+    song = _with_words(runtime, song, source, options)
     if source.file and (before is None or replacing or before.words != song.words):
         song = replace(song, file=source.file.absolute().as_uri())
     if before and before.words == song.words:
         return _Change(before, song, None)
-    lyrics = stored_lyrics(song, limits=runtime.settings.limits)
+    lyrics = stored_lyrics(runtime, song, limits=runtime.settings.limits)
     if not lyrics.lines:
         where = "heard in its audio" if song.use_transcript else "in its text"
         raise NoLyricsError(f"{source.id}: no lyrics {where}, so it is not stored")
     return _Change(before, song, lyrics)
 
 
-def _with_words(runtime: Runtime, song: Song, source: Source, use: Use | None) -> Song:
+def _with_words(runtime: Runtime, song: Song, source: Source, options: AddOptions) -> Song:
     """Given both, use the lyrics, unless they are only a placeholder."""
     if source.lyrics is not None and not _is_placeholder_beside_audio(source, runtime):
         song = replace(song, lyrics=source.lyrics, use_transcript=False)
     if source.transcripts:
         used = bool(source.transcripts[-1].get("used"))
         song = replace(song, transcript=exported_transcript(source), use_transcript=used)
+    use = options.use
     listening = use == "audio" if use else song.use_transcript or song.lyrics is None
-    if listening and source.audio:
+    if (
+        listening
+        and source.audio
+        and (options.relisten or not _was_heard(runtime, song, source.audio))
+    ):
         heard = transcript_of(runtime, replace(source, language=song.language), runtime.catalogue())
         song = replace(song, transcript=heard)
     if (song.transcript if listening else song.lyrics) is None:
         raise InvalidInputError(f"{source.id} has no {use or 'lyrics and no audio'}")
     return replace(song, use_transcript=listening)
+
+
+def _was_heard(runtime: Runtime, song: Song, audio: Path) -> bool:
+    """By any model: an upgrade must not set a rerun listening to a whole catalogue again."""
+    heard = song.transcript
+    if (
+        heard is None
+        or song.language not in (heard.given_language, heard.language)
+        or heard.audio_sha256 != audio_digest(audio, runtime.settings.limits)
+    ):
+        return False
+    if heard.model != listening_model(runtime):
+        log.info("%s keeps what %s heard; --relisten hears it again", song.id, heard.model)
+    return True
 
 
 def _is_placeholder_beside_audio(source: Source, runtime: Runtime) -> bool:
@@ -132,7 +164,8 @@ def _commit(runtime: Runtime, batch: list[_Change | Failure]) -> Iterator[Added 
         entries = [
             (item.before, item.song, next(encoded) if item.new_words else None) for item in changes
         ]
-        revision, overtaken = catalogue.put(entries, encoder.fingerprint)
+        with stage("store"):
+            revision, overtaken = catalogue.put(entries, encoder.fingerprint)
     for item in batch:
         if isinstance(item, Failure):
             yield item

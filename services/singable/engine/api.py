@@ -1,36 +1,50 @@
 """`Engine`: everything that Singable does, for the commands and for your own programs."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
+from threading import Lock
 from typing import Any, Self, cast, get_args
 
 from singable.catalogue import Catalogue, Song
-from singable.engine.adding import Added, add_sources
+from singable.engine.adding import Added, AddOptions, add_sources
 from singable.engine.indexing import active_encoder, refit_statistics
 from singable.engine.info import describe_runtime
 from singable.engine.runtime import Runtime
 from singable.engine.searching import LoadedCatalogue, compare_lyrics
-from singable.engine.words import Use, query_lyrics, stored_lyrics
-from singable.errors import CatalogueError, InvalidInputError, SongNotFoundError
-from singable.lyrics import Lyrics, normalise_language
+from singable.engine.words import Use, check_lines, query_lyrics, stored_lyrics
+from singable.errors import (
+    CatalogueError,
+    InvalidInputError,
+    ModelUnavailableError,
+    RevisionNotReachedError,
+    SongNotFoundError,
+)
+from singable.lyrics import Lyrics, RawLine, assemble, normalise_language
 from singable.matching import Score, SearchOptions
 from singable.matching.results import Comparison, Identification
+from singable.models.triton import TritonModels
+from singable.models.vectors import Vectors
 from singable.progress import Progress
 from singable.settings import load_settings
 from singable.sources import Failure, Source, read_sources
+from singable.stages import stage
 
 Input = str | os.PathLike[str] | Source
 
 
 class Engine:
-    """Make one with `Engine.open`. Models and the catalogue are opened when first needed."""
+    """Make one with `Engine.open`. Models and the catalogue are opened when first needed.
+
+    Any number of threads may call it, and a search sees every write that has returned.
+    """
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._loaded: LoadedCatalogue | None = None
+        self._loading = Lock()
 
     @classmethod
     def open(
@@ -72,14 +86,18 @@ class Engine:
         encoding: str | None = None,
         use: Use | None = None,
         replace: bool = False,
+        relisten: bool = False,
         on_result: Callable[[Added | Failure], None] = lambda result: None,
     ) -> list[Added | Failure]:
-        """Store songs, making the catalogue if need be. A bad item fails alone."""
+        """Store songs, making the catalogue if need be. A bad item fails alone.
+
+        `relisten` hears a recording again if its stored transcript is another model's.
+        """
         total = None if any(map(_is_stream, inputs)) else sum(1 for _ in self.read(*inputs))
         sources = self.read(*inputs, language=language, encoding=encoding)
         results = []
         with self._runtime.progress.task("Adding songs", total) as report:
-            for result in add_sources(self._runtime, sources, use, replace):
+            for result in add_sources(self._runtime, sources, AddOptions(use, replace, relisten)):
                 results.append(result)
                 on_result(result)
                 report(len(results))
@@ -95,21 +113,32 @@ class Engine:
         all_versions: bool = False,
         where: Mapping[str, str] | None = None,
         score: Score = "singable",
+        exact: bool = False,
+        revision: int | None = None,
     ) -> Identification:
-        """Which song is this a version of? A stored `Song` is never its own match."""
+        """Which song is this a version of? A stored `Song` is never its own match.
+
+        `exact` scans every song of a large catalogue. `revision` is the oldest that may answer.
+        """
         if top < 1 or score not in get_args(Score):
             raise InvalidInputError("top must be 1 or more, and score `singable` or `paper`")
         catalogue = self._runtime.catalogue()
         withhold = self._runtime.settings.withhold_lyrics
         options = SearchOptions(top, all_versions, score, where or {}, withhold_lyrics=withhold)
         if isinstance(query, Song):
-            lyrics, options = stored_lyrics(query, use), replace(options, excluded_id=query.id)
+            lyrics, options = (
+                stored_lyrics(self._runtime, query, use),
+                replace(options, excluded_id=query.id),
+            )
         else:
             query = self._one(query, language)
             lyrics = query_lyrics(self._runtime, query, use, catalogue)
-        if self._loaded is None or self._loaded.state != catalogue.state():
-            self._loaded = LoadedCatalogue.load(self._runtime)
-        return self._loaded.identify(query.id, lyrics, options)
+        loaded = self._current()
+        if revision is not None and loaded.state.revision < revision:
+            raise RevisionNotReachedError(
+                f"the catalogue is at revision {loaded.state.revision}, not yet {revision}"
+            )
+        return loaded.identify(query.id, lyrics, options)
 
     def compare(
         self, a: Input, b: Input, *, language: str | None = None, use: Use | None = None
@@ -125,7 +154,7 @@ class Engine:
     ) -> Lyrics:
         """A song's lines: heard if it is a recording, read if it is text. Needs no catalogue."""
         if isinstance(song, Song):
-            return stored_lyrics(song, use)
+            return stored_lyrics(self._runtime, song, use)
         return query_lyrics(self._runtime, self._one(song, language), use, self._any_catalogue())
 
     def song(self, song_id: str) -> Song:
@@ -133,8 +162,23 @@ class Engine:
             return song
         raise SongNotFoundError(f"no song has the id {song_id!r}")
 
-    def songs(self, where: Mapping[str, str] | None = None) -> Iterator[Song]:
-        return (song for song in self._runtime.catalogue().songs() if song.has(where or {}))
+    def segment(self, text: str, language: str | None = None) -> Lyrics:
+        """A text's lines, found again where it has lost its line breaks."""
+        return self.lyrics(Source("text", lyrics=text), language=language)
+
+    def embed(self, lines: Sequence[str], language: str | None = None) -> tuple[Lyrics, Vectors]:
+        """Each line just as it is given, and its unit vector from the line encoder."""
+        check_lines(lines, self._runtime.settings.limits)
+        lyrics = assemble(map(RawLine, lines), language)
+        with stage("encode"):
+            return lyrics, self._runtime.models.encode(lyrics.lines)
+
+    def songs(
+        self, where: Mapping[str, str] | None = None, after: str | None = None
+    ) -> Iterator[Song]:
+        """In the order of their ids, beginning behind the id `after`."""
+        songs = self._runtime.catalogue().songs(after=after)
+        return (song for song in songs if song.has(where or {}))
 
     def remove(self, *song_ids: str) -> int:
         """Take songs down, words and all, and return the revision. An unknown id removes none."""
@@ -146,11 +190,36 @@ class Engine:
 
         `refit` first makes new statistics from this catalogue's own songs.
         """
-        (refit_statistics if refit else active_encoder)(self._runtime)
+        if refit:
+            refit_statistics(self._runtime)
+        else:
+            active_encoder(self._runtime, reindexing=True)
         return self._runtime.catalogue().state().revision
 
     def info(self) -> dict[str, Any]:
         return describe_runtime(self._runtime)
+
+    def warm_up(self) -> None:
+        """Make the catalogue if need be, and load what a first search would have to."""
+        self._runtime.catalogue(create=True)
+        self.check_ready()
+        self.identify(Source("warm-up", lyrics="A first search loads the models"), top=1)
+
+    def check_ready(self) -> None:
+        """Raises unless the catalogue answers, and the models serve its fingerprint."""
+        if isinstance(models := self._runtime.models, TritonModels):
+            try:
+                models.check_ready()
+            except ModelUnavailableError:
+                self._runtime.forget_models()
+                raise
+        active_encoder(self._runtime)
+
+    def _current(self) -> LoadedCatalogue:
+        with self._loading:
+            if self._loaded is None or self._loaded.state != self._runtime.catalogue().state():
+                self._loaded = LoadedCatalogue.load(self._runtime)
+            return self._loaded
 
     def _one(self, song: Input, language: str | None) -> Source:
         found = list(islice(self.read(song, language=language), 2))

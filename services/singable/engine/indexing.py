@@ -6,6 +6,7 @@ from itertools import islice
 
 from singable.engine.runtime import Runtime
 from singable.engine.words import stored_lyrics
+from singable.errors import ModelUnavailableError
 from singable.matching import LyricsEncoder, fit_statistics
 
 log = logging.getLogger(__name__)
@@ -14,7 +15,7 @@ SONGS_PER_BATCH = 64  # Enough lines to sort into tight batches, few enough to l
 SONGS_TO_FIT = 20_000
 
 
-def active_encoder(runtime: Runtime) -> LyricsEncoder:
+def active_encoder(runtime: Runtime, *, reindexing: bool = False) -> LyricsEncoder:
     """The encoder whose vectors the catalogue holds, after encoding it again if that changed."""
     state = runtime.catalogue().state()
     name = state.statistics
@@ -23,6 +24,14 @@ def active_encoder(runtime: Runtime) -> LyricsEncoder:
         log.warning("The catalogue's statistics fit other models: run `singable reindex --refit`")
         name, encoder = None, runtime.encoder()
     if encoder.fingerprint != state.fingerprint:
+        same_models = state.fingerprint is None or state.fingerprint in encoder.forerunners
+        if runtime.settings.triton and not (same_models or reindexing):
+            # One wrongly deployed server must not set every gateway encoding the catalogue again.
+            runtime.forget_models()
+            raise ModelUnavailableError(
+                f"Triton serves the fingerprint {encoder.fingerprint}, and the catalogue has "
+                f"{state.fingerprint}: serve its models, or run `singable reindex`"
+            )
         if state.fingerprint:
             log.info("The models or reading rules changed: encoding the catalogue again")
         _switch(runtime, encoder, name)
@@ -33,7 +42,7 @@ def refit_statistics(runtime: Runtime) -> None:
     """Make statistics from the catalogue's own songs, and switch to them."""
     catalogue = runtime.catalogue()
     share, chance = SONGS_TO_FIT / max(1, catalogue.count()), random.Random(0)
-    sample = [stored_lyrics(song) for song in catalogue.songs() if chance.random() < share]
+    sample = [stored_lyrics(runtime, song) for song in catalogue.songs() if chance.random() < share]
     statistics = fit_statistics(sample, runtime.models, runtime.progress)
     catalogue.put_statistics(statistics.name, statistics.content)
     _switch(runtime, runtime.encoder(statistics.name), statistics.name)
@@ -42,12 +51,17 @@ def refit_statistics(runtime: Runtime) -> None:
 def _switch(runtime: Runtime, encoder: LyricsEncoder, statistics_name: str | None) -> None:
     """Build the new vectors beside the old. An interrupted run resumes with the songs left."""
     catalogue = runtime.catalogue()
+    for calibration in filter(None, map(catalogue.calibration, encoder.forerunners)):
+        if not catalogue.calibration(encoder.fingerprint):
+            catalogue.put_calibration(encoder.fingerprint, calibration)
     while not catalogue.activate(encoder.fingerprint, statistics_name):
         songs = catalogue.songs(lacking=encoder.fingerprint)
         total, done = catalogue.count(lacking=encoder.fingerprint), 0
         with runtime.progress.task("Encoding the catalogue", total) as report:
             while batch := list(islice(songs, SONGS_PER_BATCH)):
-                encoded = encoder.encode([stored_lyrics(song) for song in batch])
+                earlier = catalogue.encoded([song.id for song in batch], encoder.forerunners)
+                lyrics = [stored_lyrics(runtime, song) for song in batch]
+                encoded = encoder.encode(lyrics, [earlier.get(song.id) for song in batch])
                 catalogue.put_vectors(list(zip(batch, encoded, strict=True)), encoder.fingerprint)
                 done += len(batch)
                 report(done)

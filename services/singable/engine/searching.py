@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from singable.catalogue import EncodedLyrics, Song, State
+from singable.catalogue import Catalogue, EncodedLyrics, Song, State
 from singable.engine.indexing import active_encoder
 from singable.engine.runtime import Runtime
 from singable.lyrics import Lyrics
@@ -25,9 +25,7 @@ class LoadedCatalogue:
             state, entries = catalogue.snapshot()
             if state.fingerprint == encoder.fingerprint:
                 break
-        scoring = Scoring.of(runtime.profile)
-        if fitted := catalogue.calibration(encoder.fingerprint):
-            scoring = replace(scoring, calibration=Calibration(**fitted))
+        scoring = scoring_for(runtime, encoder, catalogue)
         return cls(state, encoder, _searcher(runtime, Index(entries), encoder, scoring))
 
     def encode(self, lyrics: Lyrics) -> EncodedLyrics:
@@ -54,10 +52,22 @@ def compare_lyrics(runtime: Runtime, a: tuple[str, Lyrics], b: tuple[Song, Lyric
     if not (has_lyrics(query) and has_lyrics(other)):
         reason = Reason.STOCK_PHRASES if query.lines and other.lines else Reason.NO_WORDS
         return Comparison(a[0], b[0].id, Verdict.NO_LYRICS, reason, None, None)
-    searcher = _searcher(runtime, Index([(b[0], other)]), encoder, Scoring.of(runtime.profile))
+    searcher = _searcher(runtime, Index([(b[0], other)]), encoder, scoring_for(runtime, encoder))
     outcome = searcher.search(query, SearchOptions())
     plain = round(searcher.paper_scores(query).item(0), 4)
     return Comparison(a[0], b[0].id, outcome.verdict, outcome.reason, plain, outcome.matches[0])
+
+
+def scoring_for(
+    runtime: Runtime, encoder: LyricsEncoder, catalogue: Catalogue | None = None
+) -> Scoring:
+    """With the catalogue's own calibration, if it has one."""
+    scoring = Scoring.of(runtime.profile)
+    fitted = catalogue.calibration(encoder.fingerprint) if catalogue else None
+    calibration = Calibration(**fitted) if fitted else scoring.calibration
+    if calibration.fingerprint in encoder.forerunners:
+        calibration = replace(calibration, fingerprint=encoder.fingerprint)
+    return replace(scoring, calibration=calibration)
 
 
 def _searcher(runtime: Runtime, index: Index, encoder: LyricsEncoder, scoring: Scoring) -> Searcher:

@@ -1,13 +1,15 @@
 """Get a song's words, by reading them or by listening."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from singable.catalogue import Catalogue, Song, StoredTranscript
 from singable.engine.listening import listen
 from singable.engine.runtime import Runtime
-from singable.errors import InvalidInputError
+from singable.errors import InvalidInputError, LimitExceededError
 from singable.limits import Limits
-from singable.lyrics import Lyrics, assemble, parse_lyrics
+from singable.lyrics import Lyrics, assemble
+from singable.lyrics.decoding import check_size
 from singable.sources import Source
 
 Use = Literal["audio", "lyrics"]
@@ -23,17 +25,19 @@ def query_lyrics(
     if use != "lyrics" and (transcript := transcript_of(runtime, source, catalogue)):
         return heard_lyrics(transcript)
     if use != "audio" and source.lyrics is not None:
-        return parse_lyrics(source.lyrics, source.language, runtime.settings.limits)
+        return runtime.read(source.lyrics, source.language, runtime.settings.limits)
     raise InvalidInputError(f"{source.id} has no {use or 'lyrics and no audio'}")
 
 
-def stored_lyrics(song: Song, use: Use | None = None, limits: Limits = ALREADY_ACCEPTED) -> Lyrics:
+def stored_lyrics(
+    runtime: Runtime, song: Song, use: Use | None = None, limits: Limits = ALREADY_ACCEPTED
+) -> Lyrics:
     """The words that the song is searched by, unless `use` asks for the others."""
     use = use or ("audio" if song.use_transcript else "lyrics")
     if use == "audio" and song.transcript:
         return heard_lyrics(song.transcript)
     if use == "lyrics" and song.lyrics is not None:
-        return parse_lyrics(song.lyrics, song.language, limits)
+        return runtime.read(song.lyrics, song.language, limits)
     raise InvalidInputError(f"{song.id} was stored without {use}")
 
 
@@ -59,3 +63,13 @@ def exported_transcript(source: Source) -> StoredTranscript | None:
         raise InvalidInputError(
             f"{source.id}: `transcripts` is not as `singable export` writes it"
         ) from error
+
+
+def check_lines(lines: Sequence[str], limits: Limits) -> None:
+    """Lines that are given one by one keep to the limits of a song."""
+    if len(lines) > limits.max_lyrics_lines:
+        raise LimitExceededError(
+            f"{len(lines):,} lines are over the limit of {limits.max_lyrics_lines:,} "
+            "(SINGABLE_MAX_LYRICS_LINES)"
+        )
+    check_size(sum(len(line.encode(errors="replace")) for line in lines), "the text", limits)

@@ -10,7 +10,7 @@ from singable.lyrics.writing import format_lyrics
 
 # Part of the vectors' fingerprint: raise it whenever the same text would give other lines,
 # languages or syllable counts, so that stored songs are encoded again.
-READING_RULES: int = 1
+READING_RULES: int = 2
 
 __all__ = [
     "READING_RULES",

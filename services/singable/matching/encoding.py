@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -13,13 +14,18 @@ from singable.matching.stock import substance
 from singable.models import Models
 from singable.models.repository import digest
 from singable.models.vectors import Vectors, meaning_of, with_meaning
+from singable.stages import stage
 
-ENCODING_RULES = 1  # Raise it when this module or the quantiser changes what is stored.
+ENCODING_RULES = 2  # Raise it when this module or the quantiser changes what is stored.
+# Released (reading, encoding) rules that store the same typed lines exactly as these do.
+ALIKE_RULES = ((1, 1),)
 
 # Small, because languages break their lines differently, and only the rerank can join lines.
 SYLLABLE_SHARE_IN_SCAN = 0.02
 WORDS_FOR_FULL_WEIGHT = 3
 LEAST_WEIGHT = 0.05  # A song of nothing but stock phrases still has a score.
+DOUBT = (0.1, 0.5)  # The confidence at which a heard line counts for least, and in full.
+DOUBTFUL_WEIGHT = 0.3
 ECHO_SIMILARITY = (0.6, 0.9)  # From "another line" to "the same line again", within one song.
 
 
@@ -27,12 +33,30 @@ class LyricsEncoder:
     def __init__(self, models: Models, statistics: Statistics | None) -> None:
         self._models = models
         self.statistics = statistics
-        self.fingerprint = digest(
-            models.recipe.name, statistics and statistics.name, READING_RULES, ENCODING_RULES
-        )
+        recipe = models.recipe.name, statistics and statistics.name
+        self.fingerprint = digest(*recipe, READING_RULES, ENCODING_RULES)
+        # Their vectors need no encoding again, and their calibrations still hold.
+        self.forerunners = [digest(*recipe, *rules) for rules in ALIKE_RULES]
 
-    def encode(self, songs: Sequence[Lyrics]) -> list[EncodedLyrics]:
+    def encode(
+        self, songs: Sequence[Lyrics], earlier: Sequence[EncodedLyrics | None] = ()
+    ) -> list[EncodedLyrics]:
+        """`earlier` may hold each song's encoding by a forerunner, to keep if it still holds."""
+        kept = {
+            at: old
+            for at, old in enumerate(earlier)
+            if old
+            and not songs[at].heard_by
+            and (old.lines, old.language) == (songs[at].lines, songs[at].language)
+        }
+        with stage("encode"):
+            fresh = iter(self._encode([song for at, song in enumerate(songs) if at not in kept]))
+        return [kept.get(at) or next(fresh) for at in range(len(songs))]
+
+    def _encode(self, songs: Sequence[Lyrics]) -> list[EncodedLyrics]:
         """Each distinct line of a song is encoded and stored once."""
+        if not songs:
+            return []
         distinct = [[song.lines[at] for at in first_positions(song.lines)] for song in songs]
         vectors = self._searched_vectors([line for lines in distinct for line in lines])
         ends = np.cumsum([len(lines) for lines in distinct], dtype=int)
@@ -55,6 +79,11 @@ class LyricsEncoder:
         traits["repeats"] = [repeats[line.text] for line in lines]
         words = np.array([substance([line.text]) for line in lines])
         traits["weight"] = np.clip(words / WORDS_FOR_FULL_WEIGHT, LEAST_WEIGHT, 1)
+        surest = {
+            line.text: line.confidence for line in sorted(song.lines, key=attrgetter("confidence"))
+        }
+        confidences = [surest[line.text] for line in lines]
+        traits["weight"] *= np.interp(confidences, DOUBT, (DOUBTFUL_WEIGHT, 1))
         if self.statistics:
             meaning = meaning_of(vectors)
             # A refrain that is spelled or heard a little differently each time counts once.
