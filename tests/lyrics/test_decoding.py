@@ -41,6 +41,39 @@ def test_encodings_are_found_without_being_named(song, encoding):
     assert decode_text(SONGS[song].encode(encoding), "song.txt") == SONGS[song]
 
 
+@pytest.mark.parametrize(
+    ("line", "encodings"),
+    [
+        ("Der Regen führt das Schiffchen", "cp1252 mac-roman cp850"),
+        ("Ich möchte mit dir segeln", "cp1252 cp850"),
+        ("Una canción para el río", "cp1252 mac-roman cp850"),
+        ("Le bateau s'en va, léger", "cp1252 mac-roman cp850"),
+        ("Mon cœur est un bateau", "cp1252 iso8859-15 mac-roman"),
+        ("‘I’m a paper boat—’", "cp1252 mac-roman"),
+        ("Naše loďka pluje k řece", "cp1250 iso8859-2 cp852"),
+        ("Deszcz niesie ją w świat", "cp1250 iso8859-2 cp852"),
+        ("A reggeli eső viszi a hajót", "cp1250 cp852"),
+        ("Popierinė valtis plaukia į jūrą", "cp1257"),
+        ("Båten går när regnet pågår", "cp1252"),
+        ("плывёт по реке мой кораблик", "cp1251 koi8-r cp866"),
+    ],
+)
+def test_one_line_is_enough_to_tell_pages_apart(line, encodings):
+    read = {name: decode_text(line.encode(name), "song.txt") for name in encodings.split()}
+    assert read == dict.fromkeys(encodings.split(), line)
+
+
+def test_latin_pages_that_fit_alike_are_both_named():
+    with pytest.raises(UnreadableInputError, match="mac_roman or cp1252: name it with --encoding"):
+        decode_text("Ich möchte mit dir segeln".encode("mac-roman"), "song.txt")
+
+
+@pytest.mark.parametrize("lost", ["???\n?? ?? ????\nOh baby", "\ufffd" * 9 + " baby"])
+def test_letters_lost_in_saving_are_not_passed_over(lost):
+    with pytest.raises(UnreadableInputError, match=r"lost \d+ letters.*UTF-8"):
+        decode_text(lost.encode(), "song.txt")
+
+
 def test_an_ambiguous_file_names_the_option_and_the_option_settles_it():
     data = "雨".encode("gbk")
     with pytest.raises(UnreadableInputError, match=r"song\.txt .*--encoding"):

@@ -23,6 +23,19 @@ TIMED = {
         "[00:01.00]v1:<00:01.00>Pa<00:01.50>per <00:02.00>boats\n"
         "[00:03.00]Morning [00:04.00]rain\n[00:05.00]♪"
     ),
+    "lrc on one row": "[ti:Boats][00:01.00]Paper boats [00:03.00]Morning rain[00:05.00]",
+    "lrc typed in Chinese": "【00:01.00】Paper boats\n[00：03.00]Morning rain\n[00.05.00]",
+    "lrc with a caption and NetEase's credits": (
+        '{"t":0,"c":[{"tx":"Ana"}]}\n[ti:Boats]\n[ar:Ana]\n[-00:01.00]Boats - Ana\n'
+        "[00:01.00]Paper boats\n[00:03.00]Morning rain\n[00:05.00]"
+    ),
+    "lrc in milliseconds": (
+        "[1000,2000]Paper (1000,500)boats(1500,500)\n[3000,2000](3000,500,0)Morning rain\n"
+        "[5000,100]"
+    ),
+    "sbv": "0:00:01.000,0:00:03.000\nPaper boats\n\n0:00:03.000,0:00:05.000\nMorning rain",
+    "whisper": "[00:01.000 --> 00:03.000]  Paper boats\n[00:03.000 --> 00:05.000]  Morning rain",
+    "audacity": "1.000000\t3.000000\tPaper boats\n3.000000\t5.000000\tMorning rain",
     "srt": (
         "1\r\n00:00:01,000 --> 00:00:03,000\r\n{\\an8}<i>Paper boats</i>\r\n\r\n"
         "2\r\n00:00:03,000 --> 00:00:05,000\r\n- Morning rain\r\n"
@@ -73,6 +86,11 @@ UNTIMED = {
     "ultrastar whose spaces were trimmed": (
         "#TITLE:Boats\n: 0 1 5 Paper\n: 1 1 5 boats\n- 2\n: 2 1 5 Morning\n: 3 1 5 rain"
     ),
+    "times typed by hand": "0:01 Paper boats\n(0:03) Morning rain",
+    "xml copied from a page": (
+        '<!DOCTYPE tt SYSTEM "tt.dtd"><tt><body><p\xa0begin="1s">Paper&nbsp;boats</p>'
+        "<p>Morning rain</p></body></tt>"
+    ),
     "untimed row in lrc": "[00:01.00]Paper boats\nMorning rain",
     "backing vocals in lrc": "[00:01.00]Paper boats\n[bg:<00:02.00>Morning rain]",
     "two rows in a cue": "1\n00:00:01,000 --> 00:00:03,000\nPaper boats\nMorning rain",
@@ -116,6 +134,34 @@ def test_language_picks_among_openlyrics_translations(language, line):
     assert texts(source, language) == [line]
 
 
+@pytest.mark.parametrize(("language", "kept"), [(None, 0), ("zh", 1)])
+def test_an_lrc_translation_is_left_out_unless_it_is_asked_for(language, kept):
+    rows = [("The boats you love", "纸船"), ("And the rain that falls", "晨雨")]
+    source = "".join(f"[00:0{n}.00]{row}\n" for n, pair in enumerate(rows) for row in pair)
+    assert texts(source, language) == [pair[kept] for pair in rows]
+
+
+def test_two_singers_under_one_stamp_are_both_kept():
+    rows = ["The boats you love", "And the rain that falls", "You know that I will", "But not now"]
+    assert texts("".join(f"[00:0{n // 2}.00]{row}\n" for n, row in enumerate(rows))) == rows
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '<!DOCTYPE tt [<!ENTITY a SYSTEM "secret.txt">]><tt><body><p>&a;</p></body></tt>',
+        '<!DOCTYPE tt SYSTEM "secret.dtd"><tt><body><p>&a;</p></body></tt>',
+        '<?xml version="1.0"?><!--<!DOCTYPE a>--><!DOCTYPE tt [<!ENTITY a "b">]><tt>&a;</tt>',
+    ],
+)
+def test_no_entity_is_expanded(tmp_path, monkeypatch, source):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "secret.txt").write_text("Paper boats")
+    (tmp_path / "secret.dtd").write_text('<!ENTITY a "Paper boats">')
+    with pytest.raises(UnreadableInputError, match="entit"):
+        parse_lines(source)
+
+
 REFUSED = {
     "entities": '<!DOCTYPE tt [<!ENTITY a "boats">]><tt><body><p>&a;</p></body></tt>',
     "damaged": "<tt><body><p>Paper boats",
@@ -125,6 +171,7 @@ REFUSED = {
     "web page": "<!DOCTYPE html><html><body>Paper boats</body></html>",
     "JSON": '{"lyrics": "Paper boats"}',
     "playlist": "#EXTM3U\nsong.mp3",
+    "a playlist": "one.mp3\nMusic/two.flac\n",
 }
 
 

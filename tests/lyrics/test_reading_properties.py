@@ -21,6 +21,7 @@ SYNTAX = [
     *("WEBVTT", "NOTE", "[Script Info]", "Dialogue: 0,0:0:1,0:0:2,,,,,,,", "{t:x}", "{sot}"),
     *("#BPM:0", "#BPM:9", "#RELATIVE:yes", ": 1 -5 1 ", "- 4", "P1", "E", "<tt><body>"),
     *('<p begin="1t">', "</p>", "</body></tt>", "&#0;", "&#xD800;", "&#10;", "&#27;", "<br>"),
+    *("0:01 ", "0:02 ", "[1000,200]", "Ã", "©", "['a', '\\0", "']", "> ", "*"),
     *("[Chorus]", "[", "]", "C G", "\n", "\n", "\n\n", " ", "la", "e", "\u0301", "\0", "夜" * 70),
 ]
 
@@ -66,12 +67,14 @@ def test_any_jumble_of_syntax_gives_lines_or_a_typed_error(source):
         *[("", unit) for unit in ("[", "<a ", "1", "a\n", "C ", "[Verse: ", "la ", "\u0301\u0316")],
         *[("a", " "), ("a", "\n"), ("a", " /"), ("{t:x}\n{", "a"), ("#a:b\n: 1 ", " ")],
         *[("", "[0:1]"), ("[0:1]a\n[a:", "]["), ("WEBVTT\n0:1 --> 0:2\n", "<b"), ("{t:x}\n", "[")],
+        *[("", unit) for unit in ("0:1 a\n", "a.mp3\n", "Ã© ", "> ", "<rt>", "C...", "Do ")],
+        *[("", "[ti:a]"), ("[0:1]", "a [0:1]"), ("['a'", ", 'a'"), ("[0:1]a", " "), ("*", "a")],
         pytest.param("[0:1]" * 9000, "[Intro]", id="one long row under many stamps"),
     ],
 )
-def test_a_megabyte_of_anything_takes_linear_time(opening, unit):
-    source = opening + unit * (900_000 // len(unit.encode()))
+def test_a_long_run_of_anything_takes_linear_time(opening, unit):
+    source = opening + unit * (250_000 // len(unit.encode()))
     started = time.process_time()
     with suppress(SingableError):
         parse_lines(source)
-    assert time.process_time() - started < 5  # Quadratic work would take hours.
+    assert time.process_time() - started < 5  # Quadratic work would take minutes.

@@ -6,12 +6,16 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from singable.lyrics import unsung
+from singable.lyrics.chords import INLINE_CHORD, chord_rows
 from singable.lyrics.formats import visible
 from singable.lyrics.model import RawLine
+from singable.lyrics.placeholders import is_placeholder
 from singable.lyrics.splitting import LONGEST_LINE, LONGEST_PIECE, Splitter, fits, split_line
 
 # Musical notes, and rules or drawings made of punctuation.
 _DECORATION = re.compile(r"[♪♫♬♩🎵🎶]|[\W_]{40,}")
+# Kana in brackets straight after kanji only say how to read them.
+_FURIGANA = re.compile(r"(?<=[\u4e00-\u9fff々])[(（《][ぁ-ゖ]{1,8}[)）》]")
 _SQUARE_BRACKET = re.compile(r"[\[\]]")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _LONGEST_NOTICE = 3  # lines
@@ -21,14 +25,13 @@ def clean_lines(rows: Sequence[RawLine], split: Splitter = split_line) -> Iterat
     """The sung lines among `rows`. Lazy, so that an endless paragraph can be refused early."""
     # A format may repeat one row thousands of times; it is cleaned once.
     cleaned = {text: _sung_parts(text) for text in {row.text for row in rows}}
-    if any(unsung.is_surely_chords(part) for parts in cleaned.values() for part in parts):
+    if chords := chord_rows({part for parts in cleaned.values() for part in parts}):
         cleaned = {
-            text: [part for part in parts if not unsung.may_be_chords(part)]
-            for text, parts in cleaned.items()
+            text: [part for part in parts if part not in chords] for text, parts in cleaned.items()
         }
     sung = _without_bylines([(row, cleaned[row.text]) for row in rows if cleaned[row.text]])
     opening = list(islice((part for _, parts in sung for part in parts), _LONGEST_NOTICE + 1))
-    if len(opening) <= _LONGEST_NOTICE and all(map(unsung.is_placeholder, opening)):
+    if len(opening) <= _LONGEST_NOTICE and all(map(is_placeholder, opening)):
         return
     # A song on one row has lost its line breaks, so it is split sooner than a row among others.
     longest = LONGEST_PIECE if len(opening) == 1 else LONGEST_LINE
@@ -53,7 +56,7 @@ def _sung_parts(text: str) -> list[str]:
 
 
 def _sung_words(part: str) -> str:
-    part = _tidy(unsung.REPEAT_MARK.sub(" ", unsung.INLINE_CHORD.sub("", part)))
+    part = _tidy(unsung.REPEAT_MARK.sub(" ", INLINE_CHORD.sub("", _FURIGANA.sub("", part))))
     if label := unsung.LEADING_LABEL.match(part):
         part = part[label.end() :]
     if not _LETTER_OR_DIGIT.search(part) or unsung.is_unsung(part):

@@ -12,6 +12,7 @@ from singable.errors import (
 )
 from singable.limits import DEFAULT_LIMITS, Limits
 from singable.lyrics.charsets import choose_encoding, refuse_binary
+from singable.lyrics.garbling import refuse_lost_letters
 
 _DOS_END_OF_FILE = "\x1a"
 
@@ -45,6 +46,7 @@ def decode_text(
     text = text.replace("\0", "").lstrip("\ufeff").rstrip(_DOS_END_OF_FILE)
     if not text.strip():
         raise EmptyInputError(f"{name} is empty")
+    refuse_lost_letters(text, name)
     return text
 
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 
 from singable.errors import UnreadableInputError
-from singable.lyrics.formats import chordpro, lrc, markup, subtitles, ultrastar
+from singable.lyrics.formats import chordpro, lrc, markup, plain, subtitles, timed_rows, ultrastar
+from singable.lyrics.garbling import mended
 from singable.lyrics.model import RawLine
 
 _LINE_BREAK = re.compile("\r\n|[\r\v\f\x85\u2028\u2029]")
@@ -21,14 +22,17 @@ _OTHER_DOCUMENTS = {
     "an RTF document": re.compile(r"\{\\rtf"),
     "a PDF document": re.compile(r"%PDF-"),
     "a whole web page": re.compile(r"<!doctype html|<html\b", re.IGNORECASE),
-    "JSON": re.compile(r'(?:\[\s*)?\{\s*"[^"\n]*"\s*:'),
-    "a playlist": re.compile(r"#EXTM3U|\[playlist\]\s"),
+    "JSON": re.compile(r'(?:\[\s*)?\{\s*"(?!t":\d+,"c")[^"\n]*"\s*:'),  # NetEase's LRC opens so.
+    "a playlist": re.compile(
+        r"#EXTM3U|\[playlist\]\s|ffconcat version"
+        r"|(?:.{1,400}\.(?:mp3|flac|m4a|ogg|opus|wav)(?:\n\s*+|\Z))++\Z"
+    ),
 }
 
 
 def read_rows(text: str, language: str | None = None) -> Iterable[RawLine]:
     """The rows of `text` that are not blank, in sung order, without their format's syntax."""
-    text = visible(_LINE_BREAK.sub("\n", text)).lstrip()
+    text = visible(_LINE_BREAK.sub("\n", mended(text))).lstrip()
     if "\n" not in text.rstrip():  # Database exports leave line breaks escaped.
         text = re.sub(r"(?:\\r)?\\n", "\n", text)
     for kind, opening in _OTHER_DOCUMENTS.items():
@@ -36,11 +40,15 @@ def read_rows(text: str, language: str | None = None) -> Iterable[RawLine]:
             raise UnreadableInputError(f"the text is {kind}, not lyrics: save them as plain text")
     if markup.recognises(text):
         return markup.read(text, language)
-    for reader in (subtitles, ultrastar, lrc, chordpro):
-        if reader.recognises(text):
-            rows: Iterable[RawLine] = reader.read(text)
-            return rows
-    return (RawLine(row) for row in markup.without_html(text).split("\n") if row.strip())
+    if subtitles.recognises(text):
+        return subtitles.read(text)
+    if ultrastar.recognises(text):
+        return ultrastar.read(text)
+    if lrc.recognises(text):
+        return lrc.read(text, language)
+    if timed_rows.recognises(text):
+        return timed_rows.read(text)
+    return chordpro.read(text) if chordpro.recognises(text) else plain.read(text)
 
 
 def visible(text: str) -> str:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from singable.lyrics.formats.markup import without_html
+from singable.lyrics.formats.scraps import without_html
 from singable.lyrics.model import RawLine
 
 _KNOWN_DIRECTIVE = re.compile(
     r"^[ \t]*\{(?:(?:title|t|subtitle|st|artist|key|capo|comment|c|meta|define) ?:"
-    r"|start_of_|so[cvbt]\b)",
+    r"|(?:title|subtitle|artist|comment) [^{}\n]{1,200}\}|start_of_|so[cvbt]\b)",
     re.MULTILINE | re.IGNORECASE,
 )
 _DIRECTIVE = re.compile(r"\{\s*([\w-]++).*\}")

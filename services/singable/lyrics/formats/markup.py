@@ -1,35 +1,22 @@
-"""TTML, OpenLyrics, and the scraps of HTML that come with pasted lyrics."""
+"""TTML and OpenLyrics."""
 
-import html
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from html.entities import name2codepoint
 from xml.etree.ElementTree import Element, ParseError
 
 from singable.errors import UnreadableInputError
 from singable.lyrics.model import RawLine
 
 _XML_OPENING = re.compile(r"<\?xml|<!DOCTYPE|(?:<!--[^>]*>\s*)?<(?:\w+:)?(?:tt|song)[\s>]")
-_HTML_BREAK = re.compile(r"<(?:br|/?p|/?div|/?li|/?pre)\b[^<>]*>", re.IGNORECASE)
-_HTML_TAG = re.compile(
-    r"</?(?:a|b|i|u|em|strong|span|font|small|sup)(?: [^<>=]*=[^<>]*)?>|<!--[^<>]*>", re.IGNORECASE
-)
-_HTML_ENTITY = re.compile(r"&(?:amp;)?(#\d{1,7}|#[xX][\da-fA-F]{1,6}|[A-Za-z]{2,8});")
+# With no declarations of its own, a DOCTYPE can be left unread.
+_BARE_DOCTYPE = re.compile(r"<!DOCTYPE[^\[<>]*>")
+_NAMED_ENTITY = re.compile(r"&([A-Za-z]{2,8});")
 _CLOCK_TIME = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,3}):)?(\d{1,6}(?:\.\d+)?)(?::(\d{1,3}))?")
 _OFFSET_TIME = re.compile(r"(\d{1,15}(?:\.\d+)?)(h|ms|m|s|f|t)")
 _UNSUNG_ELEMENTS = {"metadata", "comment"}
 _UNSUNG_ROLES = {"x-translation", "x-roman", "text", "textContainer", "delimiter"}
-
-
-def without_html(text: str) -> str:
-    if "<" in text:
-        text = _HTML_TAG.sub("", _HTML_BREAK.sub("\n", text))
-    return unescape(text)
-
-
-def unescape(text: str) -> str:
-    """Only whole entities: `html.unescape` alone would turn "rock&notes" into "rock¬es"."""
-    return _HTML_ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text)
 
 
 def recognises(text: str) -> bool:
@@ -40,6 +27,8 @@ def read(text: str, language: str | None) -> Iterator[RawLine]:
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import fromstring
 
+    text = text.replace("\xa0", " ")  # Copied from a web page, it has these inside its tags too.
+    text = _NAMED_ENTITY.sub(_numbered, _BARE_DOCTYPE.sub("", text, count=1))
     try:
         root = fromstring(text, forbid_dtd=True)
         if _name(root.tag) == "tt":
@@ -57,6 +46,11 @@ def read(text: str, language: str | None) -> Iterator[RawLine]:
         raise UnreadableInputError(f"the XML is damaged: {error}") from error
     except RecursionError as error:
         raise UnreadableInputError("the XML is nested too deeply") from error
+
+
+def _numbered(entity: re.Match[str]) -> str:
+    """People write HTML's `&nbsp;` in XML, which does not have it."""
+    return f"&#{name2codepoint[entity[1]]};" if entity[1] in name2codepoint else entity[0]
 
 
 def _ttml_lines(parent: Element, units: dict[str, float]) -> Iterator[RawLine]:

@@ -1,4 +1,4 @@
-"""SRT, WebVTT and SubStation Alpha.
+"""SRT, WebVTT, YouTube's SBV and SubStation Alpha.
 
 Not pysubs2: it reads WebVTT's notes and cue names as text, and is quadratic on some rows.
 """
@@ -6,14 +6,15 @@ Not pysubs2: it reads WebVTT's notes and cue names as text, and is quadratic on 
 import re
 from collections.abc import Iterator
 
-from singable.lyrics.formats.markup import unescape
+from singable.lyrics.formats.clock import CLOCK, seconds
+from singable.lyrics.formats.scraps import unescape
 from singable.lyrics.model import RawLine
 
 _HEADERS = ("WEBVTT", "[Script Info]")
-_TIME = r"(?:\d{1,3}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,6})?"
-_TIMING = re.compile(rf"^[ \t]*({_TIME})[ \t]*(?:--?|[–—])>[ \t]*({_TIME}).*", re.MULTILINE)
+_ARROW = r"[ \t]*(?:--?|[–—])>[ \t]*|(?<=\.\d{3}),"
+_TIMING = re.compile(rf"^[ \t]*({CLOCK})(?:{_ARROW})({CLOCK}).*", re.MULTILINE)
 _DIALOGUE = re.compile(
-    rf"^Dialogue:[^,\n]*,({_TIME}),({_TIME}),(?:[^,\n]*,){{6}}(.*)", re.MULTILINE
+    rf"^Dialogue:[^,\n]*,({CLOCK}),({CLOCK}),(?:[^,\n]*,){{6}}(.*)", re.MULTILINE
 )
 _BLANK_ROW = re.compile(r"\n[ \t]*\n")
 _STYLING = re.compile(r"<rt>[^<]*|</?[A-Za-z\d][^<>\n]*>|\{\\[^{}\n]*\}")
@@ -48,7 +49,7 @@ def _arrow_cues(text: str) -> Iterator[tuple[float, float, str]]:
             words = _webvtt_words(body, is_last)
         else:
             words = body if is_last else _without_counter(body)
-        yield _seconds(start), _seconds(end), words
+        yield seconds(start), seconds(end), words
 
 
 def _webvtt_words(body: str, is_last: bool) -> str:
@@ -67,9 +68,4 @@ def _without_counter(body: str) -> str:
 
 def _substation_cues(text: str) -> Iterator[tuple[float, float, str]]:
     for start, end, words in _DIALOGUE.findall(text):
-        yield _seconds(start), _seconds(end), re.sub(r"\\[Nn]", "\n", words).replace(r"\h", " ")
-
-
-def _seconds(time: str) -> float:
-    parts = reversed(time.replace(",", ".").split(":"))
-    return round(sum(float(part) * 60.0**place for place, part in enumerate(parts)), 3)
+        yield seconds(start), seconds(end), re.sub(r"\\[Nn]", "\n", words).replace(r"\h", " ")

@@ -10,7 +10,7 @@ from singable.lyrics.model import RawLine
 _HEADER = re.compile(r"^#(\w+):(.*)", re.MULTILINE)
 # One space parts the pitch from the syllable; any other space is a gap between words.
 _NOTE = re.compile(
-    r"^[:*FRG][ \t]+(-?\d{1,9})[ \t]+(-?\d{1,9})[ \t]+-?\d+(?:[ \t](.*))?$", re.MULTILINE
+    r"^[:*FRG][ \t]*(-?\d{1,9})[ \t]+(-?\d{1,9})[ \t]+-?\d+(?:[ \t](.*))?$", re.MULTILINE
 )
 _PHRASE_END = re.compile(r"-[ \t]*(-?\d{1,9})(?:[ \t]+(-?\d{1,9}))?")
 _NUMBER = re.compile(r"-?\d{1,9}(?:\.\d{1,9})?")

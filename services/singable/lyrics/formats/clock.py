@@ -1,0 +1,9 @@
+"""Times as lyric and subtitle files write them."""
+
+CLOCK = r"(?:\d{1,3}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,6})?"
+
+
+def seconds(time: str) -> float:
+    """Hours, minutes and seconds, parted by colons; the first two may be missing."""
+    parts = reversed(time.replace(",", ".").split(":"))
+    return round(sum(float(part) * 60.0**place for place, part in enumerate(parts)), 3)
