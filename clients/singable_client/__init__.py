@@ -1,1 +1,44 @@
-"""The Python client of a Singable gateway."""
+"""The Python client of a Singable gateway.
+
+    Client("localhost:50051").identify(audio="song.mp3").verdict
+
+The names in `__all__`, and the stubs in `singable_client.v1`, are the whole public API.
+"""
+
+from singable_client.aio import AsyncClient
+from singable_client.blocking import Client
+from singable_client.connection import Tls
+from singable_client.errors import RequestError
+from singable_client.values import (
+    Comparison,
+    Embedding,
+    Failure,
+    Identification,
+    Info,
+    Line,
+    Lyrics,
+    Match,
+    Song,
+    StoredSong,
+    Trace,
+    Upserted,
+)
+
+__all__ = [
+    "AsyncClient",
+    "Client",
+    "Comparison",
+    "Embedding",
+    "Failure",
+    "Identification",
+    "Info",
+    "Line",
+    "Lyrics",
+    "Match",
+    "RequestError",
+    "Song",
+    "StoredSong",
+    "Tls",
+    "Trace",
+    "Upserted",
+]

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from singable.cli import catalogue, measuring, songs
+from singable.cli import catalogue, measuring, serve, songs
 from singable.errors import SingableError
 from singable.terminal import notice, prepare_terminal
 
@@ -25,6 +25,7 @@ app.command()(catalogue.remove)
 app.command()(catalogue.export)
 app.command()(catalogue.reindex)
 app.command()(catalogue.info)
+app.command()(serve.serve)
 app.command()(measuring.calibrate)
 app.add_typer(measuring.evaluate, name="evaluate")
 

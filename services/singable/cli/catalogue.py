@@ -19,20 +19,24 @@ from singable.cli.options import (
     Where,
     conditions,
     open_engine,
-    open_runtime,
 )
 from singable.cli.output import Failures, json_line, print_json, print_table, stdout
-from singable.engine import Added, Engine
+from singable.cli.target import Target, targeted
+from singable.engine import Added
 from singable.errors import SongNotFoundError
 from singable.sources import Failure
 from singable.terminal import notice
 
 
+@targeted
 def add(
+    target: Target,
     paths: Paths,
-    catalogue: CatalogueOption = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Let each song take the place of one with its id.")
+    ] = False,
+    relisten: Annotated[
+        bool, typer.Option("--relisten", help="Redo transcripts that an older model made.")
     ] = False,
     language: Language = None,
     encoding: Encoding = None,
@@ -50,20 +54,25 @@ def add(
         if as_json:
             print_json(result)
 
-    with open_engine(catalogue) as engine, Failures(as_json) as failures:
+    with target.open() as engine, Failures(as_json) as failures:
         engine.add(
-            *paths, language=language, encoding=encoding, use=use, replace=replace, on_result=report
+            *paths,
+            language=language,
+            encoding=encoding,
+            use=use,
+            replace=replace,
+            relisten=relisten,
+            on_result=report,
         )
         counts["failed"] = failures.count
         if counts.total() > 1 or not failures.count:  # A lone failure has said it all.
             notice(", ".join(f"{count} {status}" for status, count in counts.items()))
 
 
-def list_songs(
-    catalogue: CatalogueOption = None, where: Where = None, as_json: Json = False
-) -> None:
+@targeted
+def list_songs(target: Target, where: Where = None, as_json: Json = False) -> None:
     """List the stored songs."""
-    with open_engine(catalogue) as engine:
+    with target.open() as engine:
         songs = map(_labels, engine.songs(conditions(where)))
         if as_json:
             for song in songs:
@@ -73,14 +82,15 @@ def list_songs(
             print_table(columns, ([song[column] for column in columns] for song in songs))
 
 
+@targeted
 def show(
+    target: Target,
     ids: Annotated[list[str], typer.Argument(help="Ids of stored songs.")],
-    catalogue: CatalogueOption = None,
     use: UseOption = None,
     as_json: Json = False,
 ) -> None:
     """Show a stored song and its lines."""
-    with open_engine(catalogue) as engine, Failures(as_json) as failures:
+    with target.open() as engine, Failures(as_json) as failures:
         for song_id in ids:
             with failures.alone(song_id):
                 song = engine.song(song_id)
@@ -95,9 +105,10 @@ def show(
                 show_lyrics(song.id, lyrics)
 
 
+@targeted
 def remove(
+    target: Target,
     ids: Annotated[list[str] | None, typer.Argument(help="Ids of stored songs.")] = None,
-    catalogue: CatalogueOption = None,
     where: Where = None,
     as_json: Json = False,
 ) -> None:
@@ -105,7 +116,7 @@ def remove(
     if not ids and not where:
         raise typer.BadParameter("give ids, or --where")
     only = conditions(where)
-    with open_engine(catalogue) as engine, Failures(as_json) as failures:
+    with target.open() as engine, Failures(as_json) as failures:
         found: list[Song | Failure] = [] if ids else list(engine.songs(only))
         for song_id in dict.fromkeys(ids or ()):
             try:
@@ -122,14 +133,15 @@ def remove(
         notice(f"{len(doomed)} removed")
 
 
+@targeted
 def export(
+    target: Target,
     output: Annotated[Path | None, typer.Argument(help="A .jsonl file; else stdout.")] = None,
-    catalogue: CatalogueOption = None,
     where: Where = None,
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
 ) -> None:
     """Write the catalogue as a JSONL manifest, which `add` reads back with nothing lost."""
-    with open_engine(catalogue) as engine:
+    with target.open(exporting=True) as engine:
         rows = (json_line(_manifest_row(song)) + "\n" for song in engine.songs(conditions(where)))
         if output is None or str(output) == "-":
             sys.stdout.writelines(rows)
@@ -153,6 +165,8 @@ def reindex(
     as_json: Json = False,
 ) -> None:
     """Encode the stored text again, if the models or the statistics have changed."""
+    if Target(catalogue).gateway:
+        raise typer.BadParameter("a gateway does not reindex on request: give --catalogue")
     with open_engine(catalogue) as engine:
         engine.reindex(refit=refit)
         facts = engine.info()
@@ -163,12 +177,12 @@ def reindex(
         notice("This fingerprint is not calibrated: run `singable calibrate` to get confidences")
 
 
-def info(catalogue: CatalogueOption = None, as_json: Json = False) -> None:
+@targeted
+def info(target: Target, as_json: Json = False) -> None:
     """Show the models, the kernel and the catalogue in use."""
-    runtime = open_runtime(catalogue)
-    with Engine(runtime) as engine:
-        if catalogue:
-            runtime.catalogue()  # The default one need not exist yet, but a named one must.
+    with target.open() as engine:
+        if target.catalogue:  # The default one need not exist yet, but a named one must.
+            next(engine.songs({}), None)
         facts = engine.info()
     if as_json:
         print_json(facts)

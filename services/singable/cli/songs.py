@@ -8,7 +8,6 @@ import typer
 from singable.catalogue import Song
 from singable.cli.display import show_comparison, show_identification, show_lyrics
 from singable.cli.options import (
-    CatalogueOption,
     Encoding,
     Json,
     Language,
@@ -17,29 +16,33 @@ from singable.cli.options import (
     UseOption,
     Where,
     conditions,
-    open_engine,
 )
 from singable.cli.output import Failures, print_json
+from singable.cli.target import Target, targeted
 from singable.errors import InvalidInputError
 from singable.lyrics import Lyrics, format_lyrics
 from singable.sources import Source
 from singable.terminal import notice, progress
 
 
+@targeted
 def identify(
+    target: Target,
     paths: Annotated[
         list[str] | None, typer.Argument(help="Audio, lyric files, folders, manifests, or -.")
     ] = None,
     ids: Annotated[
         list[str] | None, typer.Option("--id", help="A stored song. Repeatable.")
     ] = None,
-    catalogue: CatalogueOption = None,
     top: Annotated[int, typer.Option(min=1, help="How many candidates to list.")] = 5,
     all_versions: Annotated[
         bool, typer.Option("--all-versions", help="List every song, not one for each work.")
     ] = False,
     where: Where = None,
     score: ScoreOption = "singable",
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Scan every song, not a shortlist.")
+    ] = False,
     language: Language = None,
     encoding: Encoding = None,
     use: UseOption = None,
@@ -52,11 +55,11 @@ def identify(
 
     def answer(query: Source | Song) -> None:
         result = engine.identify(
-            query, use=use, top=top, all_versions=all_versions, where=only, score=score
+            query, use=use, top=top, all_versions=all_versions, where=only, score=score, exact=exact
         )
         (print_json if as_json else show_identification)(result)
 
-    with open_engine(catalogue) as engine, Failures(as_json) as failures:
+    with target.open() as engine, Failures(as_json) as failures:
         sources = engine.read(*paths or (), language=language, encoding=encoding)
         with progress.task("Identifying") as report:
             for done, source in enumerate(failures.readable(sources), start=1):
@@ -68,17 +71,18 @@ def identify(
                 answer(engine.song(song_id))
 
 
+@targeted
 def compare(
+    target: Target,
     a: Annotated[str, typer.Argument(help="A recording or lyric file.")],
     b: Annotated[str, typer.Argument(help="Another.")],
     language: Language = None,
     encoding: Encoding = None,
     use: UseOption = None,
-    catalogue: CatalogueOption = None,
     as_json: Json = False,
 ) -> None:
     """Compare two songs line by line. Needs no catalogue."""
-    with open_engine(catalogue) as engine, Failures(as_json) as failures:
+    with target.open() as engine, Failures(as_json) as failures:
         songs: list[Source] = []
         for path in (a, b):  # Apart, or song.mp3 and song.lrc would be read as one song.
             found = list(islice(engine.read(path, language=language, encoding=encoding), 2))
@@ -92,7 +96,9 @@ def compare(
                 (print_json if as_json else show_comparison)(result)
 
 
+@targeted
 def transcribe(
+    target: Target,
     audio: Annotated[
         list[str], typer.Argument(help="Recordings, or a folder or manifest of them.")
     ],
@@ -100,12 +106,11 @@ def transcribe(
         Literal["txt", "lrc", "srt", "vtt", "json"], typer.Option("--format")
     ] = "txt",
     language: Language = None,
-    catalogue: CatalogueOption = None,
     as_json: Json = False,
 ) -> None:
     """Write down a recording's lyric lines."""
     as_json = as_json or output_format == "json"
-    with open_engine(catalogue) as engine, Failures(as_json) as failures:
+    with target.open() as engine, Failures(as_json) as failures:
         for source in failures.readable(engine.read(*audio, language=language)):
             with failures.alone(source.id):
                 lyrics = engine.lyrics(source, use="audio")
@@ -117,11 +122,16 @@ def transcribe(
                     print(format_lyrics(lyrics, output_format), end="", flush=True)
 
 
+@targeted
 def lines(
-    paths: Paths, language: Language = None, encoding: Encoding = None, as_json: Json = False
+    target: Target,
+    paths: Paths,
+    language: Language = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
 ) -> None:
     """Show how a lyric file is read: lines, times, language, syllables."""
-    with open_engine(None) as engine, Failures(as_json) as failures:
+    with target.open() as engine, Failures(as_json) as failures:
         for source in failures.readable(engine.read(*paths, language=language, encoding=encoding)):
             with failures.alone(source.id):
                 lyrics = engine.lyrics(source, use="lyrics")

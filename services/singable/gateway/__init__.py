@@ -1,1 +1,1 @@
-"""The gRPC gateway."""
+"""The service around an `Engine`. Only `rpc/` and `serving.py` know of gRPC."""

@@ -1,0 +1,83 @@
+"""Songs to store, a short stream at a time: each can be tried again, and on another gateway."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from google.protobuf.message import Message
+
+from singable_client import replies
+from singable_client.calls import Call, song_message, upsert_options
+from singable_client.errors import RequestError
+from singable_client.uploads import Upload
+from singable_client.v1 import singable_pb2 as pb
+from singable_client.values import Failure, Song, Upserted, UpsertOptions
+
+MOST_SONGS = 64
+MOST_BYTES = 2**21
+
+
+@dataclass
+class Batch:
+    options: pb.UpsertOptions
+    songs: list[pb.Song] = field(default_factory=list)
+    uploads: list[Upload] = field(default_factory=list)
+    results: list[Upserted | Failure] = field(default_factory=list)
+
+    @property
+    def unanswered(self) -> list[pb.Song]:
+        return self.songs[len(self.results) :]
+
+    def stream(self) -> Iterator[Message]:
+        request = pb.UpsertSongsRequest(songs=self.unanswered, options=self.options)
+        return Call("UpsertSongs", request, uploads=self.uploads).stream()
+
+    def record(self, stream: Iterable[pb.UpsertSongsResponse]) -> None:
+        for reply in stream:  # One by one: those before a break need not be sent again.
+            self.results.append(replies.result(reply))
+
+    def blame(self, error: RequestError) -> None:
+        """A song too large to arrive fails alone. Any other error would meet the next songs too."""
+        if error.code != "limit_exceeded":
+            raise error
+        self.results += [Failure(song.id, error.code, error.message) for song in self.unanswered]
+
+
+def batches(songs: Iterable[Song], options: UpsertOptions) -> Iterator[Batch]:
+    """A song that cannot be sent is a batch with its result and nothing to send."""
+    shared = upsert_options(options)
+    batch, size = Batch(shared), 0
+    for song in songs:
+        one = _batch_of(song, shared)
+        joins = one.songs and not one.uploads
+        added = sum(message.ByteSize() for message in one.songs)
+        if batch.songs and (
+            not joins or len(batch.songs) == MOST_SONGS or size + added > MOST_BYTES
+        ):
+            yield batch
+            batch, size = Batch(shared), 0
+        if joins:
+            batch.songs += one.songs
+            size += added
+        else:
+            yield one
+    if batch.songs:
+        yield batch
+
+
+def only_result(results: list[Upserted | Failure]) -> Upserted:
+    [result] = results
+    if isinstance(result, Failure):
+        raise RequestError(
+            result.code, result.message, None, result.trace and result.trace.request_id
+        )
+    return result
+
+
+def _batch_of(song: Song, options: pb.UpsertOptions) -> Batch:
+    try:
+        message, uploads = song_message(song)
+    except RequestError as error:
+        return Batch(options, results=[Failure(song.id, error.code, error.message)])
+    except (TypeError, ValueError) as error:  # Not text, or not JSON.
+        return Batch(options, results=[Failure(song.id, "invalid", f"{song.id}: {error}")])
+    return Batch(options, [message], uploads)

@@ -1,0 +1,125 @@
+"""The blocking client."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Self, Unpack
+
+import grpc
+
+from singable_client import calls, values
+from singable_client.batches import Batch, batches, only_result
+from singable_client.calls import Call, Result
+from singable_client.connection import (
+    HEALTH_POLL_SECONDS,
+    HEALTH_TIMEOUT_SECONDS,
+    SERVING,
+    Connection,
+)
+from singable_client.errors import RequestError
+from singable_client.values import Audio, SearchOptions, Song, UpsertOptions, Use
+
+
+class Client(Connection):
+    """Make one and share it between threads. A request that fails raises `RequestError`."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def identify(
+        self,
+        lyrics: str | None = None,
+        *,
+        audio: Audio | None = None,
+        song_id: str | None = None,
+        transcript: Mapping[str, Any] | None = None,
+        name: str | None = None,
+        language: str | None = None,
+        use: Use | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> values.Identification:
+        """Which song is this a version of? Give one of the first four arguments."""
+        query = lyrics, audio, song_id, transcript
+        return self._send(calls.identify(*query, name, language, use, options))
+
+    def compare(self, a: Song, b: Song, *, use: Use | None = None) -> values.Comparison:
+        return self._send(calls.compare(a, b, use))
+
+    def transcribe(self, audio: Audio, *, language: str | None = None) -> values.Lyrics:
+        return self._send(calls.transcribe(audio, language))
+
+    def embed_lines(self, lines: Sequence[str], *, language: str | None = None) -> values.Embedding:
+        return self._send(calls.embed_lines(lines, language))
+
+    def segment_lines(self, text: str, *, language: str | None = None) -> values.Lyrics:
+        return self._send(calls.segment_lines(text, language))
+
+    def upsert(self, song: Song, **options: Unpack[UpsertOptions]) -> values.Upserted:
+        return only_result(list(self.upsert_many([song], **options)))
+
+    def upsert_many(
+        self, songs: Iterable[Song], **options: Unpack[UpsertOptions]
+    ) -> Iterator[values.Upserted | values.Failure]:
+        """One result for each song, in order. Songs are sent as the results are asked for."""
+        for batch in batches(songs, options):
+            try:
+                self._store(batch)
+            except RequestError as error:
+                batch.blame(error)
+            yield from batch.results
+
+    def get(self, song_id: str, *, use: Use | None = None) -> values.StoredSong:
+        return self._send(calls.get(song_id, use))
+
+    def songs(
+        self, where: Mapping[str, str] | None = None, *, with_words: bool = False
+    ) -> Iterator[values.StoredSong]:
+        token = ""
+        while True:
+            songs, token = self._send(calls.page(where, with_words, token))
+            yield from songs
+            if not token:
+                return
+
+    def delete(self, *song_ids: str) -> int:
+        """Take songs down, and return the revision. An unknown id removes none."""
+        return self._send(calls.delete(song_ids))
+
+    def info(self) -> values.Info:
+        return self._send(calls.info())
+
+    def ready(self, wait: float = 0) -> bool:
+        """Whether the gateway can answer, now or within `wait` seconds."""
+        deadline = time.monotonic() + wait
+        while True:
+            with suppress(grpc.RpcError):
+                if self._health(b"", HEALTH_TIMEOUT_SECONDS) == SERVING:
+                    return True
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(HEALTH_POLL_SECONDS)
+
+    def _send(self, call: Call[Result]) -> Result:
+        method = getattr(self._stub, call.method)
+        attempts = self._attempts(has_audio=bool(call.uploads))
+        while True:
+            request = call.stream() if call.uploads else call.request
+            try:
+                return call.read(method(request, attempts.seconds_left, attempts.metadata))
+            except grpc.RpcError as error:
+                time.sleep(attempts.pause_after(error))
+
+    def _store(self, batch: Batch) -> None:
+        attempts = self._attempts(has_audio=bool(batch.uploads))
+        while batch.unanswered:
+            stream = self._stub.UpsertSongs(
+                batch.stream(), attempts.seconds_left, attempts.metadata
+            )
+            try:
+                batch.record(stream)
+                return
+            except grpc.RpcError as error:
+                time.sleep(attempts.pause_after(error))

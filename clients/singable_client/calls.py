@@ -1,0 +1,130 @@
+"""Each request as a `Call`, which the blocking and the asyncio client send in their own ways."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from google.protobuf.message import Message
+
+from singable_client import replies, values
+from singable_client.uploads import Upload
+from singable_client.v1 import singable_pb2 as pb
+from singable_client.values import Audio, SearchOptions, Song, UpsertOptions, Use
+from singable_client.wire import to_fields
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Call(Generic[Result]):
+    method: str
+    request: Message
+    read: Callable[[Any], Result] = replies.result
+    uploads: Sequence[Upload] = ()
+
+    def stream(self) -> Iterator[Message]:
+        yield self.request
+        for upload in self.uploads:
+            yield from (type(self.request)(chunk=chunk) for chunk in upload.chunks())
+
+
+def identify(
+    lyrics: str | None,
+    audio: Audio | None,
+    song_id: str | None,
+    transcript: Mapping[str, Any] | None,
+    name: str | None,
+    language: str | None,
+    use: Use | None,
+    options: SearchOptions,
+) -> Call[values.Identification]:
+    if sum(query is not None for query in (lyrics, audio, song_id, transcript)) != 1:
+        raise ValueError("give one of lyrics, audio, song_id and transcript")
+    search: dict[str, Any] = {**options, "score": _enum("SCORE", options.get("score"))}
+    shared: dict[str, Any] = {"name": name, "language": language, "options": search}
+    if audio is not None:
+        upload = Upload(audio)
+        streamed = pb.IdentifyAudioRequest(recording=upload.recording, **shared)
+        return Call("IdentifyAudio", streamed, uploads=[upload])
+    heard = None if transcript is None else json.dumps(transcript)
+    request = pb.IdentifyRequest(
+        lyrics=lyrics, song_id=song_id, transcript=heard, use=_enum("USE", use), **shared
+    )
+    return Call("Identify", request)
+
+
+def compare(a: Song, b: Song, use: Use | None) -> Call[values.Comparison]:
+    (first, ours), (second, theirs) = song_message(a), song_message(b)
+    if uploads := ours + theirs:
+        request = pb.CompareAudioRequest(a=first, b=second, use=_enum("USE", use))
+        return Call("CompareAudio", request, uploads=uploads)
+    return Call("Compare", pb.CompareRequest(a=first, b=second, use=_enum("USE", use)))
+
+
+def transcribe(audio: Audio, language: str | None) -> Call[values.Lyrics]:
+    upload = Upload(audio)
+    request = pb.TranscribeRequest(recording=upload.recording, language=language or "")
+    return Call("Transcribe", request, uploads=[upload])
+
+
+def embed_lines(lines: Sequence[str], language: str | None) -> Call[values.Embedding]:
+    if isinstance(lines, str):
+        raise ValueError("give a list of lines, not one text")
+    request = pb.EmbedLinesRequest(lines=lines, language=language or "")
+    return Call("EmbedLines", request, replies.embedding)
+
+
+def segment_lines(text: str, language: str | None) -> Call[values.Lyrics]:
+    return Call("SegmentLines", pb.SegmentLinesRequest(text=text, language=language or ""))
+
+
+def get(song_id: str, use: Use | None) -> Call[values.StoredSong]:
+    request = pb.GetSongRequest(id=song_id, use=_enum("USE", use))
+    return Call("GetSong", request, lambda reply: replies.stored_song(reply.song, reply.lyrics))
+
+
+def page(
+    where: Mapping[str, str] | None, with_words: bool, token: str
+) -> Call[tuple[list[values.StoredSong], str]]:
+    def read(reply: pb.ListSongsResponse) -> tuple[list[values.StoredSong], str]:
+        return [replies.stored_song(song) for song in reply.songs], reply.next_page_token
+
+    request = pb.ListSongsRequest(
+        where=where, with_words=with_words, page_token=token, page_size=1000
+    )
+    return Call("ListSongs", request, read)
+
+
+def delete(ids: Iterable[str]) -> Call[int]:
+    return Call("DeleteSongs", pb.DeleteSongsRequest(ids=ids), lambda reply: int(reply.revision))
+
+
+def info() -> Call[values.Info]:
+    return Call("Info", pb.InfoRequest(), replies.info)
+
+
+def song_message(song: Song) -> tuple[pb.Song, list[Upload]]:
+    uploads = [] if song.audio is None else [Upload(song.audio)]
+    message = pb.Song(
+        id=song.id,
+        lyrics=song.lyrics,
+        title=song.title,
+        artist=song.artist,
+        work=song.work,
+        language=song.language,
+        fields=to_fields(song.fields),
+        transcripts=map(json.dumps, song.transcripts),
+        recording=uploads[0].recording if uploads else None,
+        origin=song.origin or "",
+    )
+    return message, uploads
+
+
+def upsert_options(options: UpsertOptions) -> pb.UpsertOptions:
+    given: dict[str, Any] = {**options, "use": _enum("USE", options.get("use"))}
+    return pb.UpsertOptions(**given)
+
+
+def _enum(prefix: str, name: str | None) -> Any:
+    return f"{prefix}_{name or 'unspecified'}".upper()

@@ -1,0 +1,60 @@
+"""Messages to values. A value has its message's name and fields, so one rule serves for most."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.message import Message
+
+from singable_client import values
+from singable_client.v1 import singable_pb2 as pb
+from singable_client.wire import from_fields
+
+
+def result(reply: Any) -> Any:
+    """The value in a reply that holds just that and a trace."""
+    [found] = (value for field, value in reply.ListFields() if field.name != "trace")
+    return replace(_value(found), trace=_value(reply.trace) if reply.HasField("trace") else None)
+
+
+def embedding(reply: pb.EmbedLinesResponse) -> values.Embedding:
+    vectors = [list(vector.values) for vector in reply.vectors]
+    return values.Embedding(_value(reply.lyrics), vectors, trace=_value(reply.trace))
+
+
+def info(reply: pb.InfoResponse) -> values.Info:
+    return values.Info(**_attributes(reply))
+
+
+def stored_song(stored: pb.StoredSong, lyrics: pb.Lyrics | None = None) -> values.StoredSong:
+    given = _attributes(stored.song)
+    del given["recording"], given["origin"]
+    given["transcripts"] = tuple(map(json.loads, given["transcripts"]))
+    lines = None if lyrics is None else _value(lyrics)
+    return values.StoredSong(values.Song(**given), stored.heard, stored.withheld, lines)
+
+
+def _value(message: Message) -> Any:
+    return getattr(values, message.DESCRIPTOR.name)(**_attributes(message))
+
+
+def _attributes(message: Any) -> dict[str, Any]:
+    return {field.name: _attribute(message, field) for field in message.DESCRIPTOR.fields}
+
+
+def _attribute(message: Message, field: FieldDescriptor) -> Any:
+    value = getattr(message, field.name)
+    if field.has_presence and not message.HasField(field.name):
+        return None
+    if field.enum_type:
+        prefix = field.enum_type.values[0].name.removesuffix("UNSPECIFIED")
+        known = field.enum_type.values_by_number.get(value)  # The gateway may be newer than we are.
+        return known.name.removeprefix(prefix).lower() if known else "unknown"
+    if not field.message_type:
+        return tuple(value) if field.is_repeated else value
+    if field.message_type.name == "Field":
+        return from_fields(value)
+    if field.message_type.GetOptions().map_entry:
+        return dict(value)
+    return tuple(map(_value, value)) if field.is_repeated else _value(value)

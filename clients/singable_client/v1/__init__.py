@@ -1,0 +1,1 @@
+"""The stubs of `singable.v1`, written by clients/generate.py."""

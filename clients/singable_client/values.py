@@ -1,0 +1,184 @@
+"""What the client takes and returns. singable.proto explains each field."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypedDict
+
+Audio = str | os.PathLike[str] | bytes  # A file of yours, or its content.
+Use = Literal["audio", "lyrics"]
+Verdict = Literal["match", "review", "no_match", "no_lyrics"]
+
+
+class SearchOptions(TypedDict, total=False):
+    top: int
+    all_versions: bool
+    where: Mapping[str, str] | None
+    score: Literal["singable", "paper"]
+    exact: bool
+    revision: int | None
+
+
+class UpsertOptions(TypedDict, total=False):
+    use: Use | None
+    replace: bool
+    relisten: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    request_id: str
+    stages: Mapping[str, float]
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Traced:
+    trace: Trace | None = field(default=None, kw_only=True, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Song:
+    """None means not given."""
+
+    id: str
+    lyrics: str | None = None
+    audio: Audio | None = None
+    title: str | None = None
+    artist: str | None = None
+    work: str | None = None
+    language: str | None = None
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    transcripts: Sequence[Mapping[str, Any]] = ()
+    origin: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    text: str | None
+    language: str
+    syllables: int
+    start: float | None
+    end: float | None
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True)
+class Lyrics(Traced):
+    lines: tuple[Line, ...]
+    language: str
+    heard_by: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class StoredSong:
+    """Only `get` fills in `lyrics`."""
+
+    song: Song
+    heard: bool
+    withheld: bool
+    lyrics: Lyrics | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Embedding(Traced):
+    lyrics: Lyrics
+    vectors: list[list[float]]
+
+
+@dataclass(frozen=True, slots=True)
+class Upserted(Traced):
+    id: str
+    status: Literal["added", "updated", "unchanged"]
+    revision: int
+
+
+@dataclass(frozen=True, slots=True)
+class Failure(Traced):
+    """A song that was not stored."""
+
+    id: str
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    first_line: int
+    last_line: int
+    start: float | None
+    end: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Passage(Span):
+    text: str | None
+    syllables: int
+
+
+@dataclass(frozen=True, slots=True)
+class MatchedLines:
+    query: Passage
+    song: Passage
+    similarity: float
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    id: str
+    work: str | None
+    title: str | None
+    artist: str | None
+    language: str
+    fields: Mapping[str, Any]
+    score: float
+    confidence: float | None
+    verdict: Verdict
+    reason: str
+    relation: Literal["same_text", "translation", "excerpt", "shared_passage"]
+    query_coverage: float
+    song_coverage: float
+    query_span: Span | None
+    song_span: Span | None
+    lines: tuple[MatchedLines, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Identification(Traced):
+    query: str
+    verdict: Verdict
+    reason: str
+    language: str
+    heard_by: str | None
+    fingerprint: str
+    revision: int
+    matches: tuple[Match, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison(Traced):
+    a: str
+    b: str
+    verdict: Verdict
+    reason: str
+    paper_score: float | None
+    match: Match | None
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    max_lyrics_bytes: int
+    max_lyrics_lines: int
+    max_audio_bytes: int
+    max_audio_minutes: float
+
+
+@dataclass(frozen=True, slots=True)
+class Info(Traced):
+    version: str
+    fingerprint: str
+    revision: int
+    songs: int
+    limits: Limits
+    withholds_lyrics: bool
+    details: Mapping[str, Any]

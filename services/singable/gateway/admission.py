@@ -1,0 +1,79 @@
+"""The one way in for every protocol: a request shows its key, and how it ends is recorded."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from singable.engine import Engine
+from singable.errors import FATAL_ERRORS, SingableError
+from singable.gateway.errors import InternalError, NotReadyError
+from singable.gateway.keys import Keys, Scope
+from singable.gateway.lanes import Lane
+from singable.gateway.metrics import Metrics
+from singable.gateway.readiness import Readiness
+from singable.gateway.requests import Request, current_request
+from singable.gateway.settings import GatewaySettings
+from singable.settings import Settings
+from singable.stages import tracing
+
+log = logging.getLogger(__name__)
+
+
+class Gateway:
+    def __init__(
+        self, engine: Engine, engine_settings: Settings, settings: GatewaySettings
+    ) -> None:
+        self.engine = engine
+        self.settings = settings
+        self.limits = engine_settings.limits
+        self.withholds_lyrics = engine_settings.withhold_lyrics
+        self.keys = Keys(settings.api_keys_file)
+        self.readiness = Readiness(engine, wait_for_models=bool(engine_settings.triton))
+        self.text = Lane("text", settings.text_workers, settings.text_queue)
+        self.audio = Lane("audio", settings.audio_workers, settings.audio_queue)
+        self.write = Lane("write", settings.write_workers, settings.write_queue)
+        self.lanes = (self.text, self.audio, self.write)
+        self.metrics = Metrics(self.lanes, lambda: self.readiness.ready)
+
+    @contextmanager
+    def admit(self, request: Request, scope: Scope, authorization: str | None) -> Iterator[None]:
+        """Inside, take a `request.place` in a lane to do any work.
+
+        Only a `SingableError`, or asyncio's cancellation, comes out of the block.
+        """
+        code, token = "ok", current_request.set(request)
+        try:
+            caller = self.keys.caller(authorization)
+            if caller.name:
+                request.facts["caller"] = caller.name
+            caller.require(scope)
+            if not self.readiness.warm:
+                raise NotReadyError("the gateway is starting")
+            with tracing(request.trace):
+                yield
+        except SingableError as error:
+            code = error.code
+            if isinstance(error, FATAL_ERRORS):  # The others' messages may quote the input.
+                request.facts["problem"] = str(error)
+            raise
+        except asyncio.CancelledError:
+            code = "deadline_exceeded" if request.is_late else "cancelled"
+            raise
+        except Exception as error:
+            code = InternalError.code
+            log.exception("unexpected error")
+            raise InternalError(
+                f"the gateway failed: see request {request.id} in its log"
+            ) from error
+        finally:
+            self._record(request, code)
+            current_request.reset(token)
+
+    def _record(self, request: Request, code: str) -> None:
+        seconds = time.monotonic() - request.started
+        self.metrics.finished(request, code, seconds)
+        stages = {name: round(spent, 4) for name, spent in request.trace.seconds.items()}
+        facts = {"method": request.method, "code": code, "seconds": round(seconds, 4)}
+        log.info("request", extra={"facts": facts | {"stages": stages} | request.facts})

@@ -1,0 +1,35 @@
+"""The ways in which the gateway itself refuses a request."""
+
+from singable.errors import SingableError
+
+
+class UnauthenticatedError(SingableError):
+    code = "unauthenticated"
+
+
+class PermissionDeniedError(SingableError):
+    code = "permission_denied"
+
+
+class OverloadedError(SingableError):
+    code = "overloaded"
+
+
+class NotReadyError(SingableError):
+    code = "not_ready"
+
+
+class UploadStalledError(SingableError):
+    code = "upload_stalled"
+
+
+class InternalError(SingableError):
+    """Stands in for a bug, whose own message could hold anything."""
+
+    code = "internal"
+
+
+class BrokenStreamError(SingableError):
+    """What follows in the stream cannot be trusted either."""
+
+    code = "invalid"

@@ -1,0 +1,65 @@
+"""One request, whatever protocol it came by."""
+
+import re
+import threading
+import time
+import uuid
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Protocol, TypeVar
+
+from singable.gateway.lanes import Lane
+from singable.stages import Trace, stage
+
+T = TypeVar("T")
+
+_USABLE_ID = re.compile(r"[\w.:/=+-]{1,128}", re.ASCII)
+# The caller's clock starts before ours, so it hangs up a little before our deadline.
+_DEADLINE_SLACK_SECONDS = 0.05
+
+
+class Run(Protocol):
+    """Does blocking work on a lane's thread. Cancelling stops the work at its next checkpoint."""
+
+    def __call__(self, work: Callable[[], T], /) -> Awaitable[T]: ...
+
+
+class Request:
+    def __init__(self, method: str, given_id: str | None, timeout: float | None) -> None:
+        self.id = given_id if given_id and _USABLE_ID.fullmatch(given_id) else uuid.uuid4().hex
+        self.method = method
+        self.started = time.monotonic()
+        self._timeout = timeout
+        self._stopped = threading.Event()
+        self.trace = Trace(cancelled=self._stopped.is_set)
+        self.facts: dict[str, Any] = {}  # For its lines of the log.
+        self.notices: list[str] = []  # For its caller.
+        self.aliases: dict[str, str] = {}  # The caller's names for our temporary files.
+
+    @property
+    def seconds_left(self) -> float | None:
+        return None if self._timeout is None else self.started + self._timeout - time.monotonic()
+
+    @property
+    def is_late(self) -> bool:
+        return (left := self.seconds_left) is not None and left < _DEADLINE_SLACK_SECONDS
+
+    @contextmanager
+    def place(self, lane: Lane) -> Iterator[Run]:
+        """Raises `OverloadedError` at once if the lane has no room."""
+
+        async def run(work: Callable[[], T]) -> T:
+            # `other` is whatever the engine gives no stage of its own.
+            return await lane.run(stage("other")(work), self._stopped.set)
+
+        with lane.place(self.seconds_left):
+            yield run
+
+    def in_callers_terms(self, message: str) -> str:
+        for ours, theirs in self.aliases.items():
+            message = message.replace(ours, theirs)
+        return message
+
+
+current_request: ContextVar[Request | None] = ContextVar("current_request", default=None)

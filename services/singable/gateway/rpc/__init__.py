@@ -1,0 +1,1 @@
+"""`singable.v1` over gRPC."""

@@ -1,0 +1,81 @@
+"""A gateway's life: listen, warm up, serve, and on a signal finish what was begun."""
+
+import asyncio
+import logging
+import signal
+from contextlib import suppress
+from threading import Event
+
+from singable.engine import Engine
+from singable.engine.runtime import Runtime
+from singable.gateway.admission import Gateway
+from singable.gateway.logs import LoggedProgress, log_as_json
+from singable.gateway.rpc.server import grpc_server
+from singable.gateway.settings import GatewaySettings
+from singable.gateway.uploads import remove_abandoned
+from singable.gateway.web import serving_http
+from singable.settings import Settings
+from singable.stages import Trace, tracing
+
+log = logging.getLogger(__name__)
+
+KEYS_READ_EVERY_SECONDS = 1
+SIGNALS = (signal.SIGTERM, signal.SIGINT)
+
+
+def serve(engine_settings: Settings, settings: GatewaySettings) -> None:
+    """Until SIGTERM or SIGINT. A second signal ends the process at once."""
+
+    async def until_signalled(gateway: Gateway) -> None:
+        loop, stop = asyncio.get_running_loop(), asyncio.Event()
+
+        def on_signal(*_: object) -> None:
+            for number in SIGNALS:
+                signal.signal(number, signal.SIG_DFL)
+            loop.call_soon_threadsafe(stop.set)
+
+        for number in SIGNALS:
+            signal.signal(number, on_signal)
+        await run_gateway(gateway, stop)
+
+    with Engine(Runtime(engine_settings, LoggedProgress())) as engine:
+        gateway = Gateway(engine, engine_settings, settings)
+        log_as_json()
+        asyncio.run(until_signalled(gateway))
+
+
+async def run_gateway(gateway: Gateway, stop: asyncio.Event) -> None:
+    settings = gateway.settings
+    remove_abandoned()
+    with serving_http(gateway) as http_port:
+        server, port = grpc_server(gateway)
+        await server.start()
+        addresses = {"grpc": settings.address(port), "http": settings.address(http_port)}
+        log.info("listening", extra={"facts": addresses})
+        if settings.api_keys_file and not (settings.tls_cert or settings.is_loopback):
+            log.warning("API keys cross the network in the clear: give --tls-cert and --tls-key")
+        try:
+            await _look_after(gateway, stop)
+            gateway.readiness.drain()
+            await asyncio.sleep(settings.drain_delay_seconds)  # For balancers to hear of it.
+        finally:
+            await server.stop(settings.drain_seconds)
+            while any(lane.admitted for lane in gateway.lanes):  # Cancelled, and soon to stop.
+                await asyncio.sleep(0.05)
+    log.info("stopped")
+
+
+async def _look_after(gateway: Gateway, stop: asyncio.Event) -> None:
+    """Follow the engine's readiness and the keys until told to stop."""
+    stopping = Event()
+    with tracing(Trace(cancelled=stopping.is_set)):  # Warming up can take minutes.
+        following = asyncio.create_task(gateway.readiness.follow())
+    following.add_done_callback(lambda _: stop.set())
+    while not stop.is_set():
+        gateway.keys.reload()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), KEYS_READ_EVERY_SECONDS)
+    stopping.set()
+    following.cancel()
+    with suppress(asyncio.CancelledError):
+        await following

@@ -1,0 +1,79 @@
+"""The gateway's own settings. Each is also `SINGABLE_` plus its name in capitals."""
+
+import ipaddress
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from singable.errors import InvalidInputError
+
+Port = Annotated[int, Field(ge=0, le=65535)]  # 0 takes any free one.
+
+
+class GatewaySettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SINGABLE_", env_ignore_empty=True, frozen=True)
+
+    host: str = "127.0.0.1"
+    port: Port = 50051
+    http_port: Port | None = None
+
+    api_keys_file: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    tls_client_ca: Path | None = None
+    allow_unauthenticated: bool = False
+
+    text_workers: PositiveInt = min(max(os.cpu_count() or 0, 4), 32)
+    text_queue: NonNegativeInt = 64
+    audio_workers: PositiveInt = 1
+    audio_queue: NonNegativeInt = 8
+    write_workers: PositiveInt = 1
+    write_queue: NonNegativeInt = 16
+
+    upload_idle_seconds: PositiveFloat = 60
+    max_connection_age_seconds: PositiveFloat | None = None
+    drain_delay_seconds: NonNegativeFloat = 0
+    drain_seconds: NonNegativeFloat = 25
+
+    @property
+    def is_loopback(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.host.strip("[]")).is_loopback
+        except ValueError:
+            return self.host == "localhost"
+
+    def address(self, port: int) -> str:
+        host = self.host.strip("[]")
+        return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def load_gateway_settings(**overrides: Any) -> GatewaySettings:
+    """The environment's settings with each override that is not None on top, if they are safe."""
+    given = {name: value for name, value in overrides.items() if value is not None}
+    try:
+        settings = GatewaySettings(**given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = f"SINGABLE_{fault['loc'][0]}".upper()
+        raise InvalidInputError(f"{name}={fault['input']}: {fault['msg']}") from error
+    if bool(settings.tls_cert) != bool(settings.tls_key):
+        raise InvalidInputError("--tls-cert and --tls-key go together")
+    if settings.tls_client_ca and not settings.tls_cert:
+        raise InvalidInputError("--tls-client-ca needs --tls-cert and --tls-key")
+    authenticates = settings.api_keys_file or settings.tls_client_ca
+    if not (settings.is_loopback or authenticates or settings.allow_unauthenticated):
+        raise InvalidInputError(
+            f"anyone who reaches {settings.host} could read and change the catalogue: give "
+            "--api-keys-file or --tls-client-ca, or say --allow-unauthenticated"
+        )
+    return settings

@@ -1,0 +1,125 @@
+"""The commands through --server, beside the same commands on a copy of the same catalogue."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from tests.cli.conftest import singable  # noqa: F401
+
+from singable_client import Client
+
+
+@pytest.fixture(autouse=True)
+def quiet_gateway(caplog):
+    """It shares this process, and so the command's stderr."""
+    caplog.set_level("CRITICAL", "singable.gateway")
+
+
+@pytest.fixture
+def both(singable, serve, recording, catalogue, open_engine, tmp_path, monkeypatch):  # noqa: F811
+    served = serve(shutil.copytree(catalogue, tmp_path / "served"))
+    monkeypatch.setattr("singable.cli.target.open_engine", lambda _: open_engine(catalogue))
+
+    def both(*arguments, **more):
+        here = singable(*arguments, **more)
+        assert singable(*arguments, "--server", served.address, **more) == here
+        return here
+
+    return both
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]], ids=["text", "json"])
+def test_queries_print_the_same(both, examples, recording, songs, tmp_path, flags):
+    spanish, german = examples / "paper-boats.es.txt", examples / "night-train.de.lrc"
+    (tmp_path / "junk.mp3").write_bytes(b"\0\1junk" * 99)
+    (tmp_path / "empty.mp3").touch()
+    bad = "gone.txt", tmp_path / "junk.mp3", tmp_path / "empty.mp3"
+    ids = "--id", "spare-key", "--id", "nothing"
+    run = both("identify", spanish, *bad, recording, "-", *ids, *flags, stdin=songs["spare-key"])
+    assert run.status == 1
+    assert (
+        both("identify", german, "--exact", "--where", "language=en", "--top", 1, *flags).status
+        == 0
+    )
+    assert both("identify", german, "--use", "audio", *flags).status == 1
+    assert both("compare", recording, german, *flags).status == 0
+    assert both("transcribe", recording, "--format", "srt", *flags).status == 0
+    assert both("lines", german, *flags).status == 0
+
+
+def test_keeping_a_catalogue_prints_the_same(both, examples, recording, songs, tmp_path):
+    rows = [
+        {"id": "a", "lyrics": songs["spare-key"], "audio": "gone.mp3", "upc": 10**20},
+        {"lyrics": "a row with no id"},
+        {"id": "b", "lyrics": songs["monday-shift"], "title": "夜"},
+        {"id": "heard", "lyrics": "[Instrumental]", "audio": str(recording)},
+        {"id": "lost", "audio": "gone.mp3"},
+    ]
+    (tmp_path / "new.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    run = both("add", tmp_path / "new.jsonl", "--json")
+    assert [row.get("status") for row in run.rows] == ["added", None, "added", "added", None]
+    other = shutil.copy(examples / "unrelated.txt", tmp_path / "spare-key.txt")
+    assert "--replace" in both("add", other).err
+    assert both("add", other, "--replace", "--relisten").err.startswith("0 added, 1 updated")
+    for flags in ([], ["--json"]):
+        assert both("list", *flags).status == 0
+        assert both("show", "heard", "nothing", "a", *flags).status == 1
+    (tmp_path / "all.jsonl").write_text(both("export").out, "utf-8")
+    assert "9 unchanged" in both("add", tmp_path / "all.jsonl").err
+    assert both("identify", tmp_path / "all.jsonl", "--json", "--top", 1).status == 0
+    assert both("remove", "nothing", "heard", "--json").status == 1
+    assert both("remove", "--where", "language=de").err == "1 removed\n"
+
+
+def test_a_refused_key_ends_the_run_in_one_line(singable, serve, examples, tmp_path, monkeypatch):  # noqa: F811
+    (tmp_path / "keys").write_text("me read 0123456789abcdef")
+    monkeypatch.setenv("SINGABLE_SERVER", serve(api_keys_file=tmp_path / "keys").address)
+    run = singable("identify", examples / "catalogue.jsonl", "--json")
+    assert (run.status, run.out, run.err) == (1, "", "error: this gateway needs an API key\n")
+    monkeypatch.setenv("SINGABLE_API_KEY", "0123456789abcdef")
+    assert singable("info", "--json").rows[0]["songs"] == 6
+    assert singable("remove", "spare-key").err == "error: this API key lacks the `write` scope\n"
+    assert singable("reindex").status == 2
+
+
+def test_withheld_lyrics_are_not_exported_as_nothing(singable, serve, tmp_path):  # noqa: F811
+    server = "--server", serve(withhold_lyrics=True).address
+    run = singable("export", tmp_path / "all.jsonl", *server)
+    assert (run.status, (tmp_path / "all.jsonl").exists()) == (1, False)
+    assert singable("show", "spare-key", "--json", *server).rows[0]["lines"][0]["text"] is None
+
+
+@pytest.mark.parametrize(
+    "command", ["list --catalogue a --server b", "serve --host 0.0.0.0", "serve --tls-cert a"]
+)
+def test_wrong_usage_is_status_2(singable, command):  # noqa: F811
+    assert singable(*command.split()).status == 2
+
+
+@pytest.mark.slow
+def test_the_real_process_listens_to_audio_logs_json_and_drains_on_sigterm(
+    catalogue, examples, whisper_folder, monkeypatch
+):
+    monkeypatch.setenv("SINGABLE_DRAIN_SECONDS", "600")
+    command = [sys.executable, "-m", "singable", "serve", "--port=0", "--http-port=0"]
+    with subprocess.Popen(
+        [*command, "--catalogue", catalogue], stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            log = map(json.loads, process.stderr)
+            address = next(line for line in log if line["message"] == "listening")["grpc"]
+            with Client(address) as client, ThreadPoolExecutor() as threads:
+                assert client.ready(wait=300)
+                begun = threads.submit(client.identify, audio=examples / "night-train.ogg")
+                time.sleep(2)
+                process.send_signal(signal.SIGTERM)
+                assert begun.result().matches[0].id == "night-train"
+            assert [line["message"] for line in log][-3:] == ["verdict", "request", "stopped"]
+            assert process.wait(60) == 0
+        finally:
+            process.kill()

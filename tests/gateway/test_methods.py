@@ -1,0 +1,228 @@
+import json
+import os
+from dataclasses import asdict, fields
+
+import grpc
+import numpy as np
+import pytest
+
+from singable import Source
+from singable.lyrics import Line
+from singable.matching import results
+from singable_client import Failure, RequestError, Song
+from singable_client.v1 import singable_pb2 as pb
+
+
+def plain(result):
+    return json.loads(json.dumps({k: v for k, v in asdict(result).items() if k != "trace"}))
+
+
+def refusal(call, *arguments, **options):
+    with pytest.raises(RequestError) as caught:
+        call(*arguments, **options)
+    return caught.value.status and caught.value.status.name, caught.value.code
+
+
+def test_the_messages_hold_all_that_the_engine_answers():
+    for kind in (
+        Line,
+        results.Span,
+        results.Passage,
+        results.MatchedLines,
+        results.Match,
+        results.Identification,
+        results.Comparison,
+    ):
+        message = getattr(pb, kind.__name__).DESCRIPTOR
+        assert {field.name for field in fields(kind)} == set(message.fields_by_name)
+    assert {f"VERDICT_{one.name}" for one in results.Verdict} < set(pb.Verdict.keys())
+    assert {f"RELATION_{one.name}" for one in results.Relation} < set(pb.Relation.keys())
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"top": 2, "score": "paper"}, {"where": {"language": "en"}, "exact": True}]
+)
+def test_identify_answers_as_the_engine_does(client, engine, examples, options):
+    text = (examples / "night-train.de.lrc").read_text("utf-8")
+    found = client.identify(text, name="upload", **options)
+    assert plain(found) == plain(engine.identify(Source("upload", text), **options))
+    assert found.matches[0].id == "night-train"
+    assert {"queue", "encode"} <= found.trace.stages.keys()
+
+
+def test_lines_are_embedded_and_segmented_as_the_engine_does(client, engine, songs):
+    lines = ["café", "夜", "The night train leaves the town behind"]
+    (lyrics, vectors), got = engine.embed(lines), client.embed_lines(lines)
+    assert plain(got.lyrics) == plain(lyrics)
+    np.testing.assert_allclose(got.vectors, vectors, atol=1e-6)
+    paragraph = " ".join(songs["night-train"].split())
+    assert plain(client.segment_lines(paragraph)) == plain(engine.segment(paragraph))
+
+
+def test_a_recording_over_4_mib_arrives_whole_in_every_method(client, recording, songs, spool):
+    found = client.identify(audio=recording)
+    assert (found.verdict, found.matches[0].id) == ("match", "night-train")
+    assert "upload" in found.trace.stages
+    assert client.transcribe(recording.read_bytes()).lines[1].start == 1.5
+    heard, typed = Song("heard", audio=recording), Song("typed", songs["night-train"])
+    assert {client.compare(*pair).verdict for pair in [(heard, heard), (typed, heard)]} == {"match"}
+    assert client.upsert(heard).status == "added"
+    assert client.get("heard").heard
+    assert not list(spool.iterdir())
+
+
+def test_an_acknowledged_write_is_seen_by_the_next_query(client, examples, songs):
+    text = (examples / "unrelated.txt").read_text("utf-8")
+    assert client.identify(text).verdict == "no_match"
+    added = client.upsert(Song("new", text))
+    found = client.identify(text, revision=added.revision)
+    assert (found.verdict, found.matches[0].id) == ("match", "new")
+    client.upsert(Song("new", songs["spare-key"]), replace=True)
+    assert client.identify(text).verdict == "no_match"
+    revision = client.delete("new", "spare-key")
+    assert client.identify(songs["spare-key"]).verdict == "no_match"
+    assert refusal(client.identify, text, revision=revision + 1) == (
+        "FAILED_PRECONDITION",
+        "revision_not_reached",
+    )
+
+
+def test_a_bad_song_in_a_stream_fails_alone(serve, recording, songs, spool):
+    client, text = serve(max_audio_bytes=6_000_000).client(), songs["spare-key"]
+    sent = {
+        "added": Song("first", text),
+        "no_lyrics": Song("placeholder", "[Instrumental]"),
+        "invalid": Song("bad-language", text, language="nonsense"),
+        "limit_exceeded": Song("long-recording", audio=bytes(6_000_001)),
+        "unreadable": Song("junk", audio=b"\0\1junk" * 99),
+        "not_found": Song("gone", audio="gone.mp3"),
+        "updated": Song("first", title="First"),
+    }
+    got = list(
+        client.upsert_many(
+            [*sent.values(), Song("huge", "la " * 4_000_000), Song("last", audio=recording)]
+        )
+    )
+    outcomes = [one.code if isinstance(one, Failure) else one.status for one in got]
+    assert outcomes == [*sent, "limit_exceeded", "added"]
+    assert not list(spool.iterdir())
+
+
+def test_one_stream_carries_on_after_a_refused_recording(serve, songs):
+    messages = [
+        pb.UpsertSongsRequest(songs=[pb.Song(id="big", recording=pb.Recording(size=200))]),
+        pb.UpsertSongsRequest(chunk=bytes(200)),
+        pb.UpsertSongsRequest(songs=[pb.Song(id="next", lyrics=songs["spare-key"])]),
+    ]
+    big, following = serve(max_audio_bytes=100).stub.UpsertSongs(iter(messages))
+    assert "SINGABLE_MAX_AUDIO_BYTES" in big.failure.message
+    assert following.upserted.status == pb.UPSERT_STATUS_ADDED
+
+
+def test_fields_come_back_exactly(served, client, songs):
+    own = {"upc": 12345678901234567890, "share": 1.0, "isrc": "007", "tags": [{"夜": None}]}
+    client.upsert(Song("spare-key", fields=own))
+    assert json.dumps(client.get("spare-key").song.fields) == json.dumps(own)
+    assert client.identify(songs["spare-key"], where={"isrc": "007"}).matches[0].fields == own
+
+
+@pytest.mark.parametrize(
+    "song",
+    [
+        pb.Song(lyrics="no id at all"),
+        pb.Song(id="two\nlines", lyrics="some words"),
+        pb.Song(id="spare-key", title="\0"),
+        pb.Song(id="spare-key", fields=[pb.Field(name="Audio", text="take.wav")]),
+        pb.Song(id="spare-key", fields=[pb.Field(name="x", json="NaN")]),
+        pb.Song(id="spare-key", fields=[pb.Field(name="x", json='"\\ud800"')]),
+        pb.Song(id="spare-key", fields=[pb.Field(name="x", json="[" * 100_000)]),
+        pb.Song(id="spare-key", transcripts=['{"lines": []}']),
+        pb.Song(id="spare-key", transcripts=["7"]),
+        pb.Song(id="spare-key", recording=pb.Recording(name="take.wav")),
+    ],
+)
+def test_a_song_that_could_not_be_kept_or_exported_is_refused(served, song):
+    with pytest.raises(grpc.RpcError) as caught:
+        served.stub.UpsertSong(pb.UpsertSongRequest(song=song))
+    assert caught.value.code() is grpc.StatusCode.INVALID_ARGUMENT
+
+
+def test_pages_cover_every_song_once(served, songs):
+    ids, request = [], pb.ListSongsRequest(page_size=2)
+    for _ in range(3):
+        page = served.stub.ListSongs(request)
+        ids += [stored.song.id for stored in page.songs]
+        request.page_token = page.next_page_token
+    assert (ids, page.next_page_token) == (sorted(songs), "")
+    assert not page.songs[0].song.HasField("lyrics")
+
+
+def test_errors_have_a_status_and_a_code(client):
+    assert refusal(client.get, "nothing") == ("NOT_FOUND", "song_not_found")
+    assert refusal(client.delete, "spare-key", "nothing") == ("NOT_FOUND", "song_not_found")
+    assert client.get("spare-key").song.title == "Spare Key"
+    assert refusal(client.get, "夜" * 50_000) == ("NOT_FOUND", "song_not_found")
+    assert refusal(client.identify, "words", top=-1) == ("INVALID_ARGUMENT", "invalid")
+    assert refusal(client.transcribe, b"") == ("INVALID_ARGUMENT", "empty")
+
+
+def test_the_limits_hold_on_every_way_in(serve):
+    served = serve(max_lyrics_lines=3, max_lyrics_bytes=200, max_audio_bytes=1000)
+    client, refused = served.client(), ("INVALID_ARGUMENT", "limit_exceeded")
+    for lines in (["one line", "two lines", "three lines", "four lines"], ["word " * 50]):
+        text, heard = "\n".join(lines), {"lines": [{"text": line} for line in lines]}
+        assert refusal(client.identify, text) == refused
+        assert refusal(client.identify, transcript=heard) == refused
+        assert refusal(client.compare, Song("a", "words"), Song("b", text)) == refused
+        assert refusal(client.segment_lines, text) == refused
+        assert refusal(client.embed_lines, lines) == refused
+        assert refusal(client.upsert, Song("a", text))[1] == "limit_exceeded"
+    assert refusal(client.transcribe, bytes(1001)) == refused
+    with pytest.raises(grpc.RpcError, match="SINGABLE_MAX_AUDIO_BYTES"):  # Of unannounced size.
+        served.stub.Transcribe(iter([pb.TranscribeRequest(chunk=bytes(600))] * 2))
+    assert client.info().limits.max_audio_bytes == 1000
+
+
+@pytest.mark.parametrize(
+    ("size", "complaint"), [(9, "cut short"), (6, "more than"), (4, "more bytes")]
+)
+def test_a_recording_of_another_size_than_announced_is_refused(served, spool, size, complaint):
+    first = pb.TranscribeRequest(chunk=b"1234", recording=pb.Recording(size=size))
+    with pytest.raises(grpc.RpcError, match=complaint):
+        served.stub.Transcribe(iter([first, pb.TranscribeRequest(chunk=b"5678")]))
+    assert not list(spool.iterdir())
+
+
+def test_a_path_in_a_request_is_only_text(served, client, examples, tmp_path):
+    assert client.identify(str(examples / "paper-boats.es.txt")).verdict != "match"
+    named = pb.Recording(name=str(examples / "night-train.ogg"))
+    with pytest.raises(grpc.RpcError, match="ogg is empty"):
+        served.stub.Transcribe(iter([pb.TranscribeRequest(recording=named)]))
+    if hasattr(os, "mkfifo"):
+        os.mkfifo(tmp_path / "pipe.txt")  # Opening it would hang.
+        song = Song(
+            "pipe", "Words that came in the request", origin=(tmp_path / "pipe.txt").as_uri()
+        )
+        assert [served.client(timeout=30).upsert(song).status for _ in range(2)] == [
+            "added",
+            "unchanged",
+        ]
+
+
+def test_no_reply_holds_withheld_lyrics(serve, recording, examples, songs):
+    served = serve(withhold_lyrics=True)
+    served.client().upsert(Song("heard", audio=recording))
+    translation = (examples / "night-train.de.lrc").read_text("utf-8")
+    replies = [
+        served.stub.Identify(pb.IdentifyRequest(lyrics=translation)),
+        served.stub.Identify(pb.IdentifyRequest(song_id="heard")),
+        served.stub.GetSong(pb.GetSongRequest(id="heard")),
+        served.stub.GetSong(pb.GetSongRequest(id="night-train")),
+        served.stub.ListSongs(pb.ListSongsRequest(with_words=True)),
+    ]
+    assert replies[0].identification.matches[0].lines[0].query.text
+    assert replies[1].identification.matches[0].lines
+    sent = b"".join(reply.SerializeToString() for reply in replies)
+    assert not [
+        line for line in songs["night-train"].splitlines() if line and line.encode() in sent
+    ]
