@@ -43,6 +43,7 @@ SAVED = {
     "header-case.csv": CSV.replace("id,title,language", ' ID , "Title",LANGUAGE'),
     "title-and-empty-rows.csv": f"Songs, spring,,,\n\n{CSV},,,,\n\n",
     "spare-columns.csv": CSV.replace("ISRC", "ISRC,work,,").replace("X1", "X1,,,"),
+    "commas-in-the-header.csv": delimited(";").replace("ISRC", "ISRC;a, b, c, d, e, f, g"),
     "formula-id.csv": CSV.replace("007", '="007"'),
     "plain.jsonl": jsonl(ROW),
     "wide.jsonl": jsonl(ROW).encode("utf-16"),
@@ -115,7 +116,10 @@ BAD_ROWS = [
     ("csv", b"b,boats, rain", "a.csv row 3", "3 cells under 2 columns"),
     ("csv", b'b,"boats" and rain', "a.csv row 3", "quote"),
     ("csv", b"8.85E+11,boats", "a.csv row 3", "rounded the id"),
-    ("csv", b"b,%s" % (b"a" * 200_000), None, "SINGABLE_MAX_LYRICS_BYTES"),
+    ("csv", b"b,?? ??? ???? baby", "b", "lost 9 letters"),
+    ("csv", b"b,%s" % (b"a" * 200_000), "a.csv row 3", "SINGABLE_MAX_LYRICS_BYTES"),
+    ("csv", b'b,"%s"' % (b"a" * 200_000), "a.csv row 3", "SINGABLE_MAX_LYRICS_BYTES"),
+    ("csv", b'b,"%s"' % (b'a ""b""\n' * 30_000), "a.csv row 3", "SINGABLE_MAX_LYRICS_BYTES"),
 ]
 
 
@@ -127,7 +131,7 @@ def test_a_bad_row_fails_alone_and_says_where_and_why(read, format, row, query, 
     content = (b"id,lyrics\n" if format == "csv" else b"") + good + row + b"\n" + good
     before, bad, after = read(f"a.{format}", content, limits=Limits(max_lyrics_bytes=100))
     assert before == after == Source("é")
-    assert query in (None, bad.query)
+    assert bad.query == query
     assert str(bad.error).startswith(f"a.{format} row ")
     assert cause in str(bad.error)
 
@@ -135,12 +139,11 @@ def test_a_bad_row_fails_alone_and_says_where_and_why(read, format, row, query, 
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.csv", "track,lyrics\n1,la\n", "no header row with an `id` column"),
+        ("a.csv", "track,lyrics\n1,la\n", "no header row with a column named `id`"),
         ("a.csv", "id,Lyrics,lyrics\n1,a,b\n", "two columns named 'lyrics'"),
         ("a.csv", "id,lyrics\n", "has no rows"),
         ("a.csv", 'id,lyrics\n1,"open\n2,la\n3,la\n', "3 lines of the file were skipped"),
         ("a.jsonl", "", "has no rows"),
-        ("a.json", '[\n{"id": 1},\n{"id" 2}]', "line 3"),
         ("a.xlsx", "PK\3\4", "save it as CSV"),
     ],
     ids=lambda value: value[:20],
@@ -149,6 +152,25 @@ def test_a_manifest_that_cannot_be_read_is_one_failure(read, name, content, caus
     [failure] = read(name, content)
     assert failure.query.startswith(name)
     assert cause in str(failure.error)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_is_read_a_song_at_a_time(read, indent):
+    rows = [{"id": str(number), "lyrics": "la ] la " * 50} for number in range(1000)]
+    songs = read("a.json", json.dumps(rows, indent=indent), limits=Limits(max_lyrics_bytes=500))
+    assert songs == [Source(**row) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("rest", "cause"),
+    [('{"id" 2}]', "not valid JSON"), ("", "not valid JSON"), ('{"id": "' + "a" * 10**6, "limit")],
+    ids=["damaged", "cut short", "too long"],
+)
+def test_a_json_array_is_read_up_to_its_fault(read, rest, cause):
+    good, bad = read("a.json", f'[{{"id": 1}}, {rest}', limits=Limits(max_lyrics_bytes=100))
+    assert (good, bad.query) == (Source("1"), "a.json row 2")
+    assert cause in str(bad.error)
+    assert "the rest of the file was not read" in str(bad.error)
 
 
 PIECES = [b"id", b"lyrics", b"audio", b'{"id":', b"}", b"[", b"]", b'"', b",", b";", b"\n", b"\r"]

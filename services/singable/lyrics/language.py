@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -104,7 +105,7 @@ def normalise_language(value: str) -> str:
 
     Regions and scripts are dropped, except in `ko-Latn` and `ja-Latn`.
     """
-    name = value.strip().lower()
+    name = unicodedata.normalize("NFKC", value).strip().lower()
     tag = _TAG.fullmatch(name)
     code = _look_up(tag[1]) if tag else None
     code = code or _look_up(name)

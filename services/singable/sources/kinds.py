@@ -18,8 +18,9 @@ def _suffixes(names: str) -> tuple[str, ...]:
 
 
 _AUDIO_SUFFIXES = _suffixes(
-    "3gp aac ac3 aif aifc aiff alac amr ape au avi caf dsf flac flv m4a m4b m4v mka mkv mov mp2 "
-    "mp3 mp4 mpeg mpg oga ogg ogv opus wav wave webm wma wmv wv"
+    "3g2 3gp aac ac3 aif aifc aiff alac amr ape au avi caf dsf eac3 flac flv m2ts m4a m4b m4r m4v "
+    "mka mkv mov mp2 mp3 mp4 mpeg mpg mts oga ogg ogv opus rf64 spx w64 wav wave weba webm wma wmv "
+    "wv"
 )
 # Best first: of several lyric files beside a recording, a timed one is paired with it.
 LYRIC_SUFFIXES = _suffixes("lrc elrc ttml dfxp vtt srt ass ssa txt cho chopro chordpro crd xml")
@@ -29,6 +30,8 @@ _NOT_SONGS = re.compile(r"(?:read ?me|licen[cs]e|copying|changelog)(?:\.\w+)?", 
 _AUDIO_MAGIC = re.compile(
     rb"ID3[\2-\4]|fLaC[\0\x80]|OggS\0|(?:RIFF|RF64)....(?:WAVE|AVI )|FORM....AIF[FC]|caff\0|#!AMR"
     rb"|....ftyp(?!hei|mif|avif)|\x1a\x45\xdf\xa3|\x30\x26\xb2\x75"
+    # A transport stream. Its extension, .ts, is also TypeScript's.
+    rb"|G[\0-\x5f][\0\x11].{185}G.{187}G"
     # An MPEG or AAC frame. FF FE is left out: it is UTF-16's byte-order mark.
     rb"|\xff[\xe2\xe3\xf1-\xf3\xf9-\xfd].*[\0-\x08]",
     re.DOTALL,

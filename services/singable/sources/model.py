@@ -14,7 +14,8 @@ class Source:
     """One song as the user gave it. None means not given.
 
     `lyrics` is the source text, not yet parsed. `file` is the loose file whose name gave the id
-    (the lyric file of a pair), and is None for a manifest's row.
+    (the lyric file of a pair), and is None for a manifest's row. `encoding` is what the user said
+    of text that is still to be read: a recording's tags, or a lyric file beside it.
     """
 
     id: str
@@ -27,6 +28,7 @@ class Source:
     fields: Mapping[str, Any] = field(default_factory=dict)
     transcripts: Sequence[Mapping[str, Any]] = ()
     file: Path | None = None
+    encoding: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

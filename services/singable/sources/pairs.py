@@ -1,15 +1,17 @@
-"""Read a pairs file: lines and their singable translations, one JSON object a row."""
+"""Read a pairs file: lines and their singable translations, one pair a row."""
 
-import json
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from singable.errors import EmptyInputError, InvalidInputError
-from singable.limits import Limits
-from singable.lyrics import Line, count_syllables, normalise_language, read_text
-
-WHOLE_FILE = Limits(max_lyrics_bytes=2**33)  # A pairs file is many songs.
+from singable.errors import InvalidInputError, SingableError
+from singable.limits import DEFAULT_LIMITS
+from singable.lyrics import Line, count_syllables, normalise_language
+from singable.lyrics.decoding import typed_file_errors
+from singable.lyrics.formats import visible
+from singable.sources.manifests import read_records
+from singable.sources.model import ReadOptions
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,26 +22,35 @@ class LinePair:
 
 
 def read_pairs(path: Path) -> list[LinePair]:
-    """Rows hold `line_a`, `lang_a`, `line_b`, `lang_b`, and optionally `source`."""
+    """JSON or a table, with `line_a`, `lang_a`, `line_b`, `lang_b`, and optionally `source`."""
     pairs = []
-    for number, text in enumerate(read_text(path, limits=WHOLE_FILE).split("\n"), start=1):
-        if not text.strip():
-            continue
-        try:
-            row = json.loads(text)
-            a, b = (_line(row[f"line_{side}"], row[f"lang_{side}"]) for side in "ab")
-        except KeyError as error:
-            raise InvalidInputError(f"{path}, row {number}: no {error} field") from error
-        except (ValueError, TypeError, AttributeError, InvalidInputError) as error:
-            raise InvalidInputError(
-                f"{path}, row {number}: not a pair of lines ({error})"
-            ) from error
-        pairs.append(LinePair(a, b, str(row.get("source") or "")))
-    if not pairs:
-        raise EmptyInputError(f"{path}: holds no pairs")
+    options = ReadOptions(None, None, DEFAULT_LIMITS)
+    with typed_file_errors(path), path.open("rb") as file:
+        for number, row in read_records(file, str(path), "line_a", options):
+            try:
+                pairs.append(_pair(row))
+            except SingableError as error:
+                raise InvalidInputError(f"{path}, row {number}: {error}") from error
     return pairs
 
 
-def _line(text: str, language: str) -> Line:
-    text, language = unicodedata.normalize("NFC", text.strip()), normalise_language(language)
+def _pair(row: Any) -> LinePair:
+    if isinstance(row, SingableError):
+        raise row
+    if not isinstance(row, dict):
+        raise InvalidInputError("not a pair of lines")
+    fields = {name.strip().lower(): value for name, value in row.items()}
+    return LinePair(_line(fields, "a"), _line(fields, "b"), str(fields.get("source") or ""))
+
+
+def _line(fields: dict[str, Any], side: str) -> Line:
+    text = _text(fields, f"line_{side}")
+    language = normalise_language(_text(fields, f"lang_{side}"))
     return Line(text, language, count_syllables(text, language))
+
+
+def _text(fields: dict[str, Any], name: str) -> str:
+    value = fields.get(name)
+    if not isinstance(value, str) or not (text := " ".join(visible(value).split())):
+        raise InvalidInputError(f"no {name!r} field with text in it")
+    return unicodedata.normalize("NFC", text)

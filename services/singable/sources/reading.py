@@ -200,6 +200,7 @@ def _read_song(
             audio=audio and _absolute(audio),
             language=options.language,
             file=_absolute(file),
+            encoding=options.encoding,
         )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from singable.errors import InvalidInputError, SingableError
 from singable.lyrics import UNDETERMINED, normalise_language
 from singable.lyrics.decoding import check_size
+from singable.lyrics.garbling import refuse_lost_letters
 from singable.sources.kinds import LYRIC_SUFFIXES
 from singable.sources.model import Failure, ReadOptions, Source
 
@@ -40,6 +41,7 @@ def source_from_row(row: Any, place: str, folder: Path, options: ReadOptions) ->
             language=given_language(_text(known.get("language"), "language")) or options.language,
             fields=_json_safe(others),
             transcripts=_transcripts(known.get("transcripts")),
+            encoding=options.encoding,
         )
     except SingableError as error:
         return failure(query, type(error)(f"{place}: {error}"))
@@ -119,6 +121,7 @@ def _lyrics(value: Any, options: ReadOptions) -> str | None:
     if not isinstance(value, str):
         raise InvalidInputError("`lyrics` must be text or a list of lines")
     check_size(len(value.encode()), "the text", options.limits)
+    refuse_lost_letters(value, "the text")
     if "\n" not in value.strip() and value.strip().lower().endswith(LYRIC_SUFFIXES):
         raise InvalidInputError("`lyrics` must hold the words, not the name of a file")
     return value if value.strip() else None
