@@ -18,5 +18,5 @@ __attribute__((target("avx512f,avx512bw"))) static __m512i emulated_dpbusd(__m51
 #include "avx512_vnni.cpp"
 
 std::vector<singable::Kernel> singable::usable_kernels() {
-  return {{"avx512-vnni", avx512_vnni_scanner}};
+  return {{"avx512-vnni", avx512_vnni_scanner, nullptr}};
 }

@@ -114,6 +114,21 @@ def test_int8_dot_products_are_exact_where_16_bit_sums_would_saturate(path):
         np.testing.assert_array_equal(scores, rows.astype(int) @ rows[:2].astype(int).T)
 
 
+@pytest.mark.parametrize("typical", [0, 3, 11, 22])
+def test_small_queries_are_exact_where_a_run_of_16_bit_sums_would_overflow(path, typical):
+    """The smaller most values are, the longer the runs that the few large ones fall into."""
+    rng = np.random.default_rng(typical)
+    queries = (rng.choice([-1, 1], (23, 414)) * typical).astype(np.int8)
+    queries[:2] = [[typical], [-typical]]
+    queries[2:6, 100:120] = [[127], [-128], [64], [-43]]
+    queries[6:, ::41] = rng.integers(-128, 128, (17, 11))
+    songs = np.int8([[127] * 414, [-128] * 414, *np.where(queries[6:9] > 0, 127, -128)])
+    dots = queries.astype(int) @ songs.astype(int).T
+    sides = plain(queries, range(24)), plain(songs, range(6))
+    np.testing.assert_array_equal(path(*sides)[0], dots)
+    assert_matches_reference(path, plain(queries, [0, 23], 1e-5), sides[1])
+
+
 def test_subnormal_halves_keep_their_value(path):
     songs = plain(np.full((1, 384), -(2.0**-24), np.float16), [0, 1], scale=2.0**20)
     assert path(songs, songs)[0].item() == 384 / 256

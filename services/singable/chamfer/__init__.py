@@ -7,5 +7,15 @@ from singable.chamfer.cpu import chamfer, cpu_kernel
 from singable.chamfer.devices import resident
 from singable.chamfer.packed import PackedSongs, quantise
 from singable.chamfer.scanner import Scanner
+from singable.chamfer.sketches import sketch, sketch_scores
 
-__all__ = ["PackedSongs", "Scanner", "chamfer", "cpu_kernel", "quantise", "resident"]
+__all__ = [
+    "PackedSongs",
+    "Scanner",
+    "chamfer",
+    "cpu_kernel",
+    "quantise",
+    "resident",
+    "sketch",
+    "sketch_scores",
+]

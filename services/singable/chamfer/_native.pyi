@@ -15,3 +15,6 @@ def score(
     subset: NDArray[Any] | None = None,
     /,
 ) -> None: ...
+def score_sketches(
+    kernel: str, query: NDArray[Any], sketches: NDArray[Any], scores: NDArray[Any], threads: int, /
+) -> None: ...

@@ -38,11 +38,7 @@ def chamfer(
     `subset` holds the positions of the songs to score, in the order of the result's columns.
     `threads` defaults to every core that the process may use, and `kernel` to `cpu_kernel()`.
     """
-    kernel = kernel or cpu_kernel()
-    if kernel not in KERNELS:
-        raise ValueError(f"kernel must be one of {', '.join(KERNELS)}, not {kernel!r}")
-    if threads is not None and threads < 1:
-        raise ValueError(f"threads must be at least 1, not {threads}")
+    kernel, threads = checked_kernel(kernel), checked_threads(threads, len(songs))
     check_comparable(queries, songs)
     if subset is not None:
         subset = checked_subset(subset, len(songs))
@@ -57,10 +53,22 @@ def chamfer(
             (songs.vectors, songs.scales, songs.weights, songs.offsets),
             forward,
             backward,
-            min(threads or _usable_cores(), max(len(songs), 1)),
+            threads,
             subset,
         )
     return forward, backward
+
+
+def checked_kernel(kernel: str | None) -> str:
+    if kernel and kernel not in KERNELS:
+        raise ValueError(f"kernel must be one of {', '.join(KERNELS)}, not {kernel!r}")
+    return kernel or cpu_kernel()
+
+
+def checked_threads(threads: int | None, songs: int) -> int:
+    if threads is not None and threads < 1:
+        raise ValueError(f"threads must be at least 1, not {threads}")
+    return min(threads or _usable_cores(), max(songs, 1))
 
 
 def _usable_cores() -> int:

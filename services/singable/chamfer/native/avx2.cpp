@@ -15,7 +15,7 @@ struct Avx2 {
   using Words = __m256i;
   using Sums = Words;
   static constexpr int kLanes = 8, kWidth = 2, kRows = 4;
-  static constexpr bool kPairsSaturate = true;
+  static constexpr bool kShortSums = true;
 
   static Vector splat(float value) { return _mm256_set1_ps(value); }
   static Vector load(const float* from) { return _mm256_loadu_ps(from); }
@@ -30,10 +30,6 @@ struct Avx2 {
     return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
   }
 
-  static void prefetch(std::uintptr_t address) {
-    _mm_prefetch(reinterpret_cast<const char*>(address), _MM_HINT_T1);
-  }
-
   // AVX2 cannot mask a load by bytes, and the last line may end where a memory map does.
   static Words load_short(const char* from, int count) {
     Words bytes = _mm256_setzero_si256();
@@ -41,40 +37,68 @@ struct Avx2 {
     return bytes;
   }
 
+  static __m128i load_narrow(const char* from) {
+    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+  }
+
   static Vector load_halves(const char* from, int count) {
-    return _mm256_cvtph_ps(count == kLanes ? _mm_loadu_si128(reinterpret_cast<const __m128i*>(from))
+    return _mm256_cvtph_ps(count == kLanes ? load_narrow(from)
                                            : _mm256_castsi256_si128(load_short(from, 2 * count)));
   }
 
-  static Vector load_unsigned(const char* from, int count) {
-    const Words bytes = count == 4 * kLanes ? load_words(from) : load_short(from, count);
-    return _mm256_castsi256_ps(_mm256_xor_si256(bytes, _mm256_set1_epi8(-128)));
+  // Four words of each of eight lines, transposed. Loading by halves saves a round of shuffles.
+  static INLINE void load_unsigned(const char* const* lines, int64_t first, Vector* steps) {
+    UNROLL for (int i = 0; i < 4; ++i) {
+      const Words low = _mm256_castsi128_si256(load_narrow(lines[i] + first));
+      const Words both = _mm256_inserti128_si256(low, load_narrow(lines[i + 4] + first), 1);
+      steps[i] = _mm256_castsi256_ps(_mm256_xor_si256(both, _mm256_set1_epi8(-128)));
+    }
+    transpose_halves(steps);
   }
 
   static Words load_words(const void* from) {
     return _mm256_loadu_si256(static_cast<const Words*>(from));
   }
 
-  static Words splat_word(std::int32_t word) { return _mm256_set1_epi32(word); }
+  static void store_words(void* to, Words words) {
+    _mm256_storeu_si256(static_cast<Words*>(to), words);
+  }
+
+  static Words splat_word(const void* from) { return _mm256_set1_epi32(read_word(from)); }
   static Vector to_floats(Words words) { return _mm256_cvtepi32_ps(words); }
 
-  static Words dot_add(Words sums, Words unsigned_bytes, Words signed_bytes) {
-    const Words pairs = _mm256_maddubs_epi16(unsigned_bytes, signed_bytes);
+  static Words pairs(Words lines, Words query) { return _mm256_maddubs_epi16(lines, query); }
+
+  static Words pairs_add(Words sums, Words lines, Words query) {
+    return _mm256_add_epi16(sums, pairs(lines, query));
+  }
+
+  static Words widen_add(Words sums, Words pairs) {
     return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
   }
 
+  static Words dot_add(Words sums, Words lines, Words query) {
+    return widen_add(sums, pairs(lines, query));
+  }
+
+  // Transposes each 128 bits of four vectors.
+  static INLINE void transpose_halves(Vector* rows) {
+    Vector pairs[4];
+    UNROLL for (int i = 0; i < 2; ++i) {
+      pairs[i] = _mm256_unpacklo_ps(rows[2 * i], rows[2 * i + 1]);
+      pairs[i + 2] = _mm256_unpackhi_ps(rows[2 * i], rows[2 * i + 1]);
+    }
+    UNROLL for (int i = 0; i < 4; i += 2) {
+      rows[i] = _mm256_shuffle_ps(pairs[i], pairs[i + 1], 0x44);
+      rows[i + 1] = _mm256_shuffle_ps(pairs[i], pairs[i + 1], 0xee);
+    }
+  }
+
   static void transpose(Vector* rows) {
-    Vector a[8], b[8];
-    UNROLL for (int i = 0; i < 8; i += 2) {
-      a[i] = _mm256_unpacklo_ps(rows[i], rows[i + 1]);
-      a[i + 1] = _mm256_unpackhi_ps(rows[i], rows[i + 1]);
-    }
-    UNROLL for (int i = 0; i < 8; i += 4) {
-      b[i] = _mm256_shuffle_ps(a[i], a[i + 2], 0x44);
-      b[i + 1] = _mm256_shuffle_ps(a[i], a[i + 2], 0xee);
-      b[i + 2] = _mm256_shuffle_ps(a[i + 1], a[i + 3], 0x44);
-      b[i + 3] = _mm256_shuffle_ps(a[i + 1], a[i + 3], 0xee);
-    }
+    Vector b[8];
+    UNROLL for (int i = 0; i < 8; ++i) b[i] = rows[i];
+    transpose_halves(b);
+    transpose_halves(b + 4);
     UNROLL for (int i = 0; i < 4; ++i) {
       rows[i] = _mm256_permute2f128_ps(b[i], b[i + 4], 0x20);
       rows[i + 4] = _mm256_permute2f128_ps(b[i], b[i + 4], 0x31);

@@ -11,7 +11,7 @@ namespace singable {
 namespace {
 
 struct Avx512Vnni : Avx512 {
-  static constexpr bool kPairsSaturate = false;
+  static constexpr bool kShortSums = false;
 
 #if defined(__GNUC__) && !defined(__clang__)
   // GCC's __m512i has 64-bit lanes. Sums of that type are copied twice at every step.

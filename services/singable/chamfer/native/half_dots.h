@@ -23,6 +23,7 @@ class HalfDots {
   using Vector = typename Simd::Vector;
   using Row = TileRow<Simd>;
   static constexpr int kLanes = Simd::kLanes, kWidth = Simd::kWidth;
+  static constexpr int kRun = 16;  // Steps between prefetches.
 
  public:
   using Tile = std::vector<Row>;
@@ -34,10 +35,10 @@ class HalfDots {
     for (std::size_t i = 0; i < queries_.size(); ++i) queries_[i] = half_to_float(halves[i]);
   }
 
-  int64_t steps() const { return dim_; }
+  int64_t prefetches(int64_t passes) const { return passes * round_up(dim_, kRun) / kRun; }
   Tile make_tile() const { return Tile(round_up(dim_, kLanes)); }
 
-  void load_tile(const char* const* lines, Tile& tile) const {
+  void load_tile(const char* const* lines, Prefetcher&, Tile& tile) const {
     for (int lane = 0; lane < Row::kLines; lane += kLanes) {
       for (int64_t step = 0; step < dim_; step += kLanes) {
         const int count = static_cast<int>(std::min<int64_t>(kLanes, dim_ - step));
@@ -56,9 +57,8 @@ class HalfDots {
     const float* query = queries_.data() + first_row * dim_;
     Vector sums[Rows * kWidth];
     UNROLL for (int i = 0; i < Rows * kWidth; ++i) sums[i] = Simd::splat(0);
-    std::uintptr_t address = ahead.address;
     for (const Row *step = tile.data(), *end = step + dim_; step != end; ++step, ++query) {
-      Simd::prefetch(address += ahead.stride);
+      if ((end - step) % kRun == 0) ahead.fetch();
       Vector lines[kWidth];
       UNROLL for (int w = 0; w < kWidth; ++w) lines[w] = Simd::load(step->lanes + w * kLanes);
       UNROLL for (int r = 0; r < Rows; ++r) {
@@ -68,11 +68,12 @@ class HalfDots {
         }
       }
     }
-    ahead.address = address;
     UNROLL for (int i = 0; i < Rows * kWidth; ++i) {
       Simd::store(out[i / kWidth].lanes + i % kWidth * kLanes, sums[i]);
     }
   }
+
+  static Vector load_dots(const float* from) { return Simd::load(from); }
 
  private:
   int64_t dim_;

@@ -146,6 +146,36 @@ void check_and_scan(const Kernel& kernel, const PackedArrays& queries, const Pac
   scan_in_parallel(problem, kernel, threads);
 }
 
+void check_and_scan(const Kernel& kernel, const Array& query, const Array& rows,
+                    const Array& scores, int64_t threads) {
+  const int64_t count = rows.size(0), width = rows.size(1);
+  require(rows.holds('B', 1) && width > 0 && width <= kMaxDim / 2 && width % kSketchWidthStep == 0,
+          "sketches must be uint8, and a multiple of 16 bytes wide, up to 32768");
+  require(query.holds('b', 1) && query.size(0) == 2 * width,
+          "the query must be int8, with two values for each byte of a sketch");
+  require((scores.holds('i', 4) || scores.holds('l', 4)) && scores.size(0) == count,
+          "scores must be int32, one for each sketch");
+  const Sketches sketches{rows.data<std::uint8_t>(), query.data<std::int8_t>(), count, width,
+                          scores.data<std::int32_t>()};
+  const ReleasedGil released{};
+  scan_in_parallel(sketches, kernel, threads);
+}
+
+// Returns None, or raises in Python what `call` throws.
+template <class Call>
+PyObject* guarded(const Call& call) {
+  try {
+    call();
+  } catch (const std::bad_alloc&) {
+    return PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+    return nullptr;
+  }
+  // Not Py_RETURN_NONE: some newer headers drop its reference count, which Python 3.11 needs.
+  return Py_BuildValue("");
+}
+
 PyObject* score(PyObject*, PyObject* arguments) {
   const char* kernel;
   PyObject *queries, *songs, *q[4], *s[4], *forward, *backward, *subset = Py_None;
@@ -156,18 +186,24 @@ PyObject* score(PyObject*, PyObject* arguments) {
       !PyArg_UnpackTuple(songs, "songs", 4, 4, &s[0], &s[1], &s[2], &s[3])) {
     return nullptr;
   }
-  try {
+  return guarded([&] {
     check_and_scan(find_kernel(kernel), PackedArrays(q), PackedArrays(s),
                    Array(forward, 2, PyBUF_WRITABLE), Array(backward, 2, PyBUF_WRITABLE), threads,
                    subset);
-  } catch (const std::bad_alloc&) {
-    return PyErr_NoMemory();
-  } catch (const std::exception& error) {
-    PyErr_SetString(PyExc_ValueError, error.what());
+  });
+}
+
+PyObject* score_sketches(PyObject*, PyObject* arguments) {
+  const char* kernel;
+  PyObject *query, *rows, *scores;
+  long long threads;
+  if (!PyArg_ParseTuple(arguments, "sOOOL", &kernel, &query, &rows, &scores, &threads)) {
     return nullptr;
   }
-  // Not Py_RETURN_NONE: some newer headers drop its reference count, which Python 3.11 needs.
-  return Py_BuildValue("");
+  return guarded([&] {
+    check_and_scan(find_kernel(kernel), Array(query, 1), Array(rows, 2),
+                   Array(scores, 1, PyBUF_WRITABLE), threads);
+  });
 }
 
 PyObject* kernels(PyObject*, PyObject*) {
@@ -185,6 +221,8 @@ PyObject* kernels(PyObject*, PyObject*) {
 PyMethodDef methods[] = {
     {"score", score, METH_VARARGS,
      "score(kernel, queries, songs, forward, backward, threads, subset=None)"},
+    {"score_sketches", score_sketches, METH_VARARGS,
+     "score_sketches(kernel, query, sketches, scores, threads)"},
     {"kernels", kernels, METH_NOARGS, "The kernels that this processor can run, fastest first."},
     {nullptr, nullptr, 0, nullptr},
 };

@@ -58,10 +58,10 @@ class PortableDots {
     }
   }
 
-  int64_t steps() const { return steps_; }
+  int64_t prefetches(int64_t passes) const { return passes; }
   Tile make_tile() const { return Tile(Row::kLines * steps_); }
 
-  void load_tile(const char* const* lines, Tile& tile) const {
+  void load_tile(const char* const* lines, Prefetcher&, Tile& tile) const {
     for (int i = 0; i < Row::kLines; ++i) {
       widen(reinterpret_cast<const Stored*>(lines[i]), &tile[i * steps_]);
     }
@@ -73,6 +73,8 @@ class PortableDots {
       dot_row(&queries_[(first_row + r) * steps_], tile.data(), out[r]);
     }
   }
+
+  static Portable::Vector load_dots(const float* from) { return Portable::load(from); }
 
  private:
   void widen(const std::int8_t* from, Wide* to) const { std::copy_n(from, dim_, to); }

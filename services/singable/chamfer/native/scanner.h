@@ -4,14 +4,19 @@
 // The kernels' standard headers are all here, so that they are read before any BEGIN_TARGET:
 // otherwise the linker could keep an AVX copy of a function that every processor runs.
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <memory>
+#include <numeric>
+#include <utility>
 #include <vector>
 
 #if (defined(__x86_64__) || defined(_M_X64)) && !defined(_M_ARM64EC)
 #define SINGABLE_X86 1
+#include <xmmintrin.h>
 #endif
 
 // Code between BEGIN_TARGET and END_TARGET may use the named extensions. MSVC needs no permission.
@@ -37,8 +42,17 @@
 // For the inner loops, which need every register: inlined, GCC spills their pointers.
 #ifdef _MSC_VER
 #define NOINLINE __declspec(noinline)
+#define INLINE __forceinline
 #else
 #define NOINLINE __attribute__((noinline))
+#define INLINE inline __attribute__((always_inline))
+#endif
+
+// Left alone, GCC gathers all the products of a step before it adds any, and runs out of registers.
+#if defined(__GNUC__) && !defined(__clang__)
+#define KEEP_IN_REGISTER(vector) __asm__ volatile("" : "+v"(vector))
+#else
+#define KEEP_IN_REGISTER(vector)
 #endif
 
 namespace singable {
@@ -47,6 +61,12 @@ using std::int64_t;
 
 // Keeps the dot product of two int8 rows inside an int32.
 constexpr int64_t kMaxDim = 65536;
+
+inline std::int32_t read_word(const void* from) {
+  std::int32_t word;
+  std::memcpy(&word, from, sizeof word);
+  return word;
+}
 
 // Song s is rows offsets[s] to offsets[s + 1]; row i means vectors[i] * scales[i].
 struct Packed {
@@ -68,6 +88,8 @@ struct Problem {
   bool is_int8;  // or else fp16
   // (queries, songs). The entries of a query or a song with no lines are left as they are.
   float *forward, *backward;
+
+  int64_t line_bytes() const { return is_int8 ? dim : 2 * dim; }
 };
 
 // Holds the queries in the form that one kernel wants. Threads share it.
@@ -77,8 +99,20 @@ class Scanner {
   virtual void scan(int64_t first_song, int64_t end_song) const = 0;
 };
 
+// Rows of 4-bit values, `width` bytes each, and a query of twice as many.
+struct Sketches {
+  const std::uint8_t* rows;
+  const std::int8_t* query;
+  int64_t count, width;
+  std::int32_t* scores;
+};
+
+constexpr int64_t kSketchWidthStep = 16;
+
+void portable_sketches(const Sketches&, int64_t first_row, int64_t end_row);
 std::unique_ptr<Scanner> portable_scanner(const Problem&);
 #ifdef SINGABLE_X86
+void avx2_sketches(const Sketches&, int64_t first_row, int64_t end_row);
 std::unique_ptr<Scanner> avx2_scanner(const Problem&);
 std::unique_ptr<Scanner> avx512_scanner(const Problem&);
 std::unique_ptr<Scanner> avx512_vnni_scanner(const Problem&);
@@ -87,11 +121,13 @@ std::unique_ptr<Scanner> avx512_vnni_scanner(const Problem&);
 struct Kernel {
   const char* name;
   std::unique_ptr<Scanner> (*prepare)(const Problem&);
+  void (*scan_sketches)(const Sketches&, int64_t first_row, int64_t end_row);
 };
 
 // Those that this processor and its operating system can run, fastest first.
 std::vector<Kernel> usable_kernels();
 
 void scan_in_parallel(const Problem&, const Kernel&, int64_t max_threads);
+void scan_in_parallel(const Sketches&, const Kernel&, int64_t max_threads);
 
 }  // namespace singable

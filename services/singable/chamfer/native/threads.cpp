@@ -15,6 +15,7 @@ constexpr double kMinMultipliesPerThread = 8e6;
 // Several chunks each, so that a thread that is descheduled does not hold up the rest.
 constexpr int64_t kChunksPerThread = 8;
 constexpr int64_t kMinChunkLines = 256, kMaxChunkLines = 16384;
+constexpr int64_t kSketchChunkBytes = 1 << 20;
 
 int64_t worthwhile_threads(const Problem& problem, int64_t max_threads) {
   const double multiplies = static_cast<double>(problem.queries.lines()) *
@@ -30,6 +31,32 @@ int64_t first_song_from(const Packed& songs, int64_t line) {
   return std::lower_bound(begin, songs.offsets.end() - 1, line) - begin;
 }
 
+// Calls `work(start)` for every `chunk`th start from `first` on, short of `end`.
+template <class Work>
+void share_out(int64_t first, int64_t end, int64_t chunk, int64_t threads, const Work& work) {
+  std::atomic<int64_t> next{first};
+  std::exception_ptr failure;
+  std::mutex failure_lock;
+  const auto take_chunks = [&] {
+    try {
+      for (int64_t start; (start = next.fetch_add(chunk)) < end;) work(start);
+    } catch (...) {
+      const std::lock_guard<std::mutex> guard(failure_lock);
+      failure = std::current_exception();
+    }
+  };
+
+  std::vector<std::thread> helpers;
+  try {
+    for (int64_t i = 1; i < threads; ++i) helpers.emplace_back(take_chunks);
+  } catch (const std::exception&) {
+    // A container may cap threads. Those that did start take all the chunks.
+  }
+  take_chunks();
+  for (auto& helper : helpers) helper.join();
+  if (failure) std::rethrow_exception(failure);
+}
+
 }  // namespace
 
 void scan_in_parallel(const Problem& problem, const Kernel& kernel, int64_t max_threads) {
@@ -41,31 +68,18 @@ void scan_in_parallel(const Problem& problem, const Kernel& kernel, int64_t max_
       std::clamp(songs.lines() / (threads * kChunksPerThread), kMinChunkLines, kMaxChunkLines);
 
   // A chunk owns the songs that start in it, so no two threads write the same score.
-  std::atomic<int64_t> next_line{songs.offsets.front()};
-  std::exception_ptr failure;
-  std::mutex failure_lock;
-  const auto work = [&] {
-    try {
-      for (int64_t line; (line = next_line.fetch_add(chunk)) < songs.offsets.back();) {
-        const int64_t first = first_song_from(songs, line);
-        const int64_t end = first_song_from(songs, line + chunk);
-        if (first < end) scanner->scan(first, end);
-      }
-    } catch (...) {
-      const std::lock_guard<std::mutex> guard(failure_lock);
-      failure = std::current_exception();
-    }
-  };
+  share_out(songs.offsets.front(), songs.offsets.back(), chunk, threads, [&](int64_t line) {
+    const int64_t first = first_song_from(songs, line), end = first_song_from(songs, line + chunk);
+    if (first < end) scanner->scan(first, end);
+  });
+}
 
-  std::vector<std::thread> helpers;
-  try {
-    for (int64_t i = 1; i < threads; ++i) helpers.emplace_back(work);
-  } catch (const std::exception&) {
-    // A container may cap threads. Those that did start take all the chunks.
-  }
-  work();
-  for (auto& helper : helpers) helper.join();
-  if (failure) std::rethrow_exception(failure);
+void scan_in_parallel(const Sketches& sketches, const Kernel& kernel, int64_t max_threads) {
+  const int64_t chunk = kSketchChunkBytes / sketches.width;
+  const int64_t threads = std::min(max_threads, sketches.count / chunk);
+  share_out(0, sketches.count, chunk, threads, [&](int64_t row) {
+    kernel.scan_sketches(sketches, row, std::min(row + chunk, sketches.count));
+  });
 }
 
 }  // namespace singable

@@ -5,7 +5,7 @@
 // `Simd` gives the vector operations, and `Dots` the dot products of query rows with a tile.
 #pragma once
 
-#include "scanner.h"
+#include "prefetcher.h"
 
 namespace singable {
 namespace {  // Each kernel compiles its own copy, for its own instructions.
@@ -18,11 +18,6 @@ struct alignas(sizeof(typename Simd::Vector)) TileRow {
 };
 
 inline int64_t round_up(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
-
-// Asks for the next tile a little at a time, so that memory is busy while the multipliers are.
-struct Prefetcher {
-  std::uintptr_t address, stride;
-};
 
 template <class Simd, class Dots>
 class TiledScanner final : public Scanner {
@@ -69,8 +64,7 @@ class TiledScanner final : public Scanner {
   void scan(int64_t first_song, int64_t end_song) const override {
     const Packed& songs = problem_.songs;
     const int64_t end_line = songs.offsets[end_song];
-    const int64_t line_bytes = problem_.dim * (problem_.is_int8 ? 1 : 2);
-    const int64_t stride = kLines * line_bytes / (passes_per_tile_ * dots_.steps()) + 1;
+    Prefetcher ahead(problem_, end_song, kLines, dots_.prefetches(passes_per_tile_));
 
     typename Dots::Tile tile = dots_.make_tile();
     Progress progress{};
@@ -82,10 +76,8 @@ class TiledScanner final : public Scanner {
       song = find_segments(song, line, count, progress);
       // A short last tile repeats its last line, which no segment then reads.
       std::fill(progress.lines + count, progress.lines + kLines, progress.lines[count - 1]);
-      dots_.load_tile(progress.lines, tile);
-
-      Prefetcher ahead{reinterpret_cast<std::uintptr_t>(progress.lines[count - 1] + line_bytes),
-                       static_cast<std::uintptr_t>(stride)};
+      ahead.seek(song, line + count);
+      dots_.load_tile(progress.lines, ahead, tile);
       for (int64_t query = 0; query < problem_.queries.count(); ++query) {
         score_tile(query, tile, ahead, progress);
       }
@@ -98,7 +90,7 @@ class TiledScanner final : public Scanner {
     const Packed& songs = problem_.songs;
     double weight =
         progress.segment_count ? progress.segments[progress.segment_count - 1].weight_so_far : 0;
-    const int64_t line_bytes = problem_.dim * (problem_.is_int8 ? 1 : 2);
+    const int64_t line_bytes = problem_.line_bytes();
     progress.segment_count = 0;
     for (int begin = 0, end; begin < count; begin = end) {
       while (songs.offsets[song + 1] <= line + begin) ++song;
@@ -106,11 +98,12 @@ class TiledScanner final : public Scanner {
       const bool opens = songs.offsets[song] == line + begin;
       const bool closes = songs.offsets[song + 1] == line + end;
       if (opens) weight = 0;
-      for (int i = begin; i < end; ++i) {
-        const int64_t row = songs.first_row(song) + line + i - songs.offsets[song];
-        progress.lines[i] = static_cast<const char*>(songs.vectors) + row * line_bytes;
-        progress.scales.lanes[i] = songs.scales[row];
-        weight += progress.weights.lanes[i] = songs.weights[row];
+      const int64_t row = songs.first_row(song) + line + begin - songs.offsets[song];
+      const char* vector = static_cast<const char*>(songs.vectors) + row * line_bytes;
+      for (int i = begin; i < end; ++i, vector += line_bytes) {
+        progress.lines[i] = vector;
+        progress.scales.lanes[i] = songs.scales[row + i - begin];
+        weight += progress.weights.lanes[i] = songs.weights[row + i - begin];
       }
       progress.segments[progress.segment_count++] = {song, begin, end, opens, closes, weight};
     }
@@ -158,14 +151,17 @@ class TiledScanner final : public Scanner {
     for (int lane = 0; lane < kLines; lane += kLanes) {
       const Vector scales = Simd::load(line_scales.lanes + lane);
       Vector best = Simd::load(line_best.lanes + lane);
-      for (int row = 0; row < rows; ++row) {
+      Vector square[kLanes];
+      UNROLL for (int row = 0; row < kLanes; ++row) {
+        square[row] = Simd::splat(0);
+        if (row >= rows) continue;
         const Vector scale = Simd::multiply(scales, Simd::splat(row_scales[row]));
-        by_line[lane + row] = Simd::multiply(Simd::load(block[row].lanes + lane), scale);
-        best = Simd::maximum(best, by_line[lane + row]);
+        square[row] = Simd::multiply(Dots::load_dots(block[row].lanes + lane), scale);
+        best = Simd::maximum(best, square[row]);
       }
-      for (int row = rows; row < kLanes; ++row) by_line[lane + row] = Simd::splat(0);
       Simd::store(line_best.lanes + lane, best);
-      Simd::transpose(by_line + lane);
+      Simd::transpose(square);
+      UNROLL for (int i = 0; i < kLanes; ++i) by_line[lane + i] = square[i];
     }
   }
 
@@ -176,7 +172,10 @@ class TiledScanner final : public Scanner {
     for (int s = 0; s < progress.segment_count; ++s) {
       const Segment& segment = progress.segments[s];
       Vector best = segment.opens_song ? Simd::splat(kLowest) : Simd::load(carried);
-      for (int i = segment.begin; i < segment.end; ++i) best = Simd::maximum(best, by_line[i]);
+      // From both ends at once, which halves the chain of maxima that wait for each other.
+      for (int i = segment.begin, j = segment.end - 1; i <= j; ++i, --j) {
+        best = Simd::maximum(best, Simd::maximum(by_line[i], by_line[j]));
+      }
       if (segment.closes_song) {
         sums[s] = Simd::multiply_add(best, shares, sums[s]);
       } else {
