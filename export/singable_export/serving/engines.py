@@ -10,8 +10,9 @@ import onnx
 from numpy.typing import NDArray
 
 from singable.errors import ModelUnavailableError
+from singable.models.triton_layout import Tensors
 from singable_export.serving.half_precision import with_half_backbone
-from singable_export.serving.parity import Inputs, check_parity
+from singable_export.serving.parity import check_parity
 from singable_export.serving.targets import LARGEST, TUNED_FOR, Sizes
 
 log = logging.getLogger(__name__)
@@ -89,7 +90,7 @@ def _compile(source: Path, profiles: list[Profile], logger: Any, model: str) -> 
     return bytes(_succeeded(plan, f"build the engine of {model}"))
 
 
-def _run(engine: Any, profile: int, inputs: Inputs) -> NDArray[Any]:
+def _run(engine: Any, profile: int, inputs: Tensors) -> NDArray[Any]:
     """torch only holds the GPU's memory here."""
     import torch
 

@@ -13,9 +13,8 @@ from singable.lyrics.words import split_words
 from singable.models.cues import AUDIO_FRAMES, cues_of, plain_words, pooled_audio
 from singable.models.repository import TOKENIZER, Recipe
 from singable.models.tokens import MAX_TOKENS, LineTokenizer
+from singable.models.triton_layout import Tensors
 from singable.models.word_runs import WordRun
-
-Inputs = dict[str, NDArray[Any]]
 
 # Between two rows of output. For unit vectors it is a cosine of 0.9998.
 LARGEST_DISTANCE = 0.02
@@ -28,7 +27,7 @@ LINES = {
 }
 
 
-def check_parity(graph: Path, encoder: Path, run: Callable[[Inputs], NDArray[Any]]) -> float:
+def check_parity(graph: Path, encoder: Path, run: Callable[[Tensors], NDArray[Any]]) -> float:
     """Returns how far `run` strays. `encoder` is the repository that holds the tokenizer."""
     session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
     shapes = {tensor.name: tensor.shape for tensor in session.get_inputs()}
@@ -44,18 +43,18 @@ def check_parity(graph: Path, encoder: Path, run: Callable[[Inputs], NDArray[Any
     return distance
 
 
-def _lines(tokenizer: LineTokenizer) -> Inputs:
+def _lines(tokenizer: LineTokenizer) -> Tensors:
     [(positions, ids, mask)] = tokenizer.batches(list(LINES), len(LINES) * MAX_TOKENS)
     syllables = np.array(list(LINES.values()), dtype=np.int64)[positions, np.newaxis]
     return {"input_ids": ids, "attention_mask": mask, "syllables": syllables}
 
 
-def _run(tokenizer: LineTokenizer, audio_width: int) -> Inputs:
+def _run(tokenizer: LineTokenizer, audio_width: int) -> Tensors:
     words, chance = split_words(" ".join(LINES))[:32], np.random.default_rng(0)
     times = chance.uniform(0, 0.6, 2 * len(words)).cumsum().reshape(-1, 2)
     run = WordRun(words, times, chance.normal(size=(AUDIO_FRAMES, audio_width)))
     ids, word_tokens = tokenizer.locate(plain_words(words))
-    row: Inputs = {
+    row: Tensors = {
         "input_ids": np.pad(ids, (0, 8)),
         "attention_mask": np.pad(np.ones_like(ids), (0, 8)),
         "word_tokens": word_tokens,

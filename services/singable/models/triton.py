@@ -12,8 +12,13 @@ from singable.lyrics import Line
 from singable.models.cues import CUE_RULES
 from singable.models.profiles import PROFILES
 from singable.models.segmenting import segment_by_rule, segment_with
-from singable.models.triton_connection import Tensors, TritonConnection
-from singable.models.triton_layout import EMBED_LINES, SEGMENT_LINES, TOKENIZER_MODEL, Served
+from singable.models.triton_layout import (
+    EMBED_LINES,
+    SEGMENT_LINES,
+    TOKENIZER_MODEL,
+    Served,
+    Tensors,
+)
 from singable.models.vectors import Vectors
 from singable.models.word_runs import Floats, WordRun
 
@@ -29,6 +34,8 @@ class TritonModels:
     """
 
     def __init__(self, url: str, whisper: str | None = PROFILES["default"].whisper) -> None:
+        from singable.models.triton_connection import TritonConnection  # gRPC is slow to import.
+
         self._triton = TritonConnection(url)
         self._whisper = whisper
         try:

@@ -11,12 +11,10 @@ from collections.abc import Iterable
 from typing import Any
 
 import grpc
-from numpy.typing import NDArray
 
 from singable.errors import InvalidInputError, ModelUnavailableError
+from singable.models.triton_layout import Tensors
 from singable.stages import checkpoint
-
-Tensors = dict[str, NDArray[Any]]
 
 CONTROL_SECONDS = 5.0  # For questions that Triton answers without running a model.
 INFERENCE_SECONDS = 120.0

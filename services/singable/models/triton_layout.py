@@ -3,9 +3,14 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from typing import Any
+
+from numpy.typing import NDArray
 
 from singable.models.repository import Recipe, digest
 from singable.models.segmenting import SegmenterRecipe
+
+Tensors = dict[str, NDArray[Any]]  # By name.
 
 EMBED_LINES = "embed_lines"
 SEGMENT_LINES = "segment_lines"
