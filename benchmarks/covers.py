@@ -8,34 +8,33 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from workbench import Workbench, arguments
 
-from singable.chamfer import chamfer
 from singable.evaluation.covers import answer, summarise
 from singable.evaluation.metrics import average_precision, calibration_error
 from singable.evaluation.queries import LabelledQuery
+from singable.index import Positions
 from singable.matching import Searcher
-from singable.matching.index import pack
-from singable.matching.scan import scan
+from singable.matching.scan import best_first
 from singable.matching.search import has_lyrics
 from singable.matching.verdicts import judge
 
 SMALL_CATALOGUES = (3, 300)
 
 
-def stages(searcher: Searcher, query: LabelledQuery) -> Iterator[tuple[str, NDArray[Any]]]:
-    yield "paper", searcher.paper_scores(query.lyrics)
-    forward, backward = chamfer(pack([query.lyrics]), searcher.index.packed)
-    yield "whitened", forward[0] + backward[0]
-    yield "standardised", scan(searcher.index, query.lyrics, None)
+def stages(searcher: Searcher, query: LabelledQuery) -> Iterator[tuple[str, Positions]]:
+    """The order of all songs after each."""
+    index, songs = searcher.index, np.flatnonzero(searcher.index.alive)
+    yield "paper", best_first(searcher.paper_scores(query.lyrics), index.alive)
+    yield "whitened", songs[np.argsort(-index.scores(query.lyrics, songs))]
+    yield "standardised", searcher.scan.order(query.lyrics, index.alive, len(index), exact=True)
 
 
 def map_by_stage(searcher: Searcher, queries: list[LabelledQuery]) -> dict[str, float]:
     precisions: dict[str, list[float]] = {}
     for query in (query for query in queries if query.right.any()):
-        for name, scores in stages(searcher, query):
-            ranks = np.flatnonzero(query.right[np.argsort(-scores)]) + 1
+        for name, order in stages(searcher, query):
+            ranks = np.flatnonzero(query.right[order]) + 1
             precisions.setdefault(name, []).append(average_precision(ranks))
     return {name: round(float(np.mean(values)), 4) for name, values in precisions.items()}
 
@@ -46,7 +45,9 @@ def error_among(size: int, searcher: Searcher, queries: list[LabelledQuery]) -> 
     confidences, right = [], []
     for query in (query for query in queries if has_lyrics(query.lyrics)):
         version = chance.permutation(np.flatnonzero(query.right))[:1]
-        others = chance.choice(np.flatnonzero(~query.right), size - len(version), replace=False)
+        others = chance.choice(
+            np.flatnonzero(index.alive & ~query.right), size - len(version), replace=False
+        )
         allowed = np.isin(np.arange(len(index)), [*version, *others])
         candidates, _ = searcher.candidates(query.lyrics, allowed)
         best = judge(query.lyrics, candidates, index.count_works(allowed), searcher.calibration)[0]

@@ -24,7 +24,7 @@ def variants_of(
     for query in queries:
         wanted = EXCERPT_SHARE
         if query.right.any() and chance.random() < MISHEARD_SHARE:
-            song = loaded.searcher.index.lyrics[query.right.argmax()]
+            [(_, song)] = loaded.searcher.index.entries([int(query.right.argmax())])
             heard = loaded.encode(mishear(Lyrics(song.lines, song.language), chance))
             query, wanted = replace(query, lyrics=heard), 1
             yield query

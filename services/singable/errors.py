@@ -49,6 +49,10 @@ class NoCatalogueError(CatalogueError):
     code = "no_catalogue"
 
 
+class CatalogueChangedError(CatalogueError):
+    """What a search was about to read has been rewritten since it began."""
+
+
 class ModelUnavailableError(SingableError):
     code = "model_unavailable"
 

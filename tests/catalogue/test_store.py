@@ -25,6 +25,14 @@ def encoded(value):
     return EncodedLyrics.of(lyrics, np.ones(1, TRAITS), np.full((1, 4), value, np.int8))
 
 
+def searched(store):
+    """The one song as a search would read it."""
+    tail = store.journal.tail(0, 0)
+    versions = [song.version for song in tail.written]
+    [entry] = store.journal.entries(versions, tail.state.fingerprint).values()
+    return entry
+
+
 @pytest.fixture
 def store(tmp_path):
     with closing(Catalogue.open(str(tmp_path / "what? 100%"), create=True)) as store:
@@ -35,7 +43,7 @@ def store(tmp_path):
 
 def test_a_song_comes_back_as_it_was_stored(store):
     assert store.get("007") == SONG
-    [(song, lyrics)] = store.snapshot()[1]
+    song, lyrics = searched(store)
     assert (song.fields, lyrics.lines[0].text, lyrics.vectors.tolist()) == (
         SONG.fields,
         "夜",
@@ -58,9 +66,9 @@ def test_a_write_from_a_stale_read_is_refused(store):
 def test_two_fingerprints_never_meet(store):
     assert not store.activate("new", None)
     store.put_vectors([(SONG, encoded(2))], "new")
-    assert store.snapshot()[1][0][1].vectors.max() == 1
+    assert searched(store)[1].vectors.max() == 1
     assert store.activate("new", None)
-    assert store.snapshot()[1][0][1].vectors.max() == 2
+    assert searched(store)[1].vectors.max() == 2
     with pytest.raises(CatalogueError, match="reindexed"):
         store.put([(None, Song("late", lyrics="x"), encoded(1))], "old")
 

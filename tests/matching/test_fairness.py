@@ -4,9 +4,10 @@ import pytest
 from singable.catalogue import EncodedLyrics, Song
 from singable.catalogue.records import TRAITS
 from singable.chamfer import quantise
+from singable.index import Index
 from singable.lyrics import Line, Lyrics
-from singable.matching import Calibration, Index
-from singable.matching.scan import best_first, scan, shortlist
+from singable.matching import Calibration, scan
+from singable.matching.scan import Scan, finalists
 from singable.models.vectors import meaning_of, unit
 
 
@@ -16,24 +17,45 @@ def encoded(vectors, language):
     return EncodedLyrics.of(Lyrics((), language), traits, quantised)
 
 
-def test_a_cover_outranks_strangers_in_the_querys_own_unwhitened_language():
+@pytest.fixture(params=["small", "shortlist", "exact"])
+def order(request, monkeypatch):
+    """The scan's order, as each size of catalogue has it."""
+    if request.param != "small":
+        monkeypatch.setattr(scan, "RANKED_WHOLE", 10)
+        monkeypatch.setattr(scan, "SHORTEST_SHORTLIST", 40)
+
+    def order(index, query, works, allowed=None):
+        allowed = index.alive if allowed is None else allowed
+        return Scan(index).order(query, allowed, works, exact=request.param == "exact")
+
+    return order
+
+
+def test_a_cover_outranks_strangers_in_the_querys_own_unwhitened_language(order):
     draw = np.random.default_rng(0).standard_normal
     accent, original = 1.5 * draw(128), draw((16, 128))
     songs = [encoded(original, "en")]
     songs += [encoded(draw((16, 128)), "en") for _ in range(80)]
     songs += [encoded(draw((16, 128)) + accent, "fi") for _ in range(30)]
-    index = Index([(Song(str(n)), song) for n, song in enumerate(songs)])
-    assert scan(index, encoded(original + draw((16, 128)) + accent, "fi"), 1).argmax() == 0
+    index = Index.of([(Song(str(n)), song) for n, song in enumerate(songs)])
+    assert order(index, encoded(original + draw((16, 128)) + accent, "fi"), works=3)[0] == 0
 
 
-def test_five_thousand_versions_hide_no_other_work():
+def test_five_thousand_versions_hide_no_other_work(order):
     draw = np.random.default_rng(0).standard_normal
-    hit = encoded(draw((4, 32)), "en")
+    hit = encoded(draw((4, 64)), "en")
     entries = [(Song(f"v{n}", work="hit"), hit) for n in range(5000)]
-    index = Index(entries + [(Song(str(n)), encoded(draw((4, 32)), "en")) for n in range(9)])
-    chosen = shortlist(index, best_first(scan(index, hit, 1), index.select({})), works=10)
+    index = Index.of(entries + [(Song(str(n)), encoded(draw((4, 64)), "en")) for n in range(9)])
+    chosen = finalists(index, order(index, hit, works=10), works=10)
     assert len(set(index.works[chosen])) == 10
     assert len(chosen) < 20
+
+
+def test_a_filter_is_applied_before_the_shortlist(order):
+    draw = np.random.default_rng(0).standard_normal
+    songs = [encoded(draw((4, 64)), "en") for _ in range(300)]
+    index = Index.of([(Song(str(n), artist=str(n % 100)), song) for n, song in enumerate(songs)])
+    assert set(order(index, songs[0], 5, index.select({"artist": "7"}))) == {7, 107, 207}
 
 
 def test_confidence_falls_with_catalogue_size_and_with_rivals():

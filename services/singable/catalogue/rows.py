@@ -1,16 +1,27 @@
 """Records to table rows, and back."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Row
 
 from singable.catalogue.records import TRAITS, EncodedLyrics, Song, StoredTranscript
+from singable.catalogue.schema import songs, vectors
+
+SONG_COLUMNS = [songs.c[field.name] for field in fields(Song)]
+LABEL_COLUMNS = [column for column in SONG_COLUMNS if column.name not in ("lyrics", "transcript")]
+VECTOR_COLUMNS = [vectors.c.language, vectors.c.lines, vectors.c.traits, vectors.c.vectors]
 
 
-def song_row(song: Song) -> dict[str, Any]:
-    return asdict(song)
+def song_row(song: Song, revision: int) -> dict[str, Any]:
+    audio_sha256 = song.transcript and song.transcript.audio_sha256
+    return asdict(song) | {"revision": revision, "audio_sha256": audio_sha256}
+
+
+def labels_from(row: Row[Any]) -> Song:
+    """From a row that begins with `LABEL_COLUMNS`."""
+    return Song(**{column.name: value for column, value in zip(LABEL_COLUMNS, row, strict=False)})
 
 
 def song_from(row: Row[Any]) -> Song:

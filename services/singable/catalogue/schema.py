@@ -6,13 +6,14 @@ from sqlalchemy import (
     Boolean,
     Column,
     ForeignKey,
+    Index,
     LargeBinary,
     MetaData,
     Table,
     Text,
 )
 
-VERSION = "1"
+VERSION = "2"
 
 metadata = MetaData()
 
@@ -23,6 +24,23 @@ state = Table(
     Column("revision", BigInteger, nullable=False),
     Column("fingerprint", Text),
     Column("statistics", Text),
+)
+
+# A row for each revision, with a random stamp.
+writes = Table(
+    "writes",
+    metadata,
+    Column("revision", BigInteger, primary_key=True, autoincrement=False),
+    Column("stamp", Text, nullable=False),
+)
+
+# The ids of the songs that each revision replaced or removed.
+retired = Table(
+    "retired",
+    metadata,
+    Column("revision", BigInteger, primary_key=True),
+    Column("song_id", Text, primary_key=True),
+    Column("removed", Boolean, nullable=False),
 )
 
 songs = Table(
@@ -39,6 +57,9 @@ songs = Table(
     Column("use_transcript", Boolean, nullable=False),
     Column("file", Text),
     Column("revision", BigInteger, nullable=False),
+    Column("audio_sha256", Text),
+    Index("songs_by_revision", "revision", "id"),
+    Index("songs_by_audio", "audio_sha256"),
 )
 
 vectors = Table(
@@ -52,7 +73,7 @@ vectors = Table(
     Column("vectors", LargeBinary, nullable=False),
 )
 
-# A cache of everything heard, queries included. A song's own transcript is in `songs`.
+# A cache of what was heard in queries. A song's own transcript is in `songs`.
 heard = Table(
     "heard",
     metadata,

@@ -8,6 +8,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 from singable.errors import CatalogueError, NoCatalogueError
 
 FILE_NAME = "catalogue.sqlite"
+INDEX_FOLDER = ".index"
 SECONDS_TO_WAIT_FOR_A_WRITER = 120
 
 

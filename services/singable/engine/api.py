@@ -5,21 +5,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
-from threading import Lock
 from typing import Any, Self, cast, get_args
 
 from singable.catalogue import Catalogue, Song
 from singable.engine.adding import Added, AddOptions, add_sources
 from singable.engine.indexing import active_encoder, refit_statistics
 from singable.engine.info import describe_runtime
-from singable.engine.runtime import Runtime
-from singable.engine.searching import LoadedCatalogue, compare_lyrics
+from singable.engine.runtime import Runtime, once
+from singable.engine.searching import LiveCatalogue, compare_lyrics
 from singable.engine.words import Use, check_lines, query_lyrics, stored_lyrics
 from singable.errors import (
     CatalogueError,
     InvalidInputError,
     ModelUnavailableError,
-    RevisionNotReachedError,
     SongNotFoundError,
 )
 from singable.lyrics import Lyrics, RawLine, assemble, normalise_language
@@ -43,8 +41,6 @@ class Engine:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._loaded: LoadedCatalogue | None = None
-        self._loading = Lock()
 
     @classmethod
     def open(
@@ -59,6 +55,7 @@ class Engine:
         return cls(Runtime(load_settings(catalogue=location, **settings), progress))
 
     def close(self) -> None:
+        vars(self).pop("_live", None)
         self._runtime.close()
 
     def __enter__(self) -> Self:
@@ -123,8 +120,11 @@ class Engine:
         if top < 1 or score not in get_args(Score):
             raise InvalidInputError("top must be 1 or more, and score `singable` or `paper`")
         catalogue = self._runtime.catalogue()
-        withhold = self._runtime.settings.withhold_lyrics
-        options = SearchOptions(top, all_versions, score, where or {}, withhold_lyrics=withhold)
+        settings = self._runtime.settings
+        exact = exact or settings.device == "cuda"  # There a full scan is faster than a shortlist.
+        options = SearchOptions(
+            top, all_versions, score, where or {}, None, settings.withhold_lyrics, exact
+        )
         if isinstance(query, Song):
             lyrics, options = (
                 stored_lyrics(self._runtime, query, use),
@@ -133,12 +133,7 @@ class Engine:
         else:
             query = self._one(query, language)
             lyrics = query_lyrics(self._runtime, query, use, catalogue)
-        loaded = self._current()
-        if revision is not None and loaded.state.revision < revision:
-            raise RevisionNotReachedError(
-                f"the catalogue is at revision {loaded.state.revision}, not yet {revision}"
-            )
-        return loaded.identify(query.id, lyrics, options)
+        return self._live.identify(query.id, lyrics, options, revision)
 
     def compare(
         self, a: Input, b: Input, *, language: str | None = None, use: Use | None = None
@@ -182,11 +177,10 @@ class Engine:
 
     def remove(self, *song_ids: str) -> int:
         """Take songs down, words and all, and return the revision. An unknown id removes none."""
-        self._loaded = None
-        return self._runtime.catalogue().remove([self.song(song_id).id for song_id in song_ids])
+        return self._live.remove([self.song(song_id).id for song_id in song_ids])
 
     def reindex(self, *, refit: bool = False) -> int:
-        """Bring the vectors up to date, and return the revision.
+        """Bring the vectors up to date, build the index cache anew, and return the revision.
 
         `refit` first makes new statistics from this catalogue's own songs.
         """
@@ -194,6 +188,7 @@ class Engine:
             refit_statistics(self._runtime)
         else:
             active_encoder(self._runtime, reindexing=True)
+        self._live.compact()
         return self._runtime.catalogue().state().revision
 
     def info(self) -> dict[str, Any]:
@@ -215,11 +210,9 @@ class Engine:
                 raise
         active_encoder(self._runtime)
 
-    def _current(self) -> LoadedCatalogue:
-        with self._loading:
-            if self._loaded is None or self._loaded.state != self._runtime.catalogue().state():
-                self._loaded = LoadedCatalogue.load(self._runtime)
-            return self._loaded
+    @once
+    def _live(self) -> LiveCatalogue:
+        return LiveCatalogue(self._runtime)
 
     def _one(self, song: Input, language: str | None) -> Source:
         found = list(islice(self.read(song, language=language), 2))

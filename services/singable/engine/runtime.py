@@ -6,6 +6,7 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from singable.catalogue import Catalogue
+from singable.errors import ModelUnavailableError
 from singable.limits import Limits
 from singable.lyrics import Lyrics, parse_lyrics
 from singable.matching import LyricsEncoder, Statistics
@@ -102,6 +103,12 @@ class Runtime:
                 statistics = Statistics(self.catalogue().statistics(statistics_name))
             elif shipped := self.profile.part(STATISTICS_PART):
                 statistics = Statistics(shipped.read_bytes())
+                if self.settings.triton and statistics.recipe != self.models.recipe.name:
+                    self.forget_models()
+                    raise ModelUnavailableError(
+                        f"Triton at {self.settings.triton} does not serve this profile: "
+                        "set SINGABLE_PROFILE, _BACKBONE and _TRAINED_PARTS as for its build"
+                    )
             encoders[statistics_name] = LyricsEncoder(self.models, statistics)
         return encoders[statistics_name]
 

@@ -29,10 +29,13 @@ def answer(searcher: Searcher, query: LabelledQuery, score: Score = "singable") 
     """Every song is ranked by its own score: the catalogue's `work` labels lift no version."""
     options = SearchOptions(top=1, all_versions=True, score=score, excluded_id=query.itself)
     outcome = searcher.search(query.lyrics, options)
-    if not outcome.matches:  # No lyrics: a miss, with the right songs ranked last.
-        return Answer(np.flatnonzero(np.sort(query.right)) + 1, outcome.verdict, None)
     ranks = np.flatnonzero(query.right[outcome.ranking]) + 1
-    return Answer(ranks, outcome.verdict, outcome.matches[0].confidence)
+    # With no lyrics, or outside a large catalogue's shortlist, the right songs rank last.
+    songs, missed = np.count_nonzero(searcher.index.alive), query.right.sum() - len(ranks)
+    ranks = np.concatenate([ranks, np.arange(songs - missed, songs) + 1])
+    return Answer(
+        ranks, outcome.verdict, outcome.matches[0].confidence if outcome.matches else None
+    )
 
 
 def summarise(answers: Sequence[Answer]) -> dict[str, float | int | None]:

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from singable.catalogue import EncodedLyrics
 from singable.engine.runtime import Runtime
 from singable.engine.searching import LoadedCatalogue
 from singable.engine.words import Use, query_lyrics
 from singable.errors import FATAL_ERRORS, InvalidInputError, SingableError
-from singable.matching.index import Mask
+from singable.index import Mask
 from singable.sources import Failure, read_sources
 
 
@@ -32,8 +30,6 @@ def labelled_queries(
     on_failure: Callable[[Failure], None],
 ) -> Iterator[LabelledQuery]:
     index = loaded.searcher.index
-    works = np.array([song.work or song.id for song in index.songs], dtype=object)
-    positions = {song.id: position for position, song in enumerate(index.songs)}
     sources = list(read_sources(manifests, limits=runtime.settings.limits))
     with runtime.progress.task(f"Searching for {', '.join(manifests)}", len(sources)) as report:
         for done, source in enumerate(sources):
@@ -50,8 +46,9 @@ def labelled_queries(
             except SingableError as error:
                 on_failure(Failure(source.id, error))
                 continue
-            right, itself = works == source.work, None
+            right, itself = index.of_work(source.work), None
+            namesake = index.with_id(source.id)
             # A recording may share its id with its own typed lyrics, and should then find them.
-            if source.id in positions and index.lyrics[positions[source.id]].lines == lyrics.lines:
-                right[positions[source.id]], itself = False, source.id
+            if any(own.lines == lyrics.lines for _, own in index.entries(*namesake.nonzero())):
+                right, itself = right & ~namesake, source.id
             yield LabelledQuery(source.id, lyrics, right, itself)

@@ -7,12 +7,34 @@ from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
 from singable.chamfer import PackedSongs, chamfer, quantise
-from singable.matching.index import pack
+from singable.index import Index, pack
 from singable.matching.statistics import Statistics
 from singable.models.vectors import meaning_of, with_meaning
 
+SONGS_AT_ONCE = 500
 
-def pack_plain(songs: Sequence[EncodedLyrics], statistics: Statistics | None) -> PackedSongs:
+
+class PaperScores:
+    """Reads every song of the index from the catalogue, and holds it in memory."""
+
+    def __init__(self, index: Index, statistics: Statistics | None, threads: int | None) -> None:
+        self._alive, self._statistics, self._threads = index.alive, statistics, threads
+        positions = np.flatnonzero(index.alive)
+        pages = np.split(positions, range(SONGS_AT_ONCE, len(positions), SONGS_AT_ONCE))
+        self._pages = [
+            _pack_plain([lyrics for _, lyrics in index.entries(page)], statistics) for page in pages
+        ]
+
+    def of(self, query: EncodedLyrics) -> NDArray[np.float32]:
+        """One for each position in the index."""
+        ours = _pack_plain([query], self._statistics)
+        directions = [chamfer(ours, songs, self._threads) for songs in self._pages]
+        scores = np.full(len(self._alive), -np.inf, dtype=np.float32)
+        scores[self._alive] = np.concatenate([(a[0] + b[0]) / 2 for a, b in directions])
+        return scores
+
+
+def _pack_plain(songs: Sequence[EncodedLyrics], statistics: Statistics | None) -> PackedSongs:
     """The songs' vectors as they left the line encoder, weighted by their repeats."""
     packed = pack(songs)
     vectors, scales = packed.vectors, packed.scales
@@ -23,10 +45,3 @@ def pack_plain(songs: Sequence[EncodedLyrics], statistics: Statistics | None) ->
         vectors, scales = quantise(plain)
     repeats = np.concatenate([song.traits["repeats"] for song in songs])
     return PackedSongs(vectors, scales, repeats, packed.offsets)
-
-
-def paper_scores(
-    query: PackedSongs, songs: PackedSongs, threads: int | None
-) -> NDArray[np.float32]:
-    forward, backward = chamfer(query, songs, threads)
-    return np.asarray((forward[0] + backward[0]) / 2)

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
+from singable.index import Index
 from singable.matching.alignment import align
 from singable.matching.evidence import FEATURES, Evidence, gather_evidence
 from singable.matching.gains import GainRules, Lines, Similarities, jump_costs, pairing_gains
-from singable.matching.index import Index
+from singable.stages import checkpoint
 
 MOST_CELLS = 2_000_000  # Line pairs held at once, which bounds memory for very long songs.
 
@@ -36,8 +37,10 @@ class Reranker:
         weights = np.array([self.weights[name] for name in FEATURES])
         ours = Lines.of([query])
         candidates = []
-        for chunk in _chunks(index, songs, MOST_CELLS // len(query.traits)):
-            theirs = Lines.of([index.lyrics[position] for position in chunk])
+        lyrics = {at: entry[1] for at, entry in zip(songs, index.entries(songs), strict=True)}
+        for chunk in _chunks(lyrics, MOST_CELLS // len(query.traits)):
+            checkpoint()
+            theirs = Lines.of([lyrics[position] for position in chunk])
             similar = Similarities.between(ours, theirs, self.rarity)
             gains = pairing_gains(ours, theirs, similar, self.rules)
             paths = align(gains, theirs.offsets, jump_costs(theirs, self.rules))
@@ -48,12 +51,12 @@ class Reranker:
         return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.position))
 
 
-def _chunks(index: Index, songs: Sequence[int], most_lines: int) -> Iterator[list[int]]:
+def _chunks(songs: Mapping[int, EncodedLyrics], most_lines: int) -> Iterator[list[int]]:
     chunk: list[int] = []
     lines = 0
-    for position in songs:
+    for position, lyrics in songs.items():
         chunk.append(position)
-        lines += len(index.lyrics[position].traits)
+        lines += len(lyrics.traits)
         if lines >= most_lines:
             yield chunk
             chunk, lines = [], 0

@@ -1,44 +1,87 @@
-"""The first pass: one Chamfer scan of the catalogue, made fair across languages."""
+"""The first pass: Chamfer scores made fair across languages, of every song or of a shortlist."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
-from singable.chamfer import chamfer
-from singable.matching.index import Index, Mask, pack
+from singable.index import Index, Mask, Positions
+from singable.index.index import count_distinct
+from singable.matching.fairness import Reference
 
-PRIOR_SONGS = 3  # A language with this few songs is judged half by the whole catalogue's scores.
-VERSIONS_PER_WORK = 8  # In a shortlist, so that one much-covered work cannot fill it.
-
-
-def scan(index: Index, query: EncodedLyrics, threads: int | None) -> NDArray[np.float64]:
-    """How unusual each song's score is for a song of its language and length."""
-    forward, backward = chamfer(pack([query]), index.packed, threads)
-    scores = (forward[0] + backward[0]) / 2
-    weights = 1 / np.bincount(index.works)[index.works]  # Each work has one vote.
-    # The best of many lines is higher by chance than the best of few.
-    size = np.log(np.diff(index.packed.offsets))
-    size -= np.average(size, weights=weights)
-    slope = (weights * size) @ scores / ((weights * size) @ size + PRIOR_SONGS)
-    centred = scores - slope * size - np.average(scores, weights=weights)
-
-    counts = np.bincount(index.languages, weights)
-    centred -= (np.bincount(index.languages, weights * centred) / counts)[index.languages] * (
-        counts / (counts + PRIOR_SONGS)
-    )[index.languages]
-    squares = np.bincount(index.languages, weights * centred**2)
-    variances = (squares + PRIOR_SONGS * squares.sum() / counts.sum()) / (counts + PRIOR_SONGS)
-    return np.asarray(centred / np.sqrt(variances + 1e-12)[index.languages])
+VERSIONS_PER_WORK = 8  # Among those reranked, so that one much-covered work cannot fill them.
+RANKED_WHOLE = 20_000  # Songs. In a larger catalogue only the best are put in order.
+SHORTLIST_SHARE = 0.02
+SHORTEST_SHORTLIST = 4_000
 
 
-def best_first(scores: NDArray[np.floating], allowed: Mask) -> NDArray[np.intp]:
+class Scan:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    def order(self, query: EncodedLyrics, allowed: Mask, works: int, exact: bool) -> Positions:
+        """Allowed songs, best first: all of a small catalogue, else at least `works` works."""
+        index, reference = self._index, self._reference
+        scores = index.scores(query, reference.positions)
+        fair = reference.fairness(scores)
+        if self._is_small:
+            positions = reference.positions
+        elif exact:
+            count = works * VERSIONS_PER_WORK
+            return self._varied(
+                lambda among: index.best(query, count, *fair, among), allowed, works
+            )
+        else:
+            positions = self._shortlist(query, allowed, works)
+            scores = index.scores(query, positions)
+        scores = fair.apply(scores, index.sizes[positions], index.languages[positions])
+        return positions[best_first(scores, allowed[positions])]
+
+    @cached_property
+    def _is_small(self) -> bool:
+        return int(np.count_nonzero(self._index.alive)) <= RANKED_WHOLE
+
+    @cached_property
+    def _reference(self) -> Reference:
+        return Reference.whole(self._index) if self._is_small else Reference.sampled(self._index)
+
+    def _shortlist(self, query: EncodedLyrics, allowed: Mask, works: int) -> Positions:
+        """The songs whose mean vector is most like the query's, as rising positions."""
+        count = max(SHORTEST_SHORTLIST, round(SHORTLIST_SHARE * len(allowed)), works)
+        index, reference = self._index, self._reference
+        rough = index.resemblance(query)
+        # Else the songs of the query's own language could take every place.
+        fair = reference.fairness(rough[reference.positions])
+        resemblance = fair.apply(rough, index.sizes, index.languages)
+
+        def best(among: Mask) -> Positions:
+            if np.count_nonzero(among) <= count:
+                return np.flatnonzero(among)
+            values = resemblance if among.all() else np.where(among, resemblance, -np.inf)
+            return np.flatnonzero(values >= np.partition(values, -count)[-count])
+
+        return np.sort(self._varied(best, allowed, max(works, count // VERSIONS_PER_WORK)))
+
+    def _varied(self, best: Callable[[Mask], Positions], allowed: Mask, works: int) -> Positions:
+        """Asks for the `best` again, among other works, while a few works fill all the places."""
+        found = best(allowed)
+        while count_distinct(self._index.works[found]) < works:
+            allowed = allowed & ~np.isin(self._index.works, self._index.works[found])
+            if not allowed.any():
+                break
+            found = np.concatenate([found, best(allowed)])
+        return found
+
+
+def best_first(scores: NDArray[np.floating], allowed: Mask) -> Positions:
     order = np.argsort(-scores, kind="stable")
     return order[allowed[order]]
 
 
-def shortlist(index: Index, order: NDArray[np.intp], works: int) -> list[int]:
+def finalists(index: Index, order: Positions, works: int) -> list[int]:
     """The best songs of the first `works` works in `order`."""
     versions: Counter[int] = Counter()
     chosen = []

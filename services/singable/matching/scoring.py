@@ -32,7 +32,7 @@ class Calibration:
         """
         logits = self.slope * scores
         nothing = self.bias + math.log(works)
-        return np.asarray(np.exp(logits - np.logaddexp.reduce([nothing, *logits])))
+        return np.asarray(np.exp(logits - np.logaddexp.reduce(logits, initial=nothing)))
 
     def alone(self, score: float, works: int) -> float:
         """The confidence that a score would earn with no rival."""

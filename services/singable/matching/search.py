@@ -1,4 +1,4 @@
-"""One search: scan, shortlist, rerank, judge, and look for a medley."""
+"""One search: scan, rerank, judge, and look for a medley."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -9,25 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
-from singable.chamfer import PackedSongs
-from singable.matching.index import Index, Mask
+from singable.index import Index, Mask
 from singable.matching.letters import BUCKETS
 from singable.matching.medleys import Part, split
-from singable.matching.paper import pack_plain, paper_scores
+from singable.matching.paper import PaperScores
 from singable.matching.report import describe
 from singable.matching.rerank import Candidate, Reranker
 from singable.matching.results import Match, Reason, Verdict
-from singable.matching.scan import best_first, scan, shortlist
+from singable.matching.scan import Scan, best_first, finalists
 from singable.matching.scoring import Scoring
 from singable.matching.statistics import Statistics
 from singable.matching.stock import substance
 from singable.matching.verdicts import Judgement, judge
+from singable.stages import stage
 
 Score = Literal["singable", "paper"]
 
 FEWEST_WORDS = 3  # Fewer different words than this, stock ones aside, are no lyrics.
-SHORTLIST_LINES = 1600  # Works times query lines: a clip is cheap to align and hard to scan for.
-SHORTLIST_WORKS = (80, 300)
+RERANKED_LINES = 1600  # Works times query lines: a clip is cheap to align and hard to scan for.
+RERANKED_WORKS = (80, 300)
 MOST_MEDLEY_PARTS = 12
 
 
@@ -39,11 +39,12 @@ class SearchOptions:
     where: Mapping[str, str] = field(default_factory=dict)
     excluded_id: str | None = None
     withhold_lyrics: bool = False
+    exact: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """`ranking` is every song searched, best first, as positions in the index."""
+    """`ranking` is the songs that the scan put in order, best first, as positions in the index."""
 
     verdict: Verdict
     reason: Reason
@@ -61,6 +62,7 @@ class Searcher:
         threads: int | None = None,
     ) -> None:
         self.index = index
+        self.scan = Scan(index)
         self.calibration = scoring.calibration
         self.calibrated = scoring.calibration.fingerprint == fingerprint
         rarity = statistics.rarity if statistics else np.ones(BUCKETS, dtype=np.float32)
@@ -85,16 +87,11 @@ class Searcher:
             candidate = judgement.candidate
             place = candidate.position if options.all_versions else candidate.work
             places.setdefault(place, (part, judgement))
+        shown = list(places.values())[: options.top]
+        entries = self.index.entries(judgement.candidate.position for _, judgement in shown)
         matches = tuple(
-            describe(
-                judgement,
-                query,
-                part.rows,
-                self.index.songs[judgement.candidate.position],
-                self.index.lyrics[judgement.candidate.position],
-                options.withhold_lyrics,
-            )
-            for part, judgement in list(places.values())[: options.top]
+            describe(judgement, query, part.rows, *entry, options.withhold_lyrics)
+            for (part, judgement), entry in zip(shown, entries, strict=True)
         )
         reranked = list(dict.fromkeys(judgement.candidate.position for _, judgement in listed))
         ranking = np.concatenate([reranked, order[~np.isin(order, reranked)]])
@@ -107,17 +104,20 @@ class Searcher:
     def candidates(
         self, query: EncodedLyrics, allowed: Mask, options: SearchOptions | None = None
     ) -> tuple[list[Candidate], NDArray[np.intp]]:
-        """The reranked shortlist, and the scan's order of every allowed song."""
-        order = best_first(scan(self.index, query, self._threads), allowed)
-        songs = self._shortlist(query, order, options or SearchOptions())
-        return self.reranker.rerank(self.index, query, songs), order
+        """The reranked finalists, and the scan's order."""
+        options = options or SearchOptions()
+        with stage("scan"):
+            order = self.scan.order(query, allowed, _works_reranked(query, options), options.exact)
+        return self._rerank(query, order, options), order
 
-    def _shortlist(
+    def _rerank(
         self, query: EncodedLyrics, order: NDArray[np.intp], options: SearchOptions
-    ) -> list[int]:
-        works = int(np.clip(SHORTLIST_LINES // len(query.traits), *SHORTLIST_WORKS))
-        songs = shortlist(self.index, order, max(works, options.top))
-        return list({*songs, *order[: options.top].tolist()}) if options.all_versions else songs
+    ) -> list[Candidate]:
+        songs = finalists(self.index, order, _works_reranked(query, options))
+        if options.all_versions:
+            songs = list({*songs, *order[: options.top].tolist()})
+        with stage("rerank"):
+            return self.reranker.rerank(self.index, query, songs)
 
     def _judge(
         self, query: EncodedLyrics, candidates: list[Candidate], allowed: Mask
@@ -131,10 +131,10 @@ class Searcher:
         whole = Part.whole(query)
         candidates, order = self.candidates(query, allowed, options)
         listed = [(whole, judgement) for judgement in self._judge(query, candidates, allowed)]
-        return self._medley(whole, candidates, allowed) + listed, order
+        return self._medley(whole, candidates, allowed, options.exact) + listed, order
 
     def _medley(
-        self, rest: Part, candidates: list[Candidate], allowed: Mask
+        self, rest: Part, candidates: list[Candidate], allowed: Mask, exact: bool
     ) -> list[tuple[Part, Judgement]]:
         """Stretches of the query that each match a different work, if there are several."""
         found: dict[int, tuple[Part, Judgement]] = {}
@@ -145,7 +145,8 @@ class Searcher:
             part = halves[0] if halves else rest
             if halves:
                 songs = [candidate.position for candidate in candidates]
-                candidates = self.reranker.rerank(self.index, part.lyrics, songs)
+                with stage("rerank"):
+                    candidates = self.reranker.rerank(self.index, part.lyrics, songs)
             best = self._judge(part.lyrics, candidates, allowed)[0]
             if best.verdict is not Verdict.MATCH:
                 break
@@ -153,7 +154,7 @@ class Searcher:
             if not halves:
                 break
             rest = halves[1]
-            candidates, _ = self.candidates(rest.lyrics, allowed)
+            candidates, _ = self.candidates(rest.lyrics, allowed, SearchOptions(exact=exact))
         by_score = sorted(found.values(), key=lambda entry: -entry[1].candidate.score)
         return by_score if len(found) > 1 else []
 
@@ -163,7 +164,7 @@ class Searcher:
         """The paper's score sets the order; verdicts and lines still come from the alignment."""
         scores = self.paper_scores(query)
         order = best_first(scores, allowed)
-        candidates = self.reranker.rerank(self.index, query, self._shortlist(query, order, options))
+        candidates = self._rerank(query, order, options)
         judgements = [
             replace(
                 one, candidate=replace(one.candidate, score=scores.item(one.candidate.position))
@@ -174,11 +175,16 @@ class Searcher:
         return [(Part.whole(query), judgement) for judgement in judgements], order
 
     def paper_scores(self, query: EncodedLyrics) -> NDArray[np.float32]:
-        return paper_scores(pack_plain([query], self._statistics), self._plain, self._threads)
+        with stage("scan"):
+            return self._paper.of(query)
 
     @cached_property
-    def _plain(self) -> PackedSongs:
-        return pack_plain(self.index.lyrics, self._statistics)
+    def _paper(self) -> PaperScores:
+        return PaperScores(self.index, self._statistics, self._threads)
+
+
+def _works_reranked(query: EncodedLyrics, options: SearchOptions) -> int:
+    return max(int(np.clip(RERANKED_LINES // len(query.traits), *RERANKED_WORKS)), options.top)
 
 
 def has_lyrics(query: EncodedLyrics) -> bool:

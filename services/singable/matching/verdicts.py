@@ -37,14 +37,16 @@ def judge(
     for candidate in candidates:
         best.setdefault(candidate.work, candidate.score)
     assumed = max(works, FEWEST_WORKS_ASSUMED)
+    places = {work: place for place, work in enumerate(best)}
+    leaders = np.array(list(best.values()))
 
     judgements = []
     for candidate in candidates:
         # Only other works are rivals: a work's many versions never lower each other.
-        rivals = [score for work, score in best.items() if work != candidate.work]
-        scores = np.array([candidate.score, *rivals])
+        scores, place = leaders.copy(), places[candidate.work]
+        scores[place], scores[0] = scores[0], candidate.score
         cautious = calibration.confidences(scores, assumed)[0]
-        rival = rivals[0] if rivals else -np.inf
+        rival = scores[1:].max(initial=-np.inf)
         if calibration.alone(candidate.score, assumed) < calibration.match and (
             cautious < calibration.review
         ):

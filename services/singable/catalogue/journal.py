@@ -1,0 +1,145 @@
+"""What was written after a given revision: how an index follows the catalogue.
+
+Every writer first raises the revision in the one row of `state`, and holds that row until it
+commits. Commits therefore land in the order of their revisions, and a follower misses none.
+"""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, Select, func, literal, select, tuple_
+
+from singable.catalogue.database import PAGE, Database
+from singable.catalogue.records import EncodedLyrics, Song, State
+from singable.catalogue.rows import LABEL_COLUMNS, VECTOR_COLUMNS, encoded_from, labels_from
+from singable.catalogue.schema import retired, songs, state, vectors, writes
+from singable.errors import CatalogueChangedError
+
+
+class Version(NamedTuple):
+    """A song as one write left it."""
+
+    id: str
+    revision: int
+
+
+class Written(NamedTuple):
+    """What a scan needs of a song. The lyrics come without their lines."""
+
+    version: Version
+    work: str | None
+    lyrics: EncodedLyrics
+
+
+class Retired(NamedTuple):
+    """From `revision` on, the song's earlier versions are replaced, or `removed`."""
+
+    revision: int
+    song_id: str
+    removed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Tail:
+    """The latest changes, read at one revision."""
+
+    state: State
+    written: list[Written]
+    retired: list[Retired]
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def stamp(self, revision: int) -> str | None:
+        """Tells this history from another with the same revisions, such as a restored backup's."""
+        with self._database.transaction() as sql:
+            return sql.scalar(select(writes.c.stamp).where(writes.c.revision == revision))
+
+    def count(self, after: int) -> int:
+        with self._database.transaction() as sql:
+            query = select(func.count()).select_from(songs).where(songs.c.revision > after)
+            return sql.execute(query).scalar_one()
+
+    def written(self, after: int, until: State) -> Iterator[list[Written]]:
+        """In pages that hold up no writer. What changes meanwhile is in a later tail."""
+        for rows in self._pages(_written(until.fingerprint), after, until):
+            yield list(map(_written_from, rows))
+
+    def labels(self, after: int, until: State) -> Iterator[Song]:
+        """The songs of the same revisions, without their words."""
+        for rows in self._pages(select(*LABEL_COLUMNS, songs.c.revision), after, until):
+            yield from map(labels_from, rows)
+
+    def tail(self, written_after: int, retired_after: int) -> Tail:
+        with self._database.transaction() as sql:
+            now = read_state(sql)
+            new = _written(now.fingerprint).where(songs.c.revision > written_after)
+            written = list(map(_written_from, sql.execute(new.order_by(*_ORDER))))
+            gone = sql.execute(select(retired).where(retired.c.revision > retired_after))
+            return Tail(now, written, [Retired(*row) for row in gone])
+
+    def entries(
+        self, versions: Sequence[Version], fingerprint: str | None
+    ) -> Mapping[Version, tuple[Song, EncodedLyrics]]:
+        """These very versions, without their source text."""
+        query = select(*LABEL_COLUMNS, songs.c.revision, *VECTOR_COLUMNS).join(vectors)
+        query = query.where(vectors.c.fingerprint == fingerprint)
+        found = {}
+        with self._database.transaction() as sql:
+            for start in range(0, len(versions), PAGE):
+                ids = [version.id for version in versions[start : start + PAGE]]
+                for row in sql.execute(query.where(songs.c.id.in_(ids))):
+                    lyrics = encoded_from(*row[-len(VECTOR_COLUMNS) :])
+                    found[Version(row.id, row.revision)] = labels_from(row), lyrics
+        if not found.keys() >= set(versions):
+            raise self._changed()
+        return found
+
+    def _pages(self, query: Select[Any], after: int, until: State) -> Iterator[Sequence[Row[Any]]]:
+        query = query.where(songs.c.revision <= until.revision).order_by(*_ORDER).limit(PAGE)
+        page = query.where(songs.c.revision > after)
+        while True:
+            with self._database.transaction() as sql:
+                if read_state(sql).fingerprint != until.fingerprint:
+                    raise self._changed()
+                rows = sql.execute(page).all()
+            if not rows:
+                return
+            yield rows
+            page = query.where(tuple_(*_ORDER) > (rows[-1].revision, rows[-1].id))
+
+    def _changed(self) -> CatalogueChangedError:
+        return CatalogueChangedError(f"{self._database.location} changed meanwhile: run this again")
+
+
+_ORDER = songs.c.revision, songs.c.id
+
+
+def read_state(sql: Connection) -> State:
+    return State(*sql.execute(select(state)).one())
+
+
+def raise_revision(sql: Connection) -> int:
+    sql.execute(state.update().values(revision=state.c.revision + 1))
+    revision = read_state(sql).revision
+    sql.execute(writes.insert(), {"revision": revision, "stamp": secrets.token_hex(8)})
+    return revision
+
+
+def retire(sql: Connection, song_ids: Sequence[str], revision: int, *, removed: bool) -> None:
+    if rows := [Retired(revision, song_id, removed)._asdict() for song_id in set(song_ids)]:
+        sql.execute(retired.insert(), rows)
+
+
+def _written(fingerprint: str | None) -> Select[Any]:
+    lyrics = vectors.c.language, literal("[]"), vectors.c.traits, vectors.c.vectors
+    query = select(songs.c.id, songs.c.revision, songs.c.work, *lyrics).join(vectors)
+    return query.where(vectors.c.fingerprint == fingerprint)
+
+
+def _written_from(row: Row[Any]) -> Written:
+    return Written(Version(row.id, row.revision), row.work, encoded_from(*row[3:]))

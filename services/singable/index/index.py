@@ -1,0 +1,132 @@
+"""The catalogue at one revision, as segments laid end to end."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from singable.catalogue import EncodedLyrics
+from singable.catalogue.journal import Version, Written
+from singable.chamfer import sketch_scores
+from singable.index.records import Entry, HeldRecords, Records, Where
+from singable.index.segment import Segment, gist, keys_of, pack, work_name
+
+Mask = NDArray[np.bool_]
+Positions = NDArray[np.int64]
+Scores = NDArray[np.float32]
+T = TypeVar("T", bound=np.generic)
+
+
+class Index:
+    """A position counts the songs of all segments. It is not `alive` if a later write retired it.
+
+    `works` and `languages` hold equal numbers for equal labels; `sizes` are log line counts.
+    """
+
+    def __init__(
+        self,
+        parts: Sequence[tuple[Segment, Mask]],
+        records: Records,
+        device: str = "cpu",
+        threads: int | None = None,
+    ) -> None:
+        self._segments = [segment for segment, _ in parts]
+        self._starts = np.cumsum([0, *map(len, self._segments)])
+        self._records = records
+        self._device, self._threads = device, threads
+        names = sorted({name for segment in self._segments for name in segment.languages})
+        self.language_count = len(names)
+        self._numbers = [np.searchsorted(names, one.languages) for one in self._segments]
+        self.alive = _joined((alive for _, alive in parts), np.bool_)
+        self.works = _joined((one.columns["works"] for one in self._segments), np.uint64)
+        self.keys = _joined((one.columns["keys"] for one in self._segments), np.uint64)
+        self.sizes = _joined((segment.sizes for segment in self._segments), np.float32)
+        renumbered = zip(self._numbers, self._segments, strict=True)
+        self.languages = _joined((to[one.columns["languages"]] for to, one in renumbered), np.int64)
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry], threads: int | None = None) -> "Index":
+        """Of songs that are in no catalogue."""
+        songs = [Written(Version(song.id, 0), song.work, lyrics) for song, lyrics in entries]
+        parts = [(Segment.of(songs), np.ones(len(songs), dtype=bool))]
+        return cls(parts, HeldRecords(entries), threads=threads)
+
+    def __len__(self) -> int:
+        return len(self.alive)
+
+    def entries(self, positions: Iterable[int]) -> list[Entry]:
+        """Raises `CatalogueChangedError` if one of the songs has changed since this revision."""
+        at = np.fromiter(positions, dtype=np.int64)
+        parts = np.searchsorted(self._starts, at, side="right") - 1
+        rows = zip(parts.tolist(), (at - self._starts[parts]).tolist(), strict=True)
+        return self._records.entries([self._segments[part].version(row) for part, row in rows])
+
+    def select(self, where: Where, excluded_id: str | None = None) -> Mask:
+        allowed = self.alive
+        if where:
+            having = (self._records.having(segment, where) for segment in self._segments)
+            allowed = allowed & _joined(having, np.bool_)
+        return allowed if excluded_id is None else allowed & ~self.with_id(excluded_id)
+
+    def with_id(self, song_id: str) -> Mask:
+        return np.asarray(self.alive & (self.keys == keys_of([song_id])[0]))
+
+    def of_work(self, work: str) -> Mask:
+        """The songs with that label, or the unlabelled one with that id."""
+        names = keys_of([work_name(work, work), work_name(work, None)])
+        return self.alive & np.isin(self.works, names)
+
+    def count_works(self, allowed: Mask) -> int:
+        return self._all_works if allowed is self.alive else count_distinct(self.works[allowed])
+
+    def scores(self, query: EncodedLyrics, positions: Positions) -> Scores:
+        """The Chamfer scores of the songs at `positions`, which rise."""
+        packed = pack([query])
+        groups = np.split(positions, np.searchsorted(positions, self._starts[1:-1]))
+        scores = (
+            segment.scanner(self._device, self._threads).scores(packed, rows - span.start)
+            for (segment, span), rows in zip(self._spans(), groups, strict=False)
+            if len(rows)
+        )
+        return _joined(scores, np.float32)
+
+    def best(
+        self,
+        query: EncodedLyrics,
+        k: int,
+        slope: float,
+        shift: Scores,
+        scale: Scores,
+        allowed: Mask,
+    ) -> Positions:
+        """`Scanner.best` over all segments, with `shift` and `scale` for each language."""
+        packed, positions, values = pack([query]), [], []
+        for (segment, span), to in zip(self._spans(), self._numbers, strict=True):
+            scanner = segment.scanner(self._device, self._threads)
+            rows, best = scanner.best(packed, k, slope, shift[to], scale[to], allowed[span])
+            positions.append(rows + span.start)
+            values.append(best)
+        return np.concatenate(positions)[np.argsort(-np.concatenate(values), kind="stable")[:k]]
+
+    def resemblance(self, query: EncodedLyrics) -> Scores:
+        """A rough score for every position, from one small vector a song."""
+        ours = gist(query)
+        sketches = (segment.columns["sketches"] for segment in self._segments)
+        return _joined((sketch_scores(ours, rows, self._threads) for rows in sketches), np.float32)
+
+    @cached_property
+    def _all_works(self) -> int:
+        return count_distinct(self.works[self.alive])
+
+    def _spans(self) -> Iterator[tuple[Segment, slice]]:
+        return zip(self._segments, map(slice, self._starts, self._starts[1:]), strict=True)
+
+
+def count_distinct(keys: NDArray[np.uint64]) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(keys)))) + 1 if len(keys) else 0
+
+
+def _joined(arrays: Iterable[NDArray[Any]], dtype: type[T]) -> NDArray[T]:
+    return np.concatenate([np.empty(0, dtype), *arrays], dtype=dtype)

@@ -1,0 +1,111 @@
+"""A run of songs as flat arrays, which lie equally well in memory and in mapped files."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from singable.catalogue import EncodedLyrics
+from singable.catalogue.journal import Version, Written
+from singable.chamfer import PackedSongs, Scanner, resident, sketch
+from singable.models.vectors import SYLLABLE_DIMS, Vectors
+
+Columns = Mapping[str, NDArray[Any]]
+Keys = NDArray[np.uint64]
+
+LINE_COLUMNS = ("vectors", "scales", "weights")
+
+
+class Segment:
+    """Immutable. `languages` names the numbers in the column of that name."""
+
+    def __init__(self, columns: Columns, languages: Sequence[str]) -> None:
+        self.columns = columns
+        self.languages = languages
+        self.offsets = _offsets(columns["lengths"])
+        self._scanners: dict[tuple[str, int | None], Scanner] = {}
+
+    @classmethod
+    def of(cls, songs: Sequence[Written]) -> "Segment":
+        languages: dict[str, int] = {}
+        return cls(columns_of(songs, languages), list(languages))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def sizes(self) -> NDArray[np.float32]:
+        return np.log(self.columns["lengths"], dtype=np.float32)
+
+    def version(self, row: int) -> Version:
+        start, stop = self._id_offsets[row : row + 2]
+        song_id = self.columns["ids"][start:stop].tobytes().decode()
+        return Version(song_id, self.columns["revisions"].item(row))
+
+    def holds(self, song_ids: Iterable[str]) -> NDArray[np.bool_]:
+        return np.isin(self.columns["keys"], keys_of(song_ids))
+
+    def scanner(self, device: str, threads: int | None) -> Scanner:
+        """Kept, since on a GPU it is a copy of the vectors."""
+        if (device, threads) not in self._scanners:
+            vectors, scales, weights = (self.columns[name] for name in LINE_COLUMNS)
+            songs = PackedSongs(vectors, scales, weights, self.offsets, trusted=True)
+            scanner = resident(songs, self.columns["languages"], self.sizes, device, threads)
+            self._scanners[device, threads] = scanner
+        return self._scanners[device, threads]
+
+    @cached_property
+    def _id_offsets(self) -> NDArray[np.int64]:
+        return _offsets(self.columns["id_lengths"])
+
+
+def columns_of(songs: Sequence[Written], languages: dict[str, int]) -> Columns:
+    """`languages` numbers them, and grows."""
+    lyrics = [song.lyrics for song in songs]
+    ids = [song.version.id.encode() for song in songs]
+    packed = pack(lyrics)
+    numbers = [languages.setdefault(song.language, len(languages)) for song in lyrics]
+    return {
+        "keys": keys_of(song.version.id for song in songs),
+        "works": keys_of(work_name(song.version.id, song.work) for song in songs),
+        "revisions": np.array([song.version.revision for song in songs], dtype=np.int64),
+        "languages": np.array(numbers, dtype=np.int32),
+        "lengths": np.diff(packed.offsets).astype(np.int32),
+        "id_lengths": np.array(list(map(len, ids)), dtype=np.int32),
+        "ids": np.frombuffer(b"".join(ids), dtype=np.uint8),
+        "sketches": sketch(np.stack([gist(song) for song in lyrics])),
+        **{name: getattr(packed, name) for name in LINE_COLUMNS},
+    }
+
+
+def pack(songs: Sequence[EncodedLyrics]) -> PackedSongs:
+    return PackedSongs(
+        vectors=np.concatenate([song.vectors for song in songs]),
+        scales=np.concatenate([song.traits["scale"] for song in songs]),
+        weights=np.concatenate([song.traits["weight"] for song in songs]),
+        offsets=_offsets([len(song.traits) for song in songs]),
+    )
+
+
+def gist(song: EncodedLyrics) -> Vectors:
+    """The weighted sum of the lines' meanings."""
+    meanings = song.vectors[:, :-SYLLABLE_DIMS].astype(np.float32)
+    return np.asarray((song.traits["scale"] * song.traits["weight"]) @ meanings)
+
+
+def work_name(song_id: str, work: str | None) -> str:
+    """A song with no `work` is a work of its own."""
+    return f"work {work}" if work else f"song {song_id}"
+
+
+def keys_of(names: Iterable[str]) -> Keys:
+    """64 bits, so that among 100 million songs a name has a twin once in 200 billion times."""
+    digests = (hashlib.blake2b(name.encode(), digest_size=8).digest() for name in names)
+    return np.frombuffer(b"".join(digests), dtype="<u8")
+
+
+def _offsets(lengths: NDArray[Any] | Sequence[int]) -> NDArray[np.int64]:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])

@@ -1,0 +1,71 @@
+"""How unusual a score is for a song of its language and length."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from singable.index import Index, Positions
+
+Floats = NDArray[np.float32]
+
+PRIOR_SONGS = 3  # A language with this few songs is judged half by the whole catalogue's scores.
+SONGS_SAMPLED = 1500  # Shared among the languages as the songs are, but for this floor:
+SONGS_PER_LANGUAGE = 200
+
+
+class Fairness(NamedTuple):
+    """For one query. `shift` and `scale` have a number for each language."""
+
+    slope: float
+    shift: Floats
+    scale: Floats
+
+    def apply(self, scores: Floats, sizes: Floats, languages: NDArray[np.int64]) -> Floats:
+        fair = scores - self.slope * sizes
+        fair -= self.shift.take(languages)
+        fair *= self.scale.take(languages)
+        return fair
+
+
+class Reference:
+    """The songs whose scores show what is usual."""
+
+    def __init__(self, index: Index, positions: Positions) -> None:
+        self.positions = positions
+        _, works, versions = np.unique(
+            index.works[positions], return_inverse=True, return_counts=True
+        )
+        self._votes = 1 / versions[works]  # Each work has one.
+        self._sizes, self._languages = index.sizes[positions], index.languages[positions]
+        self._language_count = index.language_count
+
+    @classmethod
+    def whole(cls, index: Index) -> "Reference":
+        return cls(index, np.flatnonzero(index.alive))
+
+    @classmethod
+    def sampled(cls, index: Index) -> "Reference":
+        """Drawn by the hashes of the ids, so that replicas draw the same songs."""
+        counts = np.maximum(1, np.bincount(index.languages, index.alive))
+        wanted = np.maximum(SONGS_PER_LANGUAGE, SONGS_SAMPLED * counts / counts.sum())
+        drawn = index.keys < (wanted / counts * 2.0**64)[index.languages]
+        return cls(index, np.flatnonzero(drawn & index.alive))
+
+    def fairness(self, scores: Floats) -> Fairness:
+        votes, languages = self._votes, self._languages
+        # The best of many lines is higher by chance than the best of few.
+        size = self._sizes - np.average(self._sizes, weights=votes)
+        slope = (votes * size) @ scores / ((votes * size) @ size + PRIOR_SONGS)
+        level = scores - slope * self._sizes
+        mean = np.average(level, weights=votes)
+
+        counts = self._by_language(votes)
+        shift = mean + self._by_language(votes * (level - mean)) / (counts + PRIOR_SONGS)
+        squares = self._by_language(votes * (level - shift[languages]) ** 2)
+        variances = (squares + PRIOR_SONGS * squares.sum() / counts.sum()) / (counts + PRIOR_SONGS)
+        scale = (variances + 1e-12) ** -0.5
+        return Fairness(float(slope), shift.astype(np.float32), scale.astype(np.float32))
+
+    def _by_language(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.asarray(np.bincount(self._languages, values, self._language_count), dtype=float)

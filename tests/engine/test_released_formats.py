@@ -1,0 +1,49 @@
+"""A catalogue as each release stored it, beside what that release's `export` wrote of it."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from singable import Source
+from singable.catalogue.schema import VERSION
+
+FORMATS = Path(__file__).parent / "formats"
+
+
+@pytest.fixture(params=range(1, int(VERSION) + 1), ids="format {}".format)
+def stored(request):
+    return FORMATS / str(request.param)
+
+
+@pytest.fixture
+def catalogue(stored, tmp_path):
+    shutil.copy(stored / "catalogue.sqlite", tmp_path)
+    return tmp_path
+
+
+def test_every_song_is_whole(stored, engine):
+    rows = map(json.loads, (stored / "export.jsonl").read_text("utf-8").splitlines())
+    for row, song in zip(rows, engine.songs(), strict=True):
+        [heard] = row.pop("transcripts", [None])
+        labels = {
+            name: getattr(song, name) for name in ("id", "title", "work", "language", "lyrics")
+        }
+        assert {name: value for name, value in labels.items() if value} | dict(song.fields) == row
+        if heard:
+            assert [line.text for line in song.transcript.lines] == [
+                x["text"] for x in heard["lines"]
+            ]
+
+
+def test_it_is_searched_with_its_own_calibration(engine, examples):
+    answer = engine.identify(examples / "paper-boats.ko.txt")
+    assert (answer.verdict, answer.matches[0].id) == ("match", "paper-boats")
+    assert engine.identify(engine.song("heard")).matches[0].id == "night-train"
+    assert (engine.info()["calibration"], engine.info()["format"]) == ("catalogue", int(VERSION))
+
+
+def test_a_recording_is_not_heard_again(engine, examples):
+    [result] = engine.add(Source("heard", audio=examples / "night-train.ogg"))
+    assert result.status == "unchanged"

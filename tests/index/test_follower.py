@@ -1,0 +1,155 @@
+import random
+import shutil
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from singable import Progress
+from singable.catalogue import Catalogue, EncodedLyrics, Song
+from singable.catalogue.records import TRAITS
+from singable.chamfer import quantise
+from singable.errors import CatalogueChangedError
+from singable.index import Follower, follower
+from singable.lyrics import Line, Lyrics
+from singable.models.vectors import unit
+
+
+def encoded(text):
+    """Three lines whose vectors depend on the text alone."""
+    traits = np.ones(3, TRAITS)
+    draw = np.random.default_rng(list(text.encode())).standard_normal
+    vectors, traits["scale"] = quantise(unit(draw((3, 96))))
+    lines = tuple(Line(f"{text} {n}", "en", 4) for n in range(3))
+    return EncodedLyrics.of(Lyrics(lines, "en"), traits, vectors)
+
+
+def put(store, texts):
+    songs = [Song(song_id, lyrics=text) for song_id, text in texts.items()]
+    store.put([(store.get(song.id), song, encoded(song.lyrics)) for song in songs], "recipe")
+
+
+def numbered(count, prefix="song"):
+    return {f"{prefix} {n}": f"{prefix} words {n}" for n in range(count)}
+
+
+def follow(store):
+    return Follower(store, Progress(), "cpu", 1)
+
+
+def contents(reader):
+    """Each song's text by id, having checked that the scan holds that very text's vectors."""
+    _, index = reader.latest()
+    positions, texts = np.flatnonzero(index.alive), {}
+    for position, (song, lyrics) in zip(positions, index.entries(positions), strict=True):
+        assert index.scores(lyrics, np.array([position])) == pytest.approx(1, abs=0.02)
+        assert song.id not in texts
+        texts[song.id] = lyrics.lines[0].text.removesuffix(" 0")
+    return texts
+
+
+def cached(store, name="*"):
+    return sorted(store.index_folder.glob(f"*/{name}"))
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.setattr(follower, "FEWEST_SONGS_ON_DISK", 4)
+    with closing(Catalogue.open(str(tmp_path / "catalogue"), create=True)) as store:
+        store.activate("recipe", None)
+        put(store, numbered(20))
+        follow(store).latest()
+        yield store
+
+
+def test_old_and_new_readers_follow_any_run_of_writes(store):
+    chance, expected, readers = random.Random(0), numbered(20), [follow(store), follow(store)]
+    for step in range(30):
+        if chance.random() < 0.3:
+            gone = chance.sample(sorted(expected), 2)
+            store.remove(gone)
+            expected = {name: text for name, text in expected.items() if name not in gone}
+        else:
+            ids = [f"song {chance.randrange(40)}" for _ in range(chance.choice([1, 2, 6]))]
+            put(store, new := {song_id: f"{song_id} at {step}" for song_id in ids})
+            expected |= new
+        assert contents(chance.choice([*readers, follow(store)])) == expected
+    assert len(cached(store, "vectors")) <= 4
+
+
+def test_a_write_leaves_the_files_alone(store):
+    before = {file: file.stat().st_mtime_ns for file in cached(store)}
+    put(store, {"song 3": "other words", "new": "new words"})
+    assert contents(follow(store))["song 3"] == "other words"
+    assert before == {file: file.stat().st_mtime_ns for file in cached(store)} != {}
+
+
+def test_a_takedown_erases_the_vectors_from_the_files(store):
+    [file] = cached(store, "vectors")
+    assert encoded("song words 3").vectors.tobytes() in file.read_bytes()
+    follow(store).erase(["song 3"], store.remove(["song 3"]))
+    assert encoded("song words 3").vectors.tobytes() not in file.read_bytes()
+    assert len(contents(follow(store))) == 19
+    assert cached(store, "vectors") == [file]
+
+
+@pytest.mark.parametrize("name", ["vectors", "lengths", "ids", "manifest.json"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda file: file.unlink(),
+        lambda file: file.write_bytes(b""),
+        lambda file: file.write_bytes(file.read_bytes()[::-1]),
+    ],
+    ids=["deleted", "emptied", "scrambled"],
+)
+def test_a_damaged_cache_is_built_again(store, name, damage, caplog):
+    [file] = cached(store, name)
+    content = file.read_bytes()
+    damage(file)
+    assert contents(follow(store)) == numbered(20)
+    assert "damaged" in caplog.text
+    assert name == "manifest.json" or file.read_bytes() == content
+
+
+def test_a_cache_that_cannot_be_written_is_held_in_memory(store, caplog):
+    shutil.rmtree(store.index_folder)
+    store.index_folder.touch()
+    assert contents(follow(store)) == numbered(20)
+    assert "in memory" in caplog.text
+
+
+def test_a_restored_backup_is_not_answered_from_the_later_cache(store, tmp_path):
+    file = store.index_folder.parent / "catalogue.sqlite"
+    backup = file.read_bytes()
+    put(store, numbered(30, "lost"))
+    follow(store).latest()
+    store.close()
+    file.write_bytes(backup)
+    put(store, numbered(30, "kept"))
+    assert contents(follow(store)) == numbered(20) | numbered(30, "kept")
+
+
+def test_an_index_never_shows_lines_of_a_later_revision(store):
+    _, index = follow(store).latest()
+    put(store, {"song 3": "other words"})
+    with pytest.raises(CatalogueChangedError):
+        index.entries(np.flatnonzero(index.with_id("song 3")))
+
+
+def test_a_filter_follows_a_change_of_labels(store):
+    reader, song = follow(store), store.get("song 3")
+    assert not reader.latest()[1].select({"artist": "Ada"}).any()
+    store.put([(song, replace(song, artist="Ada"), None)], "recipe")
+    _, index = reader.latest()
+    [(found, _)] = index.entries(np.flatnonzero(index.select({"artist": "Ada"})))
+    assert found.id == "song 3"
+
+
+def test_compacting_leaves_one_segment_with_no_retired_song(store):
+    put(store, numbered(5))
+    reader = follow(store)
+    assert len(reader.latest()[1]) == 25
+    reader.compact()
+    assert (len(reader.latest()[1]), len(cached(store, "vectors"))) == (20, 1)
