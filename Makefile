@@ -5,14 +5,21 @@ KERNEL := $(wildcard services/singable/chamfer/native/*)
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 DEMO := --catalogue build/demo
 
-.PHONY: demo test lint lock
+.PHONY: demo serve-triton test test-slow lint lock
 
 demo: $(VENV)/.installed
 	$(BIN)/singable add examples/catalogue.jsonl $(DEMO)
 	$(BIN)/singable identify examples/night-train.ogg examples/paper-boats.ko.txt --top 3 $(DEMO)
 
+serve-triton: $(VENV)/.installed-triton
+	PATH="$(abspath $(BIN)):$$PATH" scripts/triton/serve $(SERVE)
+
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -m "not slow"
+
+test-slow: $(VENV)/.installed-dev
+	PYTHON=$(BIN)/python scripts/triton/install
+	$(BIN)/pytest -m slow
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check
@@ -35,7 +42,11 @@ $(VENV)/.installed: pyproject.toml constraints.txt $(KERNEL) | $(BIN)/python
 	$(INSTALL) .
 	@touch $@
 
+$(VENV)/.installed-triton: $(VENV)/.installed
+	$(INSTALL) '.[triton]'
+	@touch $@
+
 $(VENV)/.installed-dev: pyproject.toml constraints.txt $(KERNEL) | $(BIN)/python
 	@echo "Installing into $(VENV); the first time takes a few minutes"
 	$(INSTALL) '.[dev]'
-	@touch $@ $(VENV)/.installed
+	@touch $@ $(VENV)/.installed $(VENV)/.installed-triton

@@ -26,7 +26,7 @@ from singable.errors import (
 from singable.limits import Limits
 from singable.lyrics import Lyrics
 from singable.lyrics.parsing import parse_lines
-from singable.sources import Failure, Source
+from singable.sources import Failure, Source, accompanying_lyrics
 from singable.stages import checkpoint, stage
 
 log = logging.getLogger(__name__)
@@ -103,6 +103,9 @@ def _plan(runtime: Runtime, source: Source, options: AddOptions) -> _Change:
 
 def _with_words(runtime: Runtime, song: Song, source: Source, options: AddOptions) -> Song:
     """Given both, use the lyrics, unless they are only a placeholder."""
+    unworded = source.lyrics is None and song.lyrics is None and not source.transcripts
+    if unworded and options.use != "audio":  # A tag never overwrites stored lyrics.
+        source = replace(source, lyrics=accompanying_lyrics(source, runtime.settings.limits))
     if source.lyrics is not None and not _is_placeholder_beside_audio(source, runtime):
         song = replace(song, lyrics=source.lyrics, use_transcript=False)
     if source.transcripts:

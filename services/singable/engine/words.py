@@ -10,7 +10,7 @@ from singable.errors import InvalidInputError, LimitExceededError
 from singable.limits import Limits
 from singable.lyrics import Lyrics, assemble
 from singable.lyrics.decoding import check_size
-from singable.sources import Source
+from singable.sources import Source, accompanying_lyrics
 
 Use = Literal["audio", "lyrics"]
 
@@ -24,8 +24,11 @@ def query_lyrics(
     """Given both, listen: an upload's tags are not evidence."""
     if use != "lyrics" and (transcript := transcript_of(runtime, source, catalogue)):
         return heard_lyrics(transcript)
-    if use != "audio" and source.lyrics is not None:
-        return runtime.read(source.lyrics, source.language, runtime.settings.limits)
+    if use != "audio":
+        limits = runtime.settings.limits
+        text = accompanying_lyrics(source, limits) if source.lyrics is None else source.lyrics
+        if text is not None:
+            return runtime.read(text, source.language, limits)
     raise InvalidInputError(f"{source.id} has no {use or 'lyrics and no audio'}")
 
 
