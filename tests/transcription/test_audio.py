@@ -1,4 +1,5 @@
 import logging
+import re
 import tracemalloc
 import wave
 
@@ -13,22 +14,32 @@ from singable.errors import (
     UnreadableInputError,
 )
 from singable.limits import Limits
-from singable.transcription import SAMPLE_RATE, decode_audio
+from singable.transcription import SAMPLE_RATE, check_audio_file, decode_audio
 
 PITCH = 440
+CODECS = {
+    **{"a.wav": "pcm_s16le", "a.aiff": "pcm_s16be", "a.flac": "flac", "a.mp3": "libmp3lame"},
+    **{"a.m4a": "aac", "a.aac": "aac", "a.ogg": "libopus", "a.webm": "libopus"},
+}
 
 
 def tone(seconds, rate, pitch=PITCH):
     return 0.5 * np.sin(2 * np.pi * pitch * np.arange(int(seconds * rate)) / rate)
 
 
-def write(path, channels, rate, codec="pcm_s16le", layout=None):
-    layout = layout or {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}[len(channels)]
+def audio_frame(channels, rate):
+    layout = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}[len(channels)]
     interleaved = np.stack(channels, axis=1).astype(np.float32).reshape(1, -1)
     frame = av.AudioFrame.from_ndarray(interleaved, format="flt", layout=layout)
     frame.rate, frame.pts = rate, 0
-    with av.open(path, "w") as container:
-        stream = container.add_stream(codec, rate=rate, layout=layout)
+    return frame
+
+
+def write(path, channels, rate, codec="pcm_s16le", **options):
+    frame = audio_frame(channels, rate)
+    with av.open(path, "w", options=options) as container:
+        stream = container.add_stream(codec, rate=rate, layout=frame.layout)
+        stream.options = {"strict": "experimental"}  # FFmpeg's own Vorbis encoder
         container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return path
@@ -58,7 +69,10 @@ def amplitude(samples, pitch=PITCH):
         ("a.m4a", "aac", 44_100, 2),
         ("a.m4a", "aac", 48_000, 8),
         ("a.aac", "aac", 44_100, 2),
-        ("a.ogg", "libopus", 48_000, 2),
+        ("a.m4a", "alac", 192_000, 6),
+        ("a.ts", "ac3", 48_000, 6),
+        ("a.ogg", "vorbis", 44_100, 2),
+        ("a.opus", "libopus", 48_000, 2),
         ("a.webm", "libopus", 48_000, 1),
     ],
 )
@@ -107,30 +121,86 @@ def test_values_that_are_not_numbers_become_silence(tmp_path):
     assert amplitude(samples) > 0.45
 
 
+def test_silence_is_not_an_error(tmp_path):
+    samples = decode_audio(write_pcm(tmp_path / "a.wav", [0] * 16_000, 8_000, channels=2))
+    assert (len(samples), samples.any()) == (SAMPLE_RATE, False)
+
+
 def test_one_sample_is_not_an_error(tmp_path):
     assert len(decode_audio(write_pcm(tmp_path / "a.wav", [1000], 44_100))) <= 1
 
 
-def test_a_truncated_file_is_decoded_as_far_as_it_goes(tmp_path, caplog):
-    path = write(tmp_path / "a.mp3", [tone(10, 44_100)], 44_100, "libmp3lame")
+def lost_seconds(caplog):
+    [record] = caplog.records
+    assert record.levelno == logging.WARNING
+    return float(re.search(r"is damaged: (?:anything after )?([\d.]+) s", record.message)[1])
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "a.wav", "a.aiff", "a.flac", "a.ogg", "a.webm"])
+def test_a_truncated_file_is_decoded_as_far_as_it_goes(tmp_path, caplog, name):
+    path = write(tmp_path / name, [tone(8, 48_000)], 48_000, CODECS[name])
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    assert len(decode_audio(path)) / SAMPLE_RATE == pytest.approx(5, abs=0.1)
-    assert caplog.messages == [f"{path} is damaged: 5.0 s of 10.0 s were lost"]
+    assert len(decode_audio(path)) / SAMPLE_RATE == pytest.approx(4, abs=1.1)
+    assert lost_seconds(caplog) == pytest.approx(4, abs=1.1)
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.flac", "flac"), ("a.m4a", "aac")])
-def test_decoding_goes_on_after_damage(tmp_path, caplog, name, codec):
-    sound = np.concatenate([tone(8, 44_100), tone(2, 44_100, 880)])
-    path = write(tmp_path / name, [sound], 44_100, codec)
-    content = bytearray(path.read_bytes())
+def with_a_hole(path, **options):
+    """Ten seconds, of which the last two are an octave higher and the fifth and sixth are lost."""
+    sound = np.concatenate([tone(8, 48_000), tone(2, 48_000, 880)])
+    sound += np.random.default_rng(0).normal(0, 0.02, len(sound))
+    content = bytearray(write(path, [sound], 48_000, CODECS[path.name], **options).read_bytes())
     fifth = len(content) // 5
     content[2 * fifth : 3 * fifth] = bytes(fifth)
     path.write_bytes(content)
-    samples = decode_audio(path)
-    assert amplitude(samples[-SAMPLE_RATE:], 880) > 0.4
-    [record] = caplog.records
-    assert record.levelno == logging.WARNING
-    assert "s of 10.0 s were lost" in record.message
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("a.flac", {}), ("a.m4a", {}), ("a.ogg", {}), ("a.mp3", {}), ("a.mp3", {"write_xing": "0"})],
+)
+def test_what_follows_damage_keeps_its_time(tmp_path, caplog, name, options):
+    samples = decode_audio(with_a_hole(tmp_path / name, **options))
+    assert amplitude(samples[int(8.6 * SAMPLE_RATE) :], 880) > 0.4
+    assert 1.5 < lost_seconds(caplog) < 4.1  # Ogg loses whole pages of a second.
+
+
+def test_damage_to_bare_aac_is_told_from_its_size(tmp_path, caplog):
+    assert amplitude(decode_audio(with_a_hole(tmp_path / "a.aac"))[-SAMPLE_RATE:], 880) > 0.4
+    assert lost_seconds(caplog) == pytest.approx(2, abs=0.5)
+
+
+def test_an_mp4_cut_before_its_index_is_called_damaged(tmp_path):
+    path = write(tmp_path / "a.m4a", [tone(2, 48_000)], 48_000, "aac")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(UnreadableInputError, match="cut short"):
+        decode_audio(path)
+
+
+def video(path, pitches):
+    """A second of pictures with a track for each pitch, of which the last is the default."""
+    with av.open(path, "w") as container:
+        pictures = container.add_stream("mpeg4", rate=1, width=16, height=16)
+        tracks = [container.add_stream("aac", rate=48_000, layout="mono") for _ in pitches]
+        for track in tracks:
+            track.disposition = av.stream.Disposition.default.value * (track is tracks[-1])
+        blank = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))
+        container.mux([*pictures.encode(blank), *pictures.encode(None)])
+        for track, pitch in zip(tracks, pitches, strict=True):
+            frame = audio_frame([tone(1.1, 48_000, pitch)], 48_000)
+            container.mux([*track.encode(frame), *track.encode(None)])
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.mov"])
+def test_a_video_gives_its_default_track(tmp_path, caplog, name):
+    assert amplitude(decode_audio(video(tmp_path / name, [200, PITCH]))) > 0.4
+    assert not caplog.records
+
+
+def test_a_video_without_sound_says_so(tmp_path):
+    with pytest.raises(UnreadableInputError, match="no audio track"):
+        decode_audio(video(tmp_path / "a.mp4", []))
 
 
 @pytest.mark.parametrize(
@@ -173,13 +243,32 @@ def test_a_large_file_is_refused(tmp_path):
         decode_audio(path, Limits(max_audio_bytes=1_000))
 
 
-def test_a_long_file_is_refused_before_it_fills_memory(tmp_path):
+@pytest.mark.parametrize("name", ["a.flac", "a.mp3", "a.m4a", "a.ogg", "a.ts"])
+def test_a_long_file_is_refused_without_being_decoded(tmp_path, name):
+    path = write(tmp_path / name, [tone(12, 8_000)], 8_000, CODECS.get(name, "aac"))
+    with pytest.raises(LimitExceededError, match="SINGABLE_MAX_AUDIO_MINUTES"):
+        check_audio_file(path, Limits(max_audio_minutes=0.1))
+    assert len(decode_audio(path, Limits(max_audio_minutes=0.2))) >= 12 * SAMPLE_RATE
+
+
+def test_a_header_that_understates_the_length_does_not_get_past_the_limit(tmp_path):
     path = write(tmp_path / "a.flac", [np.zeros(600 * 8_000)], 8_000, "flac")
+    content = bytearray(path.read_bytes())
+    content[22:26] = (8_000).to_bytes(4)  # The count of samples.
+    path.write_bytes(content)
+    limits = Limits(max_audio_minutes=0.5)
+    check_audio_file(path, limits)
     tracemalloc.start()
     try:
         with pytest.raises(LimitExceededError, match="SINGABLE_MAX_AUDIO_MINUTES"):
-            decode_audio(path, Limits(max_audio_minutes=0.5))
+            decode_audio(path, limits)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
     assert peak < 60 * SAMPLE_RATE * np.float32().nbytes
+
+
+def test_a_header_that_overstates_the_length_is_not_refused(tmp_path):
+    path = write(tmp_path / "a.flac", [tone(20, 8_000)], 8_000, "flac")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert len(decode_audio(path, Limits(max_audio_minutes=0.2))) > 0

@@ -2,30 +2,25 @@
 
 from __future__ import annotations
 
-import logging
 import stat
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import groupby
+from contextlib import contextmanager, suppress
+from itertools import accumulate, groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from singable.errors import (
-    EmptyInputError,
-    LimitExceededError,
-    UnreadableInputError,
-)
+from singable.errors import EmptyInputError, LimitExceededError, UnreadableInputError
 from singable.limits import DEFAULT_LIMITS, Limits
 from singable.lyrics.decoding import typed_file_errors
+from singable.stages import checkpoint
+from singable.transcription.damage import Tally, frames_and_gaps
 
 if TYPE_CHECKING:
     from av import AudioFrame, AudioStream
     from av.container import InputContainer
-
-logger = logging.getLogger(__name__)
 
 Samples = NDArray[np.float32]
 
@@ -33,48 +28,38 @@ SAMPLE_RATE = 16_000
 
 # FFmpeg goes by content, and would follow a playlist to other files whatever its extension.
 _SELF_CONTAINED_ONLY = {
-    "format_whitelist": "aac,ac3,aiff,amr,ape,asf,au,avi,caf,eac3,flac,flv,matroska,mov,mp3,"
+    "format_whitelist": "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,eac3,flac,flv,matroska,mov,mp3,"
     "mpeg,mpegts,ogg,w64,wav,wv",
     "protocol_whitelist": "none",
 }
-# Sound files differ from their headers by encoder padding, or end in a tag that is no frame.
-_HARMLESS_LOSS_SECONDS = 0.5
 # Channels this anti-correlated are one signal wired backwards; wide stereo stays near zero.
 _OPPOSITE_PHASE_CORRELATION = -0.7
 # A surround mix keeps the voice in the centre, and never in the subwoofer.
 _CHANNEL_WEIGHTS = {"FC": 3.0, "LFE": 0.0}
 # By the last letter of a channel's name. Any other stands in the middle.
 _PAN = {"L": (2, 0), "R": (0, 2)}
-
-
-@dataclass(slots=True)
-class _Tally:
-    """How much of a stream was read, and how much was not."""
-
-    declared_seconds: float = 0.0
-    decoded_seconds: float = 0.0
-    skipped_seconds: float = 0.0
-    met_errors: bool = False
-    broke_off: bool = False
+_JUMPING_CLOCKS = ("mpeg", "mpegts")
+# Encoders pad, so a recording of just the longest length allowed comes out a little longer.
+_PADDING_SECONDS = 0.5
 
 
 def decode_audio(path: Path, limits: Limits = DEFAULT_LIMITS) -> Samples:
-    """Return the file's sound as 16 kHz mono in -1..1. Damaged parts are left out and logged."""
+    """Return the file's sound as 16 kHz mono in -1..1. Damage is logged, and heard as silence."""
     sound = bytearray()  # Grows in place, where joining arrays would hold the sound twice.
-    tally = _Tally()
+    tally = Tally()
     for block in _blocks(path, limits, SAMPLE_RATE, tally):
         sound += block.mean(axis=0).tobytes()
-    _report_damage(path, tally)
+    tally.report(path)
     return np.frombuffer(sound, dtype=np.float32)
 
 
 def stereo_blocks(path: Path, limits: Limits, rate: int) -> Iterator[Samples]:
     """The same sound as left and right rows at any rate, a second at a time. Logs nothing."""
-    return _blocks(path, limits, rate, _Tally())
+    return _blocks(path, limits, rate, Tally())
 
 
 def check_audio_file(path: Path, limits: Limits) -> None:
-    """Refuse what can be refused without reading it."""
+    """Refuse what can be refused without decoding it."""
     with typed_file_errors(path):
         status = path.stat()
     if not stat.S_ISREG(status.st_mode):
@@ -85,70 +70,99 @@ def check_audio_file(path: Path, limits: Limits) -> None:
         raise LimitExceededError(
             f"{path} is larger than {limits.max_audio_bytes:,} bytes (SINGABLE_MAX_AUDIO_BYTES)"
         )
+    with suppress(UnreadableInputError), _opened(path) as (container, stream, _):
+        # A header can be wrong, so it only says whether the packets are worth a look.
+        may_be_too_long = not container.duration or _is_too_long(container.duration / 1e6, limits)
+        if may_be_too_long and any(_is_too_long(at, limits) for at in _times(stream, limits)):
+            raise _too_long(path, limits)
 
 
-def _blocks(path: Path, limits: Limits, rate: int, tally: _Tally) -> Iterator[Samples]:
+def _times(stream: AudioStream, limits: Limits) -> Iterator[float]:
+    """How far in each packet ends. Where the clock can be trusted, only those near the limit."""
     import av
 
+    container, tick = cast("InputContainer", stream.container), float(stream.time_base or 0)
+    if tick and container.format.name not in _JUMPING_CLOCKS:
+        start = stream.start_time or 0
+        with suppress(av.FFmpegError, OverflowError):
+            container.seek(start + int(limits.max_audio_minutes * 60 / tick), stream=stream)
+            return ((packet.pts - start) * tick for packet in container.demux(stream) if packet.pts)
+    return accumulate((packet.duration or 0) * tick for packet in container.demux(stream))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, AudioStream, IO[bytes]]]:
+    import av
+
+    with typed_file_errors(path), path.open("rb") as file:
+        head = file.read(8)
+        file.seek(0)
+        try:
+            with av.open(
+                file, "r", options=_SELF_CONTAINED_ONLY, metadata_errors="ignore"
+            ) as media:
+                yield media, _main_track(media, path), file
+        except (av.FFmpegError, OSError) as error:  # FFmpeg seeks wherever a damaged file points.
+            if head.endswith(b"ftyp") or head.startswith((b"RIFF", b"fLaC", b"OggS", b"caff")):
+                raise UnreadableInputError(
+                    f"{path} is cut short, damaged or protected: none of its audio can be decoded"
+                ) from error
+            raise UnreadableInputError(f"{path} is not audio in a supported format") from error
+
+
+def _main_track(container: InputContainer, path: Path) -> AudioStream:
+    """Of a video's several, the one that a player would choose."""
+    from av.stream import Disposition
+
+    tracks = [track for track in container.streams.audio if track.codec_context]
+    if not tracks:
+        raise UnreadableInputError(f"{path} has no audio track that can be decoded")
+    return max(tracks, key=lambda track: bool(track.disposition & Disposition.default))
+
+
+def _blocks(path: Path, limits: Limits, rate: int, tally: Tally) -> Iterator[Samples]:
     check_audio_file(path, limits)
-    try:
-        with (
-            path.open("rb") as file,
-            av.open(file, "r", options=_SELF_CONTAINED_ONLY, metadata_errors="ignore") as container,
-        ):
-            frames = _frames(container, path, limits, tally)
-            # Joined files and broadcasts change format midway, which one resampler cannot follow.
-            for _, alike in groupby(frames, key=_frame_format):
-                yield from map(_to_stereo, _resampled_blocks(alike, rate))
-    except av.FFmpegError as error:
-        raise UnreadableInputError(f"{path} is not audio in a supported format") from error
-    except OSError as error:
-        raise UnreadableInputError(f"{path} cannot be read: {error.strerror}") from error
-
-
-def _frames(
-    container: InputContainer, path: Path, limits: Limits, tally: _Tally
-) -> Iterator[AudioFrame]:
-    if not container.streams.audio:
-        raise UnreadableInputError(f"{path} has no audio track")
-    stream = container.streams.audio[0]
-    for frame in _readable_frames(container, stream, tally):
-        if tally.decoded_seconds > limits.max_audio_minutes * 60:
-            raise LimitExceededError(
-                f"{path} is longer than {limits.max_audio_minutes:g} minutes "
-                "(SINGABLE_MAX_AUDIO_MINUTES)"
-            )
-        yield frame
+    length = 0
+    with _opened(path) as opened:
+        # Joined files and broadcasts change format midway, which one resampler cannot follow.
+        for kind, alike in groupby(frames_and_gaps(*opened, tally), key=_frame_format):
+            for block in (
+                map(_to_stereo, _resampled_blocks(cast("Iterable[AudioFrame]", alike), rate))
+                if kind
+                else _silent_blocks(sum(cast("Iterable[float]", alike)), rate)
+            ):
+                checkpoint()
+                length += block.shape[1]
+                if _is_too_long(length / rate, limits):
+                    raise _too_long(path, limits)
+                yield block
     if tally.decoded_seconds == 0:
         if tally.met_errors:
             raise UnreadableInputError(f"{path} is damaged: none of its audio can be decoded")
         raise EmptyInputError(f"{path} holds no audio")
-    tally.declared_seconds = _declared_seconds(container, stream)
 
 
-def _readable_frames(
-    container: InputContainer, stream: AudioStream, tally: _Tally
-) -> Iterator[AudioFrame]:
-    import av
-
-    try:
-        for packet in container.demux(stream):
-            try:
-                frames = packet.decode()
-            except av.FFmpegError:
-                tally.met_errors = True
-                tally.skipped_seconds += float((packet.duration or 0) * (stream.time_base or 0))
-                continue
-            for frame in frames:
-                tally.decoded_seconds += frame.samples / frame.sample_rate
-                frame.pts = None  # Damage leaves gaps in the clock, which the resampler rejects.
-                yield frame
-    except av.FFmpegError:
-        tally.met_errors = tally.broke_off = True
+def _is_too_long(seconds: float, limits: Limits) -> bool:
+    return seconds > limits.max_audio_minutes * 60 + _PADDING_SECONDS
 
 
-def _frame_format(frame: AudioFrame) -> tuple[str, str, int]:
+def _too_long(path: Path, limits: Limits) -> LimitExceededError:
+    return LimitExceededError(
+        f"{path} is longer than {limits.max_audio_minutes:g} minutes (SINGABLE_MAX_AUDIO_MINUTES)"
+    )
+
+
+def _frame_format(frame: AudioFrame | float) -> tuple[str, str, int] | None:
+    if isinstance(frame, float):
+        return None
     return frame.format.name, frame.layout.name, frame.sample_rate
+
+
+def _silent_blocks(seconds: float, rate: int) -> Iterator[Samples]:
+    """In place of lost sound, so that the words after it keep their times."""
+    length = round(seconds * rate)
+    for start in range(0, length, rate):
+        yield np.zeros((2, min(rate, length - start)), dtype=np.float32)
 
 
 def _resampled_blocks(frames: Iterable[AudioFrame], rate: int) -> Iterator[AudioFrame]:
@@ -157,6 +171,7 @@ def _resampled_blocks(frames: Iterable[AudioFrame], rate: int) -> Iterator[Audio
 
     resampler = av.AudioResampler(format="flt", rate=rate, frame_size=rate)
     for frame in frames:
+        frame.pts = None  # The resampler rejects a clock that jitters.
         yield from resampler.resample(frame)
     yield from resampler.resample(None)
 
@@ -179,23 +194,3 @@ def _to_stereo(block: AudioFrame) -> Samples:
     weights[opposed != opposed[0]] *= -1
     pan = np.array([_PAN.get(name[-1:], (1, 1)) for name in names], dtype=np.float32)
     return np.asarray((pan.T * weights) @ channels.T, dtype=np.float32)
-
-
-def _declared_seconds(container: InputContainer, stream: AudioStream) -> float:
-    """The length that the file claims, or 0 where FFmpeg only guesses it from the bit rate."""
-    name = container.format.name
-    # An MP3 has a start offset only if it has the encoder's header, which also counts its frames.
-    if name == "aac" or (name == "mp3" and not stream.start_time):
-        return 0.0
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    return 0.0
-
-
-def _report_damage(path: Path, tally: _Tally) -> None:
-    decoded = tally.decoded_seconds
-    lost = max(tally.declared_seconds - decoded, tally.skipped_seconds)
-    if lost > _HARMLESS_LOSS_SECONDS:
-        logger.warning("%s is damaged: %.1f s of %.1f s were lost", path, lost, decoded + lost)
-    elif tally.broke_off:
-        logger.warning("%s is damaged: anything after %.1f s was lost", path, decoded)
