@@ -37,8 +37,9 @@ def test_each_songs_path_is_its_best_and_adds_up(rows, lengths, seed):
     offsets = np.cumsum([0, *lengths])
     gains = np.random.default_rng(seed).normal(0, 0.4, (3, rows, offsets[-1])).astype(np.float32)
     gains[1, :, offsets[:-1]] = gains[2, 0] = -np.inf
-    results = align(gains, offsets, np.full(len(lengths), JUMP, np.float32))
-    for (total, path), (start, stop) in zip(results, pairwise(offsets), strict=True):
+    paths = align(gains, offsets, np.full(len(lengths), JUMP, np.float32))
+    for song, (start, stop) in enumerate(pairwise(offsets)):
+        total, path = paths.totals[song], paths.steps(paths.songs == song, offsets)
         assert total == pytest.approx(best_by_search(gains[..., start:stop]), abs=1e-5)
         ends = [(-1, -1), *((step.query_line, step.song_line) for step in path)]
         starts = [(step.query_lines[0] - 1, step.song_lines[0] - 1) for step in path]

@@ -96,6 +96,11 @@ class EncodedLyrics:
         return tuple(Line(*values) for values in json.loads(self.lines_json))
 
     @cached_property
+    def syllables(self) -> dict[str, int]:
+        """By text, for each vector. All that a rerank needs, and much quicker than `lines`."""
+        return {text: syllables for text, _, syllables, *_ in json.loads(self.lines_json)}
+
+    @cached_property
     def positions(self) -> list[int]:
         """Where in `lines` each vector's line first appears."""
         return first_positions(self.lines)

@@ -10,7 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+Floats = NDArray[np.float32]
+Numbers = NDArray[np.int64]
+
 SHAPES = ((1, 1), (1, 2), (2, 1))  # Query lines, song lines.
+QUERY_LINES, SONG_LINES = np.array(SHAPES).T
 
 
 class Step(NamedTuple):
@@ -29,17 +33,28 @@ class Step(NamedTuple):
     def song_lines(self) -> range:
         return range(self.song_line + 1 - SHAPES[self.shape][1], self.song_line + 1)
 
-    def follows(self, other: "Step") -> bool:
-        """With no line skipped on either side."""
-        return SHAPES[self.shape] == (
-            self.query_line - other.query_line,
-            self.song_line - other.song_line,
-        )
+
+class Paths(NamedTuple):
+    """The steps of every song's path, song by song and in order. `totals` has one for each song.
+
+    Song lines are counted through all the songs.
+    """
+
+    totals: Floats
+    songs: Numbers
+    shapes: Numbers
+    query_lines: Numbers
+    song_lines: Numbers
+    gains: Floats
+
+    def steps(self, chosen: NDArray[np.bool_], offsets: Numbers) -> list[Step]:
+        """With song lines counted within each song."""
+        within = self.song_lines - offsets[self.songs]
+        columns = self.shapes, self.query_lines, within, self.gains
+        return list(map(Step, *(column[chosen].tolist() for column in columns)))
 
 
-def align(
-    gains: NDArray[np.float32], offsets: NDArray[np.int64], jump_costs: NDArray[np.float32]
-) -> list[tuple[float, list[Step]]]:
+def align(gains: Floats, offsets: Numbers, jump_costs: Floats) -> Paths:
     """Each song's best total and path. All songs advance together, one query line at a time.
 
     `gains[shape, i, j]` is for the pairing that ends at query line i and at line j of the songs
@@ -61,35 +76,32 @@ def align(
         jumping = best[row] - jump_costs
         np.maximum(ending[row, :-1], np.repeat(jumping, lengths)[1:], out=ready[row, 1:])
         ready[row, starts] = jumping
-    return [
-        (
-            float(best[-1, song]),
-            _trace(gains[..., lines], ending[:, lines], ready[:, lines], best[:, song]),
-        )
-        for song, lines in enumerate(map(slice, starts, offsets[1:]))
-    ]
+    return _trace(gains, offsets, ending, ready, best)
 
 
-def _trace(
-    gains: NDArray[np.float32],
-    ending: NDArray[np.float32],
-    ready: NDArray[np.float32],
-    best: NDArray[np.float32],
-) -> list[Step]:
-    path = []
-    row, line, jumped = len(best) - 1, 0, True
-    while row >= 2:
-        if jumped:
-            if best[row] <= 0:
-                break
-            row = int(best[: row + 1].argmax())
-            line = int(ending[row].argmax())
-        shape = next(
-            shape
-            for shape, (up, left) in enumerate(SHAPES)
-            if ready[row - up, line - left + 1] + gains[shape, row - 2, line] == ending[row, line]
-        )
-        path.append(Step(shape, row - 2, line, gains.item(shape, row - 2, line)))
-        row, line = row - SHAPES[shape][0], line - SHAPES[shape][1]
-        jumped = line < 0 or ending[row, line] < ready[row, line + 1]
-    return path[::-1]
+def _trace(gains: Floats, offsets: Numbers, ending: Floats, ready: Floats, best: Floats) -> Paths:
+    """Walks all paths back together, one step of each at a time."""
+    starts, lengths = offsets[:-1], np.diff(offsets)
+    # Where a jump comes from: the row that first reached a song's best total, and its line there.
+    rose = np.diff(best, axis=0, prepend=0) > 0
+    best_rows = np.maximum.accumulate(rose * np.arange(len(best))[:, None])
+    at_best = ending == np.repeat(best, lengths, axis=1)
+    lines_at_best = np.where(at_best, np.arange(offsets[-1], dtype=np.int32), offsets[-1])
+    best_lines = np.minimum.reduceat(lines_at_best, starts, axis=1)
+
+    song = np.flatnonzero(best[-1] > 0)
+    row = best_rows[-1, song]
+    line = best_lines[row, song].astype(np.int64)
+    steps = [np.empty((4, 0), dtype=np.int64)]
+    while len(song):
+        before = ready[row - QUERY_LINES[:, None], line - SONG_LINES[:, None] + 1]
+        shape = (before + gains[:, row - 2, line] == ending[row, line]).argmax(axis=0)
+        steps.append(np.stack([song, shape, row - 2, line]))
+        row, line = row - QUERY_LINES[shape], line - SONG_LINES[shape]
+        jumped = (line < starts[song]) | (ending[row, line] < ready[row, line + 1])
+        row = np.where(jumped, best_rows[row, song], row)
+        line = np.where(jumped, best_lines[row, song], line)
+        song, row, line = (values[row >= 2] for values in (song, row, line))
+    table = np.concatenate(steps[::-1], axis=1)
+    songs, shapes, rows, lines = table[:, np.argsort(table[0], kind="stable")]
+    return Paths(best[-1], songs, shapes, rows, lines, gains[shapes, rows, lines])

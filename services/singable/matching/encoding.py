@@ -58,14 +58,15 @@ class LyricsEncoder:
         if not songs:
             return []
         distinct = [[song.lines[at] for at in first_positions(song.lines)] for song in songs]
-        vectors = self._searched_vectors([line for lines in distinct for line in lines])
+        vectors = self.vectors([line for lines in distinct for line in lines])
         ends = np.cumsum([len(lines) for lines in distinct], dtype=int)
         return [
             self._pack(song, lines, vectors[end - len(lines) : end])
             for song, lines, end in zip(songs, distinct, ends, strict=True)
         ]
 
-    def _searched_vectors(self, lines: Sequence[Line]) -> Vectors:
+    def vectors(self, lines: Sequence[Line]) -> Vectors:
+        """As they are searched, before they are quantised."""
         vectors = self._models.encode(lines)
         if self.statistics is None:
             return vectors

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from math import log
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from singable.matching.alignment import Step
+from singable.matching.alignment import QUERY_LINES, SONG_LINES, Paths, Step
 from singable.matching.gains import Lines, Similarities
 from singable.matching.results import Relation
+
+Flags = NDArray[np.bool_]
+Numbers = NDArray[np.float64]
 
 # Within one language a version shares its very words, so the two cases are weighed apart.
 _EITHER = ("bias", "coverage", "theme", "commonness", "reuse")
@@ -50,67 +53,107 @@ class Evidence:
         return self.letters >= VERBATIM_LETTERS and self.query_coverage >= MOSTLY
 
 
-def gather_evidence(
-    query: Lines, songs: Lines, similar: Similarities, song: int, gain: float, path: list[Step]
-) -> Evidence:
-    """For the `song`th of `songs`, whose best `path` earned `gain`."""
-    lines = slice(*songs.offsets[song : song + 2])
-    query_weights, song_weights = query.weights, songs.weights[lines]
-    query_length, song_length = float(query_weights.sum()), float(song_weights.sum())
-    ours = [line for step in path for line in step.query_lines]
-    visits = [line for step in path for line in step.song_lines]
-    theirs = list(set(visits))
-    shapes, rows, columns = np.array([step[:3] for step in path], dtype=int).reshape(-1, 3).T
-    cells = shapes, rows, columns + lines.start
-    steps = len(path) + 1  # One empty step draws the means of short paths toward nothing.
-    drift = np.abs((rows + 1) / len(query_weights) - (columns + 1) / len(song_weights))
+class _Pairings:
+    """Sums over some steps of the paths, with one number for each song."""
 
-    measures = {
+    def __init__(self, query: Lines, songs: Lines, paths: Paths, chosen: Flags) -> None:
+        self._query, self._songs, self._chosen = query, songs, chosen
+        self._owners, shapes = paths.songs[chosen], paths.shapes[chosen]
+        rows, columns = paths.query_lines[chosen], paths.song_lines[chosen]
+        self.count = self._by_song(self._owners, None)
+        twos = QUERY_LINES[shapes] == 2
+        self._ours = np.concatenate([rows, rows[twos] - 1])
+        self._our_owners = np.concatenate([self._owners, self._owners[twos]])
+        visits = np.concatenate([columns, columns[SONG_LINES[shapes] == 2] - 1])
+        self.visits = np.bincount(visits, minlength=len(songs.weights))
+
+    def total(self, of_steps: NDArray[Any]) -> Numbers:
+        return self._by_song(self._owners, of_steps[self._chosen])
+
+    def ours(self, of_query_lines: NDArray[Any]) -> Numbers:
+        return self._by_song(self._our_owners, of_query_lines[self._ours])
+
+    def theirs(self, of_song_lines: NDArray[Any] | float) -> Numbers:
+        """A line that is paired twice counts once."""
+        return _song_sums(self._songs, of_song_lines * (self.visits > 0))
+
+    def commonness(self) -> Numbers:
+        """Each side's mean; that of all its lines counts as one more, in case none is paired."""
+        ours, theirs = self._query.commonness, self._songs.commonness
+        usual = _song_sums(self._songs, theirs) / np.diff(self._songs.offsets)
+        our_mean = (self.ours(ours) + ours.mean()) / (self.ours(np.ones_like(ours)) + 1)
+        return np.asarray(our_mean + (self.theirs(theirs) + usual) / (self.theirs(1) + 1))
+
+    def _by_song(self, owners: NDArray[np.int64], values: NDArray[Any] | None) -> Numbers:
+        return np.bincount(owners, values, len(self._songs.languages)).astype(np.float64)
+
+
+def gather_evidence(
+    query: Lines, songs: Lines, similar: Similarities, paths: Paths
+) -> list[Evidence]:
+    """One for each song."""
+    cells = paths.shapes, paths.query_lines, paths.song_lines
+    meaning, letters = similar.meaning[cells], similar.letters[cells]
+    kept = _really_alike(np.maximum(meaning, letters), paths.songs)
+    alike = _Pairings(query, songs, paths, kept)
+    steps, similarities = paths.steps(kept, songs.offsets), meaning[kept].tolist()
+    spans = [slice(*ends) for ends in pairwise([0, *np.cumsum(alike.count, dtype=int).tolist()])]
+    columns = (
+        [steps[span] for span in spans],
+        [similarities[span] for span in spans],
+        (alike.ours(query.weights) / query.weights.sum()).tolist(),
+        (alike.theirs(songs.weights) / _song_sums(songs, songs.weights)).tolist(),
+        (alike.total(letters) / np.maximum(1, alike.count)).tolist(),
+        _features(query, songs, similar, paths),
+    )
+    return [Evidence(*values) for values in zip(*columns, strict=True)]
+
+
+def _features(query: Lines, songs: Lines, similar: Similarities, paths: Paths) -> Numbers:
+    paired = _Pairings(query, songs, paths, np.ones(len(paths.songs), dtype=bool))
+    cells = shapes, rows, columns = paths.shapes, paths.query_lines, paths.song_lines
+    query_length, song_length = float(query.weights.sum()), _song_sums(songs, songs.weights)
+    lines, visits = np.diff(songs.offsets), _song_sums(songs, paired.visits)
+    steps = paired.count + 1  # One empty step draws the means of short paths toward nothing.
+    progress = (columns - songs.offsets[paths.songs] + 1) / lines[paths.songs]
+    on_diagonal = np.maximum(
+        0, 1 - np.abs((rows + 1) / len(query.weights) - progress) / DIAGONAL_WIDTH
+    )
+    skips = (np.diff(rows, prepend=0) != QUERY_LINES[shapes]) | (
+        np.diff(columns, prepend=0) != SONG_LINES[shapes]
+    )
+    measures: dict[str, Numbers | float] = {
         "bias": 1.0,
-        "gain": gain / (query_length + 1),
-        "gain_of_shorter": gain / (min(query_length, song_length) + PRIOR_LINES),
-        "coverage": query_weights[ours].sum() / query_length,
-        "meaning": similar.meaning[cells].sum() / steps,
-        "syllables": similar.syllables[cells].sum() / steps,
-        "spelling": similar.spelling[song],
-        "theme": similar.meaning[0, :, lines].mean(),
-        "commonness": _mean(query.commonness, ours) + _mean(songs.commonness[lines], theirs),
-        "merges": np.count_nonzero(shapes) / steps,
-        "jumps": sum(not after.follows(before) for before, after in pairwise(path)) / steps,
-        "reuse": (len(visits) - len(theirs)) / max(1, len(visits)),
-        "diagonal": np.maximum(0, 1 - drift / DIAGONAL_WIDTH).sum() / (len(path) + PRIOR_LINES),
-        "song_length": log(song_length + 1),
+        "gain": paths.totals.astype(np.float64) / (query_length + 1),
+        "gain_of_shorter": paths.totals / (np.minimum(query_length, song_length) + PRIOR_LINES),
+        "coverage": paired.ours(query.weights) / query_length,
+        "meaning": paired.total(similar.meaning[cells]) / steps,
+        "syllables": paired.total(similar.syllables[cells]) / steps,
+        "spelling": similar.spelling.astype(np.float64),
+        "theme": _song_sums(songs, similar.meaning[0].mean(axis=0)) / lines,
+        "commonness": paired.commonness(),
+        "merges": paired.total(shapes > 0) / steps,
+        "jumps": paired.total(skips & _has_previous(paths.songs)) / steps,
+        "reuse": (visits - paired.theirs(1)) / np.maximum(1, visits),
+        "diagonal": paired.total(on_diagonal) / (paired.count + PRIOR_LINES),
+        "song_length": np.log(song_length + 1),
         "brevity": PRIOR_LINES / (query_length + PRIOR_LINES),
     }
-    within = songs.languages[song] == query.languages[0]
-    features = [measures[name] * (not within) for name in _ACROSS]
-    features += [measures[name] * within for name in _WITHIN]
-
-    likeness = np.maximum(similar.meaning[cells], similar.letters[cells]).tolist()
-    kept = _really_alike(likeness)
-    alike = [path[step] for step in kept]
-    ours = [line for step in alike for line in step.query_lines]
-    theirs = list({line for step in alike for line in step.song_lines})
-    return Evidence(
-        path=alike,
-        similarities=similar.meaning[cells][kept].tolist(),
-        query_coverage=float(query_weights[ours].sum()) / query_length,
-        song_coverage=float(song_weights[theirs].sum()) / song_length,
-        letters=float(similar.letters[cells][kept].sum()) / max(1, len(kept)),
-        features=np.array(features, dtype=np.float64),
-    )
+    within = songs.languages == query.languages[0]
+    features = [measures[name] * ~within for name in _ACROSS]
+    return np.stack(features + [measures[name] * within for name in _WITHIN], axis=1)
 
 
-def _really_alike(likeness: list[float]) -> list[int]:
+def _really_alike(likeness: NDArray[np.float32], owners: NDArray[np.int64]) -> Flags:
     """A path also runs through lines that merely fit each other's metre. Those prove nothing."""
-    near = [False, *(value >= ALIKE_IN_A_RUN for value in likeness), False]
-    return [
-        step
-        for step, value in enumerate(likeness)
-        if value >= ALIKE_ALONE or sum(near[step : step + 3]) >= 2
-    ]
+    near, joined = (likeness >= ALIKE_IN_A_RUN).astype(int), _has_previous(owners)
+    of_three = near + np.roll(near, 1) * joined + np.roll(near * joined, -1)
+    return np.asarray((likeness >= ALIKE_ALONE) | (of_three >= 2))
 
 
-def _mean(values: NDArray[np.float32], paired: list[int]) -> float:
-    """Over the paired lines; the mean of all counts as one more, in case there are none."""
-    return float(values[paired].sum() + values.sum() / len(values)) / (len(paired) + 1)
+def _has_previous(owners: NDArray[np.int64]) -> Flags:
+    return np.asarray(np.diff(owners, prepend=-1) == 0)
+
+
+def _song_sums(songs: Lines, of_lines: NDArray[Any]) -> Numbers:
+    return np.add.reduceat(of_lines, songs.offsets[:-1], dtype=np.float64)

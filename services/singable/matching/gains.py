@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
 from singable.matching.letters import Trigrams, letter_similarity
-from singable.models.vectors import Vectors, meaning_of
+from singable.models.vectors import SYLLABLE_DIMS, Vectors
 
 Floats = NDArray[np.float32]
 
@@ -47,21 +47,21 @@ class Lines:
 
     @classmethod
     def of(cls, songs: Sequence[EncodedLyrics]) -> "Lines":
-        lines = [line for song in songs for line in song.distinct]
-        traits = np.concatenate([song.traits for song in songs])
+        syllables = [count for song in songs for count in song.syllables.values()]
         return cls(
             offsets=np.cumsum([0, *(len(song.traits) for song in songs)], dtype=np.int64),
             languages=np.array([song.language for song in songs]),
-            meaning=meaning_of(np.concatenate([song.vectors for song in songs]).astype(np.float32)),
-            syllables=np.array([max(1, line.syllables) for line in lines], dtype=np.float32),
-            weights=traits["weight"],
-            commonness=traits["commonness"],
-            trigrams=Trigrams.of([line.text for line in lines]),
+            meaning=_meanings(songs),
+            syllables=np.array(syllables, dtype=np.float32).clip(min=1),
+            weights=np.concatenate([song.traits["weight"] for song in songs]),
+            commonness=np.concatenate([song.traits["commonness"] for song in songs]),
+            trigrams=Trigrams.of([text for song in songs for text in song.syllables]),
         )
 
     def pair_norms(self) -> Floats:
         """The length of each line's vector added to the one before it."""
-        closeness = np.einsum("ij,ij->i", self.meaning, np.roll(self.meaning, 1, axis=0))
+        closeness = np.zeros(len(self.meaning), dtype=np.float32)
+        closeness[1:] = np.einsum("ij,ij->i", self.meaning[1:], self.meaning[:-1])
         return np.asarray(np.sqrt(np.maximum(2 + 2 * closeness, 1)))
 
 
@@ -118,6 +118,12 @@ def jump_costs(songs: Lines, rules: GainRules) -> Floats:
     """A longer song offers more places to land by luck."""
     costs = rules.jump_cost + rules.jump_cost_per_log_line * np.log(np.diff(songs.offsets))
     return np.asarray(costs, dtype=np.float32)
+
+
+def _meanings(songs: Sequence[EncodedLyrics]) -> Vectors:
+    meaning = np.concatenate([song.vectors[:, :-SYLLABLE_DIMS] for song in songs], dtype=np.float32)
+    meaning /= np.sqrt(np.einsum("ij,ij->i", meaning, meaning)).clip(min=1e-12)[:, None]
+    return meaning
 
 
 def _with_previous(values: Floats, axis: int) -> Floats:

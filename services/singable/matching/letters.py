@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 BUCKET_BITS = 17
 BUCKETS = 1 << BUCKET_BITS
 _IGNORED = re.compile("['’\u0300-\u036f]")
-_SEPARATORS = re.compile("[^\\w\n\u0900-\u109f]+")  # Indic and Thai vowel signs are not \w.
+_SEPARATOR = re.compile("[^\\w\n\u0900-\u109f]")  # Indic and Thai vowel signs are not \w.
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +28,7 @@ class Trigrams:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Trigrams":
-        text = "\n".join(f" {' '.join(text.split())} " for text in texts)
-        text = _IGNORED.sub("", unicodedata.normalize("NFKD", text.casefold()))
-        codes = np.frombuffer(_SEPARATORS.sub(" ", text).encode("utf-32-le"), dtype="<u4")
+        codes = _letters(texts)
         breaks = codes == ord("\n")
         whole = ~(breaks[:-2] | breaks[1:-1] | breaks[2:])
         wide = codes.astype(np.uint64)
@@ -54,6 +53,26 @@ class Trigrams:
         weights = rarity[self.buckets]
         norms = np.sqrt(np.bincount(self.lines, weights**2, self.line_count))
         return np.asarray(weights / norms[self.lines])
+
+
+def _letters(texts: Sequence[str]) -> NDArray[np.uint32]:
+    """Code points: each line between spaces, with one space for all that parts its words."""
+    text = " \n ".join([text.replace("\n", " ") for text in texts])
+    text = unicodedata.normalize("NFKD", f" {text} ".casefold())
+    codes = np.frombuffer(text.encode("utf-32-le"), dtype="<u4")
+    # Each distinct character is looked at once.
+    present = np.flatnonzero(np.bincount(codes))
+    table = np.zeros(present[-1] + 1, dtype=np.uint32)
+    table[present] = list(map(_read_as, present.tolist()))
+    codes = table[codes]
+    codes = codes[codes != 0]
+    spaces = codes == ord(" ")
+    return codes[np.append(True, ~(spaces[1:] & spaces[:-1]))]
+
+
+@lru_cache(maxsize=1 << 16)
+def _read_as(code: int) -> int:
+    return 0 if _IGNORED.match(chr(code)) else ord(" ") if _SEPARATOR.match(chr(code)) else code
 
 
 def fit_rarity(songs: Sequence[Sequence[str]], languages: Sequence[str]) -> NDArray[np.float32]:

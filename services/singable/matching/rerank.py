@@ -44,8 +44,9 @@ class Reranker:
             similar = Similarities.between(ours, theirs, self.rarity)
             gains = pairing_gains(ours, theirs, similar, self.rules)
             paths = align(gains, theirs.offsets, jump_costs(theirs, self.rules))
-            for song, position in enumerate(chunk):
-                evidence = gather_evidence(ours, theirs, similar, song, *paths[song])
+            for position, evidence in zip(
+                chunk, gather_evidence(ours, theirs, similar, paths), strict=True
+            ):
                 score = float(evidence.features @ weights)
                 candidates.append(Candidate(position, int(index.works[position]), score, evidence))
         return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.position))

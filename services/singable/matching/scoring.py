@@ -30,13 +30,14 @@ class Calibration:
 
         A larger catalogue holds more chances of a lucky likeness, and so asks for more evidence.
         """
-        logits = self.slope * scores
-        nothing = self.bias + math.log(works)
-        return np.asarray(np.exp(logits - np.logaddexp.reduce(logits, initial=nothing)))
+        logits = self.slope * scores - self.bias - math.log(works)
+        top = logits.max(axis=-1, keepdims=True, initial=0)
+        odds = np.exp(logits - top)
+        return np.asarray(odds / (odds.sum(axis=-1, keepdims=True) + np.exp(-top)))
 
     def alone(self, score: float, works: int) -> float:
         """The confidence that a score would earn with no rival."""
-        return float(self.confidences(np.array([score]), works)[0])
+        return (1 + math.tanh((self.slope * score - self.bias - math.log(works)) / 2)) / 2
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,16 +37,20 @@ def judge(
     for candidate in candidates:
         best.setdefault(candidate.work, candidate.score)
     assumed = max(works, FEWEST_WORKS_ASSUMED)
+    # A row for each candidate: its own score, then those of the other works. Only they are
+    # rivals, so a work's many versions never lower each other.
     places = {work: place for place, work in enumerate(best)}
-    leaders = np.array(list(best.values()))
+    scores = np.tile(list(best.values()), (len(candidates), 1))
+    scores[np.arange(len(candidates)), [places[one.work] for one in candidates]] = scores[:, 0]
+    scores[:, 0] = [candidate.score for candidate in candidates]
+    columns = (
+        calibration.confidences(scores, works)[:, 0].tolist(),
+        calibration.confidences(scores, assumed)[:, 0].tolist(),
+        scores[:, 1:].max(axis=1, initial=-np.inf).tolist(),
+    )
 
     judgements = []
-    for candidate in candidates:
-        # Only other works are rivals: a work's many versions never lower each other.
-        scores, place = leaders.copy(), places[candidate.work]
-        scores[place], scores[0] = scores[0], candidate.score
-        cautious = calibration.confidences(scores, assumed)[0]
-        rival = scores[1:].max(initial=-np.inf)
+    for candidate, confidence, cautious, rival in zip(candidates, *columns, strict=True):
         if calibration.alone(candidate.score, assumed) < calibration.match and (
             cautious < calibration.review
         ):
@@ -65,8 +69,7 @@ def judge(
             verdict, reason = Verdict.MATCH, Reason.VERBATIM
         else:
             verdict, reason = Verdict.REVIEW, Reason.UNCALIBRATED
-        confidence = float(calibration.confidences(scores, works)[0]) if calibrated else None
-        judgements.append(Judgement(candidate, confidence, verdict, reason))
+        judgements.append(Judgement(candidate, confidence if calibrated else None, verdict, reason))
     return judgements
 
 
