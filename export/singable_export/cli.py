@@ -19,9 +19,11 @@ from singable.terminal import notice, prepare_terminal, progress
 from singable_export.fitting import fit_scoring, statistics_of
 from singable_export.hub import fetch
 from singable_export.quiet import quieten_libraries
+from singable_export.segmenter import cli as segmenter_commands
 from singable_export.serving.targets import Target
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(segmenter_commands.app)
 
 Output = Annotated[Path, typer.Option(help="The folder to write.")]
 ProfileName = Annotated[str, typer.Option("--profile", help="default or large.")]

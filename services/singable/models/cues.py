@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -25,6 +27,7 @@ FRAME_SECONDS = 0.1
 _POOLED_FRAMES = 5  # Whisper's last 20 ms.
 
 _LONGEST_WORD = 32  # Characters. It only bounds the cost of a stray string.
+_REMEMBERED_WORDS = 2**15
 _RHYME_REACH = range(3, 25)  # Words.
 _SYLLABLE = re.compile(f"[aeiouyæøœаеиоуыэюяіαεηιουω]+|[{UNSPACED}\u1161-\u1175]")
 _SENTENCE_ENDS = frozenset(".!?…。！？؟।")
@@ -67,6 +70,7 @@ def pooled_audio(run: WordRun, width: int) -> Floats:
     return np.asarray(frames.reshape(AUDIO_FRAMES, _POOLED_FRAMES, width).mean(axis=1))
 
 
+@lru_cache(maxsize=_REMEMBERED_WORDS)
 def _plain(word: str) -> str:
     kept = word.strip()[:_LONGEST_WORD].lower().replace("’", "'")
     letters = (c for c in kept if c in "'-" or unicodedata.category(c)[0] in "LMN")
@@ -77,6 +81,7 @@ def _is_unspaced(word: str) -> bool:
     return re.search(f"[{UNSPACED}]", word) is not None
 
 
+@lru_cache(maxsize=_REMEMBERED_WORDS)
 def _syllables(plain: str) -> float:
     """Roughly, in any language: a line's length matters here, not its exact count."""
     letters = "".join(c for c in unicodedata.normalize("NFD", plain) if c.isalnum())
@@ -106,7 +111,7 @@ def _spelling(words: Sequence[str]) -> dict[str, object]:
 
 def _repetition(plain: list[str]) -> dict[str, object]:
     """Line ends rhyme. A pair that recurs is seldom parted by a break."""
-    pairs = Counter(zip(plain, plain[1:], strict=False))
+    pairs = Counter(pairwise(plain))
     uses = Counter(plain)
     endings = defaultdict(list)
     for place, word in enumerate(plain):

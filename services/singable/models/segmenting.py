@@ -67,10 +67,7 @@ def stretches(run: WordRun) -> Iterator[tuple[int, WordRun]]:
     """Overlapping pieces that the backbone can take in, each with the place of its first word."""
     count = len(run.words)
     for start in range(0, count and max(count - _OVERLAP_WORDS, 1), STRETCH_WORDS - _OVERLAP_WORDS):
-        span = slice(start, start + STRETCH_WORDS)
-        times = None if run.times is None else run.times[span]
-        segment_ends = None if run.segment_ends is None else run.segment_ends[span]
-        yield start, WordRun(run.words[span], times, run.audio, segment_ends)
+        yield start, run.take(range(count)[start : start + STRETCH_WORDS])
 
 
 def segment_by_rule(runs: Sequence[WordRun]) -> list[Floats]:

@@ -34,6 +34,15 @@ class WordRun:
     audio: NDArray[np.floating] | None = None
     segment_ends: Sequence[bool] | None = None
 
+    def take(self, places: Sequence[int]) -> "WordRun":
+        """The words at `places`, in the same window."""
+        return WordRun(
+            [self.words[place] for place in places],
+            None if self.times is None else self.times[list(places)],
+            self.audio,
+            None if self.segment_ends is None else [self.segment_ends[place] for place in places],
+        )
+
 
 def line_ends(
     words: Sequence[str], probabilities: Floats, longest: int = LONGEST_PIECE + 24

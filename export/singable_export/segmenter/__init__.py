@@ -1,0 +1,1 @@
+"""The line segmenter: its model, its training and its export."""

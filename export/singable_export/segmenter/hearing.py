@@ -1,0 +1,75 @@
+"""Training recordings as Whisper hears them, labelled from their lyrics."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from singable.models.repository import digest
+from singable.models.word_runs import WordRun
+from singable.transcription import LISTENING_RULES, SAMPLE_RATE, decode_audio
+from singable.transcription.audio import Samples
+from singable.transcription.line_breaks import word_run
+from singable.transcription.passage import hear_window
+from singable.transcription.singing import Window
+from singable.transcription.whisper import WINDOW_SAMPLES, WINDOW_SECONDS, Whisper
+from singable_export.segmenter.passages import UNKNOWN, Passage, Song, labels_for
+
+LEAD_SECONDS = 0.5
+LEAST_KNOWN_WORDS = 5
+
+
+class Hearing:
+    """Keeps each window in `folder`, since listening is most of the time that training takes."""
+
+    def __init__(self, whisper_folder: Path, threads: int | None, folder: Path) -> None:
+        self._whisper = Whisper(whisper_folder, "cpu", threads)
+        self._folder = folder / digest(whisper_folder.name, LISTENING_RULES)
+        self._folder.mkdir(parents=True, exist_ok=True)
+
+    def passages(self, song: Song, audio: Path) -> Iterator[Passage]:
+        samples = decode_audio(audio)
+        for start in _window_starts(song.passage, len(samples)):
+            run = self._kept(samples[start : start + WINDOW_SAMPLES], song.language)
+            labels = labels_for(run.words, song.passage)
+            if np.sum(labels != UNKNOWN) >= LEAST_KNOWN_WORDS:
+                yield Passage(run, labels)
+
+    def _kept(self, samples: Samples, language: str | None) -> WordRun:
+        path = self._folder / f"{hashlib.sha256(samples.tobytes()).hexdigest()[:16]}.npz"
+        if not path.exists():
+            self._hear(samples, language, path.with_suffix(".new.npz"))
+            path.with_suffix(".new.npz").replace(path)
+        with np.load(path) as kept:
+            words, segment_ends = kept["words"].tolist(), kept["segment_ends"].tolist()
+            return WordRun(words, kept["times"], kept["audio"], segment_ends)
+
+    def _hear(self, samples: Samples, language: str | None, path: Path) -> None:
+        encoding = self._whisper.encode(samples)
+        if language is None:
+            likelihoods = self._whisper.detect_language(encoding)
+            language = max(likelihoods, key=likelihoods.__getitem__)
+        code = self._whisper.language_code(language)
+        words = hear_window(self._whisper, encoding, Window(0, len(samples)), code).words
+        run = word_run(words, 0)
+        np.savez(
+            path,
+            words=run.words,
+            times=np.asarray(run.times),
+            audio=encoding.astype(np.float16),
+            segment_ends=np.asarray(run.segment_ends),
+        )
+
+
+def _window_starts(song: Passage, length: int) -> list[int]:
+    """Just before a line, as in transcription, if the lines have times."""
+    times = song.run.times
+    if times is None:
+        return list(range(0, length, WINDOW_SAMPLES))
+    last_words = np.flatnonzero(song.labels)
+    starts: list[float] = []
+    for first, last in zip([0, *last_words[:-1] + 1], last_words, strict=True):
+        if not starts or times[last, 1] > starts[-1] + WINDOW_SECONDS:
+            starts.append(max(times[first, 0] - LEAD_SECONDS, 0))
+    return [round(start * SAMPLE_RATE) for start in starts if start * SAMPLE_RATE < length]
