@@ -13,7 +13,7 @@ from singable_client.v1 import singable_pb2 as pb
 from singable_client.values import Failure, Song, Upserted, UpsertOptions
 
 MOST_SONGS = 64
-MOST_BYTES = 2**21
+MOST_BYTES = 2**18  # Of long songs, no more than can be encoded well within a deadline.
 
 
 @dataclass
@@ -67,9 +67,8 @@ def batches(songs: Iterable[Song], options: UpsertOptions) -> Iterator[Batch]:
 def only_result(results: list[Upserted | Failure]) -> Upserted:
     [result] = results
     if isinstance(result, Failure):
-        raise RequestError(
-            result.code, result.message, None, result.trace and result.trace.request_id
-        )
+        request_id = result.trace.request_id if result.trace else None
+        raise RequestError(result.code, result.message, request_id=request_id)
     return result
 
 

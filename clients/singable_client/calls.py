@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 @dataclass(frozen=True)
 class Call(Generic[Result]):
     method: str
-    request: Message
+    request: Any
     read: Callable[[Any], Result] = replies.result
     uploads: Sequence[Upload] = ()
 
@@ -48,10 +48,8 @@ def identify(
         streamed = pb.IdentifyAudioRequest(recording=upload.recording, **shared)
         return Call("IdentifyAudio", streamed, uploads=[upload])
     heard = None if transcript is None else json.dumps(transcript)
-    request = pb.IdentifyRequest(
-        lyrics=lyrics, song_id=song_id, transcript=heard, use=_enum("USE", use), **shared
-    )
-    return Call("Identify", request)
+    shared |= {"lyrics": lyrics, "song_id": song_id, "transcript": heard}
+    return Call("Identify", pb.IdentifyRequest(use=_enum("USE", use), **shared))
 
 
 def compare(a: Song, b: Song, use: Use | None) -> Call[values.Comparison]:
@@ -117,6 +115,7 @@ def song_message(song: Song) -> tuple[pb.Song, list[Upload]]:
         transcripts=map(json.dumps, song.transcripts),
         recording=uploads[0].recording if uploads else None,
         origin=song.origin or "",
+        fallback_lyrics=song.fallback_lyrics,
     )
     return message, uploads
 

@@ -1,6 +1,6 @@
 """The one exception that the client raises for a request that failed."""
 
-from typing import Self
+from typing import Any, Self
 
 import grpc
 
@@ -10,7 +10,7 @@ from singable_client.wire import ERROR_CODE, REQUEST_ID
 class RequestError(Exception):
     """`code` is stable: the gateway's own, or else the gRPC status in lower case.
 
-    `status` is None if the request was never sent.
+    `status` is None if no call failed: a file could not be read, or a song was not stored.
     """
 
     def __init__(
@@ -36,7 +36,8 @@ class RequestError(Exception):
 
     @classmethod
     def of(cls, error: grpc.RpcError, server: str) -> Self:
-        trailers = {name: str(value) for name, value in error.trailing_metadata() or ()}
+        pairs: Any = error.trailing_metadata() or ()
+        trailers: dict[str, str] = dict(pairs)
         status, message = error.code(), error.details() or ""
         if code := trailers.get(ERROR_CODE):
             return cls(code, message, status, trailers.get(REQUEST_ID))

@@ -51,6 +51,7 @@ class Song:
     fields: Mapping[str, Any] = field(default_factory=dict)
     transcripts: Sequence[Mapping[str, Any]] = ()
     origin: str | None = None
+    fallback_lyrics: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,7 @@ class Run:
 def singable(monkeypatch, capsys, catalogue):
     """Runs the command in this process, on a copy of the example catalogue."""
     monkeypatch.setenv("SINGABLE_CATALOGUE", str(catalogue))
+    monkeypatch.delenv("SINGABLE_SERVER", raising=False)
 
     def run(*arguments, stdin=""):
         monkeypatch.setattr(sys, "argv", ["singable", *map(str, arguments)])

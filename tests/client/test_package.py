@@ -5,6 +5,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 CLIENTS = Path(__file__).parents[2] / "clients"
 
 
@@ -17,6 +19,7 @@ def test_the_stubs_are_fresh(tmp_path):
     assert kept == fresh, "run `python clients/generate.py`"
 
 
+@pytest.mark.slow
 def test_the_client_builds_alone_and_imports_only_grpc_and_protobuf(tmp_path):
     source = shutil.copytree(CLIENTS, tmp_path / "source")
     build = "from setuptools import build_meta; build_meta.build_wheel('..')"

@@ -24,6 +24,7 @@ def test_the_async_client_answers_as_the_blocking_one(served, client, recording,
         async with AsyncClient(served.address) as gateway:
             assert await gateway.ready()
             assert (await gateway.upsert(Song("copy", text))).status == "added"
+            await gateway.upsert(Song("heard", audio=recording))  # Or a takedown forgets its words.
             assert await gateway.get("copy") == client.get("copy")
             assert [song async for song in gateway.songs()] == list(client.songs())
             assert await gateway.delete("copy") == (await gateway.info()).revision

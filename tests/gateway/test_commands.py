@@ -33,7 +33,9 @@ def both(singable, serve, recording, catalogue, open_engine, tmp_path, monkeypat
     return both
 
 
-@pytest.mark.parametrize("flags", [[], ["--json"]], ids=["text", "json"])
+@pytest.mark.parametrize(
+    "flags", [pytest.param([], marks=pytest.mark.slow), ["--json"]], ids=["text", "json"]
+)
 def test_queries_print_the_same(both, examples, recording, songs, tmp_path, flags):
     spanish, german = examples / "paper-boats.es.txt", examples / "night-train.de.lrc"
     (tmp_path / "junk.mp3").write_bytes(b"\0\1junk" * 99)
@@ -52,6 +54,7 @@ def test_queries_print_the_same(both, examples, recording, songs, tmp_path, flag
     assert both("lines", german, *flags).status == 0
 
 
+@pytest.mark.slow
 def test_keeping_a_catalogue_prints_the_same(both, examples, recording, songs, tmp_path):
     rows = [
         {"id": "a", "lyrics": songs["spare-key"], "audio": "gone.mp3", "upc": 10**20},
@@ -71,9 +74,21 @@ def test_keeping_a_catalogue_prints_the_same(both, examples, recording, songs, t
         assert both("show", "heard", "nothing", "a", *flags).status == 1
     (tmp_path / "all.jsonl").write_text(both("export").out, "utf-8")
     assert "9 unchanged" in both("add", tmp_path / "all.jsonl").err
-    assert both("identify", tmp_path / "all.jsonl", "--json", "--top", 1).status == 0
+    heard = both("export", "--where", "id=heard").out
+    assert both("identify", "-", "--json", "--top", 1, stdin=heard).rows[0]["heard_by"]
+    assert both("transcribe", "-", stdin=heard).status == 0
     assert both("remove", "nothing", "heard", "--json").status == 1
     assert both("remove", "--where", "language=de").err == "1 removed\n"
+
+
+def test_lyrics_beside_a_recording_count_as_they_do_here(both, examples, tmp_path):
+    (tmp_path / "take.mp3").write_bytes(b"never listened to")
+    shutil.copy(examples / "night-train.de.lrc", tmp_path / "take.lrc")
+    assert both("identify", tmp_path / "take.mp3", "--use", "lyrics").status == 0
+    assert both("add", tmp_path / "take.mp3").err.startswith("1 added")
+    shutil.copy(examples / "unrelated.txt", tmp_path / "take.lrc")
+    assert "1 unchanged" in both("add", tmp_path / "take.mp3").err
+    assert "1 updated" in both("add", tmp_path / "take.mp3", "--replace").err
 
 
 def test_a_refused_key_ends_the_run_in_one_line(singable, serve, examples, tmp_path, monkeypatch):  # noqa: F811

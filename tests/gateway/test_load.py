@@ -112,7 +112,7 @@ def test_a_stalled_upload_loses_its_place(serve, spool):
 
 def test_what_a_killed_gateway_left_is_removed(serve, spool):
     for name in ("singable-upload-old", "singable-upload-new", "other"):
-        (spool / name).touch()
+        (spool / name).mkdir()
     for name in ("singable-upload-old", "other"):
         os.utime(spool / name, (0, 0))
     serve()

@@ -126,9 +126,8 @@ def test_fields_come_back_exactly(served, client, songs):
     assert client.identify(songs["spare-key"], where={"isrc": "007"}).matches[0].fields == own
 
 
-@pytest.mark.parametrize(
-    "song",
-    [
+def test_a_song_that_could_not_be_kept_or_exported_is_refused(served):
+    for song in [
         pb.Song(lyrics="no id at all"),
         pb.Song(id="two\nlines", lyrics="some words"),
         pb.Song(id="spare-key", title="\0"),
@@ -139,12 +138,10 @@ def test_fields_come_back_exactly(served, client, songs):
         pb.Song(id="spare-key", transcripts=['{"lines": []}']),
         pb.Song(id="spare-key", transcripts=["7"]),
         pb.Song(id="spare-key", recording=pb.Recording(name="take.wav")),
-    ],
-)
-def test_a_song_that_could_not_be_kept_or_exported_is_refused(served, song):
-    with pytest.raises(grpc.RpcError) as caught:
-        served.stub.UpsertSong(pb.UpsertSongRequest(song=song))
-    assert caught.value.code() is grpc.StatusCode.INVALID_ARGUMENT
+    ]:
+        with pytest.raises(grpc.RpcError) as caught:
+            served.stub.UpsertSong(pb.UpsertSongRequest(song=song))
+        assert caught.value.code() is grpc.StatusCode.INVALID_ARGUMENT
 
 
 def test_pages_cover_every_song_once(served, songs):
@@ -183,14 +180,12 @@ def test_the_limits_hold_on_every_way_in(serve):
     assert client.info().limits.max_audio_bytes == 1000
 
 
-@pytest.mark.parametrize(
-    ("size", "complaint"), [(9, "cut short"), (6, "more than"), (4, "more bytes")]
-)
-def test_a_recording_of_another_size_than_announced_is_refused(served, spool, size, complaint):
-    first = pb.TranscribeRequest(chunk=b"1234", recording=pb.Recording(size=size))
-    with pytest.raises(grpc.RpcError, match=complaint):
-        served.stub.Transcribe(iter([first, pb.TranscribeRequest(chunk=b"5678")]))
-    assert not list(spool.iterdir())
+def test_a_recording_of_another_size_than_announced_is_refused(served, spool):
+    for size, complaint in [(9, "cut short"), (6, "more than"), (4, "more bytes")]:
+        first = pb.TranscribeRequest(chunk=b"1234", recording=pb.Recording(size=size))
+        with pytest.raises(grpc.RpcError, match=complaint):
+            served.stub.Transcribe(iter([first, pb.TranscribeRequest(chunk=b"5678")]))
+        assert not list(spool.iterdir())
 
 
 def test_a_path_in_a_request_is_only_text(served, client, examples, tmp_path):

@@ -897,6 +897,7 @@ class Song(_message.Message):
     TRANSCRIPTS_FIELD_NUMBER: _builtins.int
     RECORDING_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
+    FALLBACK_LYRICS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     lyrics: _builtins.str
     """The source text: plain, or a lyric file's."""
@@ -909,6 +910,10 @@ class Song(_message.Message):
     origin: _builtins.str
     """If the id was taken from a file's name, that file's `file:` URI. A song from another file then
     needs `replace` to take the id. It is only compared: never opened, and never returned.
+    """
+    fallback_lyrics: _builtins.str
+    """Lyrics of less authority, such as a tag's. An upsert takes them only if the song has no others,
+    given or stored. Never returned.
     """
     @_builtins.property
     def fields(self) -> _containers.RepeatedCompositeFieldContainer[Global___Field]:
@@ -937,13 +942,16 @@ class Song(_message.Message):
         transcripts: _abc.Iterable[_builtins.str] | None = ...,
         recording: Global___Recording | None = ...,
         origin: _builtins.str = ...,
+        fallback_lyrics: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_language", b"_language", "_lyrics", b"_lyrics", "_title", b"_title", "_work", b"_work", "artist", b"artist", "language", b"language", "lyrics", b"lyrics", "recording", b"recording", "title", b"title", "work", b"work"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_fallback_lyrics", b"_fallback_lyrics", "_language", b"_language", "_lyrics", b"_lyrics", "_title", b"_title", "_work", b"_work", "artist", b"artist", "fallback_lyrics", b"fallback_lyrics", "language", b"language", "lyrics", b"lyrics", "recording", b"recording", "title", b"title", "work", b"work"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_language", b"_language", "_lyrics", b"_lyrics", "_title", b"_title", "_work", b"_work", "artist", b"artist", "fields", b"fields", "id", b"id", "language", b"language", "lyrics", b"lyrics", "origin", b"origin", "recording", b"recording", "title", b"title", "transcripts", b"transcripts", "work", b"work"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_fallback_lyrics", b"_fallback_lyrics", "_language", b"_language", "_lyrics", b"_lyrics", "_title", b"_title", "_work", b"_work", "artist", b"artist", "fallback_lyrics", b"fallback_lyrics", "fields", b"fields", "id", b"id", "language", b"language", "lyrics", b"lyrics", "origin", b"origin", "recording", b"recording", "title", b"title", "transcripts", b"transcripts", "work", b"work"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__artist: _TypeAlias = _typing.Literal["artist"]  # noqa: Y015
     _WhichOneofArgType__artist: _TypeAlias = _typing.Literal["_artist", b"_artist"]  # noqa: Y015
+    _WhichOneofReturnType__fallback_lyrics: _TypeAlias = _typing.Literal["fallback_lyrics"]  # noqa: Y015
+    _WhichOneofArgType__fallback_lyrics: _TypeAlias = _typing.Literal["_fallback_lyrics", b"_fallback_lyrics"]  # noqa: Y015
     _WhichOneofReturnType__language: _TypeAlias = _typing.Literal["language"]  # noqa: Y015
     _WhichOneofArgType__language: _TypeAlias = _typing.Literal["_language", b"_language"]  # noqa: Y015
     _WhichOneofReturnType__lyrics: _TypeAlias = _typing.Literal["lyrics"]  # noqa: Y015
@@ -954,6 +962,8 @@ class Song(_message.Message):
     _WhichOneofArgType__work: _TypeAlias = _typing.Literal["_work", b"_work"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__artist) -> _WhichOneofReturnType__artist | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__fallback_lyrics) -> _WhichOneofReturnType__fallback_lyrics | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__language) -> _WhichOneofReturnType__language | None: ...
     @_typing.overload

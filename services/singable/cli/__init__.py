@@ -1,5 +1,6 @@
 """The `singable` command: each subcommand converts its arguments, calls the engine, and prints."""
 
+import os
 import sys
 
 import typer
@@ -32,6 +33,7 @@ app.add_typer(measuring.evaluate, name="evaluate")
 
 def main() -> None:
     prepare_terminal()
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # Its own log would break into ours.
     try:
         app(prog_name="singable")
     except (SingableError, OSError) as error:

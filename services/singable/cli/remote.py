@@ -10,8 +10,10 @@ from pydantic import TypeAdapter, ValidationError
 
 import singable_client as remote
 from singable.catalogue import Song, StoredTranscript
+from singable.cli.sending import to_query, to_store
 from singable.engine import Added, Engine
-from singable.engine.words import Use
+from singable.engine.runtime import Runtime
+from singable.engine.words import Use, exported_transcript, heard_lyrics
 from singable.errors import (
     InvalidInputError,
     ModelUnavailableError,
@@ -19,7 +21,6 @@ from singable.errors import (
     SongNotFoundError,
 )
 from singable.lyrics import Line, Lyrics
-from singable.lyrics.parsing import parse_lines
 from singable.matching.results import Comparison, Identification
 from singable.sources import Failure, Source
 from singable.terminal import notice, progress
@@ -33,16 +34,15 @@ _IDENTIFICATION, _COMPARISON = TypeAdapter(Identification), TypeAdapter(Comparis
 
 
 class RemoteEngine:
-    def __init__(self, client: remote.Client, local: Engine, *, exporting: bool) -> None:
-        self._client, self._local, self._exporting = client, local, exporting
-        self.read = local.read
+    def __init__(self, client: remote.Client, runtime: Runtime, *, exporting: bool) -> None:
+        self._client, self._limits, self._exporting = client, runtime.settings.limits, exporting
+        self.read = Engine(runtime).read  # Which opens no model and no catalogue.
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._client.close()
-        self._local.close()
 
     def add(
         self,
@@ -60,10 +60,7 @@ class RemoteEngine:
             for source in self.read(*paths, language=language, encoding=encoding):
                 in_order.append(source if isinstance(source, Failure) else None)
                 if isinstance(source, Source):
-                    listens = (
-                        use == "audio" if use else bool(source.audio) and _has_no_lines(source)
-                    )
-                    yield _song(source, with_audio=listens)
+                    yield to_store(source, use, self._limits)
 
         def report_unread() -> None:
             while in_order and (failure := in_order.popleft()):
@@ -86,16 +83,17 @@ class RemoteEngine:
         if isinstance(query, Song):
             options |= {"song_id": query.id, "use": use}
         else:
-            options |= {"name": query.id, "language": query.language, **_words(query, use)}
+            sent = to_query(query, use, self._limits)
+            options |= {"name": sent.id, "language": sent.language, "lyrics": sent.lyrics}
+            options |= {"audio": sent.audio, "transcript": next(iter(sent.transcripts), None)}
         with _our_errors():
             return _IDENTIFICATION.validate_python(asdict(_noted(self._client.identify(**options))))
 
     def compare(self, a: Source, b: Source, *, use: Use | None) -> Comparison:
-        first, second = (_song(source, with_audio=use != "lyrics") for source in (a, b))
+        first, second = (to_query(source, use, self._limits) for source in (a, b))
         with _our_errors():
-            return _COMPARISON.validate_python(
-                asdict(_noted(self._client.compare(first, second, use=use)))
-            )
+            result = _noted(self._client.compare(first, second, use=use))
+            return _COMPARISON.validate_python(asdict(result))
 
     def lyrics(self, song: Source | Song, *, use: Use | None) -> Lyrics:
         with _our_errors():
@@ -105,12 +103,12 @@ class RemoteEngine:
                     notice(f"The gateway withholds the lines of {song.id}")
                 assert stored.lyrics
                 return _lyrics(stored.lyrics)
-            match _words(song, use):
-                case {"audio": audio}:
-                    return _lyrics(self._client.transcribe(audio, language=song.language))
-                case {"lyrics": text}:
-                    return _lyrics(self._client.segment_lines(text, language=song.language))
-        return self._local.lyrics(song, use=use)  # An exported transcript, which needs no model.
+            sent = to_query(song, use, self._limits)
+            if sent.audio:
+                return _lyrics(self._client.transcribe(sent.audio, language=song.language))
+            if sent.transcripts and (transcript := exported_transcript(song)):
+                return heard_lyrics(transcript)  # Which needs no model.
+            return _lyrics(self._client.segment_lines(sent.lyrics or "", language=song.language))
 
     def song(self, song_id: str) -> Song:
         with _our_errors():
@@ -120,9 +118,7 @@ class RemoteEngine:
         with _our_errors():
             for stored in self._client.songs(where, with_words=self._exporting):
                 if self._exporting and stored.withheld:
-                    raise InvalidInputError(
-                        "the gateway withholds lyrics, so it cannot export them"
-                    )
+                    raise InvalidInputError("a gateway that withholds lyrics cannot export them")
                 yield _stored(stored)
 
     def remove(self, *song_ids: str) -> int:
@@ -132,39 +128,6 @@ class RemoteEngine:
     def info(self) -> dict[str, Any]:
         with _our_errors():
             return dict(self._client.info().details)
-
-
-def _words(source: Source, use: Use | None) -> dict[str, Any]:
-    """The one of its kinds of words that the engine would use, so that no other is sent."""
-    if use != "lyrics" and source.audio:
-        return {"audio": source.audio}
-    if use != "lyrics" and source.transcripts:
-        return {"transcript": source.transcripts[-1]}
-    if use != "audio" and source.lyrics is not None:
-        return {"lyrics": source.lyrics}
-    raise InvalidInputError(f"{source.id} has no {use or 'lyrics and no audio'}")
-
-
-def _has_no_lines(source: Source) -> bool:
-    try:
-        return not parse_lines(source.lyrics or "", source.language)
-    except SingableError:  # Too many, which the gateway will say.
-        return False
-
-
-def _song(source: Source, *, with_audio: bool) -> remote.Song:
-    return remote.Song(
-        id=source.id,
-        lyrics=source.lyrics,
-        audio=source.audio if with_audio else None,
-        title=source.title,
-        artist=source.artist,
-        work=source.work,
-        language=source.language,
-        fields=source.fields,
-        transcripts=source.transcripts,
-        origin=source.file and source.file.absolute().as_uri(),
-    )
 
 
 def _stored(stored: remote.StoredSong) -> Song:

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from singable.cli.options import CatalogueOption, open_engine
+from singable.cli.options import CatalogueOption, open_engine, open_runtime
 from singable.engine import Engine
 
 if TYPE_CHECKING:
     from singable.cli.remote import RemoteEngine
+
+PATIENCE_SECONDS = 600  # A person would rather wait for a busy gateway, and can interrupt.
 
 
 def _option(flag: str, text: str, **more: Any) -> Any:
@@ -62,10 +64,12 @@ class Target:
         files = self.tls_ca, self.client_cert, self.client_key
         try:
             tls = Tls(*files) if self.tls or any(files) else None
-            client = Client(gateway, api_key=self.api_key and self.api_key.strip(), tls=tls)
+            client = Client(
+                gateway, api_key=(self.api_key or "").strip(), tls=tls, timeout=PATIENCE_SECONDS
+            )
         except ValueError as error:
             raise typer.BadParameter(str(error)) from error
-        return RemoteEngine(client, open_engine(None), exporting=exporting)
+        return RemoteEngine(client, open_runtime(None), exporting=exporting)
 
 
 def targeted(command: Callable[..., None]) -> Callable[..., None]:

@@ -3,7 +3,14 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
 
 from singable.gateway.lanes import Lane
 from singable.gateway.requests import Request
@@ -33,6 +40,7 @@ SECONDS = (
 
 class Metrics:
     def __init__(self, lanes: Sequence[Lane], is_ready: Callable[[], bool]) -> None:
+        disable_created_metrics()  # They double the series, and nothing reads them.
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self._requests = self._counter("requests", "Requests, by outcome.", "method", "code")

@@ -1,23 +1,26 @@
-"""Uploaded audio, in a private file that lasts as long as its request needs it."""
+"""Uploaded audio, in a private folder that lasts as long as its request needs it."""
 
+import errno
 import hashlib
 import re
+import shutil
 import tempfile
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from singable.errors import InvalidInputError, LimitExceededError
+from singable.gateway.errors import OverloadedError
 from singable.gateway.requests import Request
 from singable.limits import Limits
 from singable.stages import stage
 
 PREFIX = "singable-upload-"
 ABANDONED_AFTER_SECONDS = 6 * 3600
-_SUFFIX = re.compile(
-    r"\.[a-zA-Z0-9]{1,5}\Z"
-)  # FFmpeg takes it as a hint where content leaves doubt.
+# FFmpeg takes it as a hint where the content leaves doubt.
+_SUFFIX = re.compile(r"\.[a-zA-Z0-9]{1,5}\Z")
 
 
 @asynccontextmanager
@@ -31,12 +34,12 @@ async def spooled(
     """The next `size` bytes that `read` gives, or all of them. `name` is only a label."""
     _check_size(size or 0, name, limits)
     suffix = _SUFFIX.search(name)
-    descriptor, location = tempfile.mkstemp(suffix[0] if suffix else "", PREFIX)
-    path = Path(location)
-    request.aliases = {location: name, path.name: name} | request.aliases
-    try:
+    # A folder to itself, since the engine looks for lyric files beside a recording.
+    with tempfile.TemporaryDirectory(prefix=PREFIX) as folder:
+        path = Path(folder, uuid.uuid4().hex + (suffix[0] if suffix else ""))
+        request.aliases |= {str(path): name, path.name: name}
         received, digest = 0, hashlib.sha256()
-        with stage("upload"), open(descriptor, "wb") as file:  # noqa: PTH123
+        with stage("upload"), _room_on_disk(), path.open("wb") as file:
             while received != size and (chunk := await read()):
                 received += len(chunk)
                 _check_size(received, name, limits)
@@ -48,16 +51,24 @@ async def spooled(
             raise InvalidInputError(f"{name} was cut short: {received:,} of {size:,} bytes arrived")
         request.facts.setdefault("sha256", digest.hexdigest())
         yield path
-    finally:
-        path.unlink(missing_ok=True)
 
 
 def remove_abandoned() -> None:
-    """What a killed gateway left. A younger file may belong to one that is running."""
+    """What a killed gateway left. A younger folder may belong to one that is running."""
     for path in Path(tempfile.gettempdir()).glob(f"{PREFIX}*"):
         with suppress(OSError):
             if time.time() - path.stat().st_mtime > ABANDONED_AFTER_SECONDS:
-                path.unlink()
+                shutil.rmtree(path)
+
+
+@contextmanager
+def _room_on_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        raise OverloadedError("the gateway has no room for the upload: try again later") from error
 
 
 def _check_size(size: int, name: str, limits: Limits) -> None:

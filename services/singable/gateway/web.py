@@ -1,11 +1,13 @@
 """The HTTP port: metrics, and health for probes that speak no TLS."""
 
+import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from threading import Thread
 from typing import Any
 
@@ -49,7 +51,14 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-class _Ipv6Server(ThreadingHTTPServer):
+class _Server(ThreadingTCPServer):
+    """Not `HTTPServer`, which waits for a reverse DNS lookup."""
+
+    daemon_threads = True
+    allow_reuse_address = os.name != "nt"  # There it would share a port that is in use.
+
+
+class _Ipv6Server(_Server):
     address_family = socket.AF_INET6
 
 
@@ -57,17 +66,17 @@ class _Ipv6Server(ThreadingHTTPServer):
 def serving_http(gateway: Gateway) -> Iterator[int]:
     """Yields the port."""
     with _bound(gateway) as server:
-        Thread(target=server.serve_forever, args=(0.1,), name="http", daemon=True).start()
+        Thread(target=server.serve_forever, args=(0.05,), name="http", daemon=True).start()
         try:
-            yield server.server_port
+            yield server.server_address[1]
         finally:
             server.shutdown()
 
 
-def _bound(gateway: Gateway) -> ThreadingHTTPServer:
+def _bound(gateway: Gateway) -> _Server:
     settings, handler = gateway.settings, partial(_Handler, gateway)
     host = settings.host.strip("[]")
-    kind = _Ipv6Server if ":" in host else ThreadingHTTPServer
+    kind = _Ipv6Server if ":" in host else _Server
     if settings.http_port is None:  # A port that nobody asked for must not keep us from starting.
         with suppress(OSError):
             return kind((host, USUAL_PORT), handler)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import grpc
+from google.protobuf.message import DecodeError
 from grpc import StatusCode
 
 from singable import errors
@@ -101,7 +102,10 @@ class Stream(Generic[Chunked]):
         return chunk
 
     async def _read(self) -> Chunked | None:
-        message: Any = await self._context.read()
+        try:
+            message: Any = await self._context.read()
+        except DecodeError as error:
+            raise refusals.BrokenStreamError("a message cannot be decoded") from error
         return None if message is grpc.aio.EOF else message
 
 

@@ -72,6 +72,7 @@ def _options(gateway: Gateway) -> list[tuple[str, int]]:
         # Listening is minutes of silence, which load balancers take for a dead connection.
         ("grpc.keepalive_time_ms", 45_000),
         ("grpc.http2.max_pings_without_data", 0),
+        ("grpc.http2.min_ping_interval_without_data_ms", 10_000),  # Callers may ping too.
     ]
     if age := gateway.settings.max_connection_age_seconds:
         options.append(("grpc.max_connection_age_ms", min(round(age * 1000), 2**31 - 1)))

@@ -2,10 +2,11 @@
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from singable.engine import Added
-from singable.errors import InvalidInputError, LimitExceededError
+from singable.errors import InvalidInputError, LimitExceededError, SongNotFoundError
 from singable.gateway.admission import Gateway
 from singable.gateway.requests import Request
 from singable.gateway.rpc import inbound, outbound
@@ -76,7 +77,10 @@ class Songs:
     def info(self, _: Request, message: pb.InfoRequest) -> pb.InfoResponse:
         facts = self._engine.info()
         return pb.InfoResponse(
-            **{name: facts.get(name) for name in ("version", "fingerprint", "revision", "songs")},
+            version=facts["version"],
+            fingerprint=facts["fingerprint"],
+            revision=facts["revision"],
+            songs=facts["songs"],
             limits=pb.Limits(
                 max_lyrics_bytes=self._limits.max_lyrics_bytes,
                 max_lyrics_lines=self._limits.max_lyrics_lines,
@@ -108,7 +112,7 @@ class Songs:
     def _add(
         self, songs: Sequence[pb.Song], options: pb.UpsertOptions, audio: Path | None = None
     ) -> list[Added | Failure]:
-        read = [self._read(song, audio) for song in songs]
+        read = [self._read(song, audio, options.replace) for song in songs]
         sources = [source for source in read if isinstance(source, Source)]
         added = iter(self._engine.add(*sources, **inbound.upsert_options(options)))
         results = [one if isinstance(one, Failure) else next(added) for one in read]
@@ -117,11 +121,21 @@ class Songs:
             self._gateway.metrics.songs.labels(status).inc()
         return results
 
-    def _read(self, song: pb.Song, audio: Path | None) -> Source | Failure:
+    def _read(self, song: pb.Song, audio: Path | None, replacing: bool) -> Source | Failure:
         try:
-            return inbound.song_to_store(song, self._limits, audio)
+            source = inbound.song_to_store(song, self._limits, audio)
+            falls_back = source.lyrics is None and song.HasField("fallback_lyrics")
+            if falls_back and (replacing or not self._has_lyrics(song.id)):
+                return replace(source, lyrics=inbound.lyrics(song.fallback_lyrics, self._limits))
+            return source
         except (InvalidInputError, LimitExceededError) as error:
             return Failure(song.id, error)
+
+    def _has_lyrics(self, song_id: str) -> bool:
+        try:
+            return self._engine.song(song_id).lyrics is not None
+        except SongNotFoundError:
+            return False
 
 
 def _last_id(page_token: str) -> str | None:

@@ -3,6 +3,7 @@
 import logging
 import ssl
 from pathlib import Path
+from typing import Any
 
 import grpc
 
@@ -21,7 +22,8 @@ def server_credentials(cert: Path, key: Path, client_ca: Path | None) -> grpc.Se
         chain, private, authority = current
         return grpc.ssl_server_certificate_configuration([(private, chain)], authority)
 
-    def renewed() -> grpc.ServerCertificateConfiguration | None:
+    def renewed() -> Any:
+        """None keeps the one in use."""
         nonlocal current
         try:
             before, current = current, _read(cert, key, client_ca)
