@@ -1,11 +1,14 @@
 """Identifies each recording from its audio alone, with no language given.
 
-python benchmarks/recordings.py
+    python benchmarks/recordings.py
+
+Whisper's answers are kept in the work folder, so a second run costs little more than the searches.
 """
 
 import json
 from collections import Counter
 
+from remembered_whisper import RememberedWhisper
 from workbench import Workbench, arguments
 
 from singable import Engine, Source
@@ -14,16 +17,22 @@ from singable import Engine, Source
 def main() -> None:
     args = arguments(__doc__).parse_args()
     bench = Workbench(args.data, args.work)
-    engine = Engine(bench.catalogue("covers"))
-    sung, instrumental = Counter[str](), Counter[str]()
+    runtime = bench.catalogue("covers")
+    RememberedWhisper(runtime.transcriber, runtime.cache.built_whisper(), args.work)
+    engine = Engine(runtime)
+    tallies = {name: Counter[str]() for name in ("sung", "instrumental", "true_instrumental")}
     for row in bench.rows("audio/manifest.jsonl"):
         result = engine.identify(Source(row["id"], audio=args.data / "audio" / row["audio"]))
         first = bool(result.matches) and result.matches[0].work == row.get("work")
         print(row["id"], result.verdict, result.reason, "right" if first else "-", flush=True)
-        tally = instrumental if row["source"] == "instrumental" else sung
-        tally.update(recordings=1, right_first=first, **{result.verdict.value: 1})
-        tally.update(wrong_match=result.verdict == "match" and not first)
-    print(json.dumps({"sung": sung, "instrumental": instrumental}))
+        kinds = ["instrumental" if row["source"] == "instrumental" else "sung"]
+        # The backing track of a song may keep its backing vocals.
+        if row["source"] == "instrumental" and not row["id"].endswith("-instrumental"):
+            kinds.append("true_instrumental")
+        for tally in map(tallies.__getitem__, kinds):
+            tally.update(recordings=1, right_first=int(first), **{result.verdict.value: 1})
+            tally.update(wrong_match=int(result.verdict == "match" and not first))
+    print(json.dumps(tallies))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
 import json
+import shutil
+import sys
 
 import pytest
 
@@ -45,6 +47,28 @@ def test_evaluate_lines(singable, examples, songs, tmp_path):
     [figures] = singable("evaluate", "lines", manifest(tmp_path / "p.jsonl", rows), "--json").rows
     assert figures["r@10"] == 1
     assert figures["map"] >= figures["r@1"] > 0.8
+
+
+def test_evaluate_transcription(singable, examples, songs, tmp_path, monkeypatch):
+    monkeypatch.setenv("SINGABLE_WHISPER", "openai/whisper-tiny")
+    shutil.copy(examples / "night-train.ogg", tmp_path)
+    rows = [
+        {"id": "sung", "audio": "night-train.ogg", "lyrics": songs["night-train"]},
+        {"id": "unlabelled", "audio": "night-train.ogg"},
+        {"id": "typed", "lyrics": songs["night-train"]},
+    ]
+    run = singable("evaluate", "transcription", manifest(tmp_path / "m.jsonl", rows), "--json")
+    *failures, figures = run.rows
+    assert (run.status, [row["query"] for row in failures]) == (1, ["unlabelled", "typed"])
+    assert figures["recordings"] == 1
+    assert figures["wer"] < 0.2 < 0.6 < figures["line_f1"]
+
+
+def test_evaluate_transcription_names_the_extra_that_it_needs(singable, examples, monkeypatch):
+    monkeypatch.setitem(sys.modules, "alt_eval", None)
+    run = singable("evaluate", "transcription", examples / "catalogue.jsonl")
+    assert run.status == 1
+    assert "singable[evaluation]" in run.err
 
 
 def test_calibrate_refuses_a_rate_past_its_sample_and_stores_one_within(

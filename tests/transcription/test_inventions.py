@@ -2,12 +2,14 @@ import pytest
 
 from singable.lyrics.model import RawLine
 from singable.transcription.inventions import limit_repeats, remove_inventions
+from singable.transcription.window import Segment
 
 VERSE = ["We fold our little paper boats", "And take them out into the rain"]
 
 
 def clean(texts):
-    return [line.text for line in limit_repeats(remove_inventions([RawLine(t) for t in texts]))]
+    kept = remove_inventions([Segment(text, 0, 1) for text in texts])
+    return [line.text for line in limit_repeats([RawLine(segment.text) for segment in kept])]
 
 
 @pytest.mark.parametrize(

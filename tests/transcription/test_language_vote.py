@@ -1,8 +1,11 @@
-from singable.lyrics.model import RawLine
-from singable.transcription.language_vote import LanguageVote, keeps_own_language
+import numpy as np
+import pytest
 
-VERSE = [RawLine(" ".join(f"word{n}" for n in range(25)), confidence=0.6)]
-SCRAP = [RawLine("three stray words", confidence=0.4)]
+from singable.transcription.language_vote import LanguageVote, keeps_own_language, opening_language
+from singable.transcription.words import Word
+
+VERSE = [Word(f"word{n} ", n, n + 1, 0.6) for n in range(25)]
+SCRAP = [Word(text, 0, 1, 0.4) for text in ("three ", "stray ", "words")]
 
 
 def test_an_intro_has_no_say():
@@ -35,3 +38,30 @@ def test_a_window_keeps_its_own_language_only_if_it_is_sure_and_sung():
     assert keeps_own_language(0.97, VERSE)
     assert not keeps_own_language(0.7, VERSE)
     assert not keeps_own_language(0.97, SCRAP)
+
+
+def opening(*slices):
+    """A window whose 5 s slices have these odds of Spanish, English and Welsh."""
+    frames = np.repeat(np.array(slices), 250, axis=0)
+
+    def detect(part):
+        return dict(zip(("es", "en", "cy"), part.mean(axis=0), strict=True))
+
+    odds, until = opening_language(detect, frames, 5 * len(slices))
+    return max(odds, key=odds.get), until
+
+
+ES, EN, UNSURE = (0.9, 0.1, 0), (0.05, 0.95, 0), (0.35, 0.6, 0.05)
+CASES = {
+    "one language": ([ES, ES, ES], ("es", None)),
+    "a verse in another ends the window": ([ES, ES, EN, EN, EN, EN], ("es", 10)),
+    "the change is where the first stopped leading": ([ES, UNSURE, EN], ("es", 5)),
+    "a hesitant slice changes nothing": ([UNSURE, ES, UNSURE, ES], ("es", None)),
+    "a rare language needs more evidence": ([(0, 0.3, 0.7)], ("en", None)),
+    "and can have it": ([(0, 0.05, 0.95)], ("cy", None)),
+}
+
+
+@pytest.mark.parametrize(("slices", "expected"), CASES.values(), ids=CASES)
+def test_the_language_that_a_window_opens_in(slices, expected):
+    assert opening(*slices) == expected

@@ -1,67 +1,64 @@
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from singable.lyrics.model import RawLine
-from singable.transcription.line_breaks import break_into_lines, mend_sentences
+from singable.lyrics.words import split_words
+from singable.models.segmenting import segment_by_rule
+from singable.transcription.line_breaks import break_into_lines, word_run
+from singable.transcription.words import Word
 
-# A bar marks each expected break.
-CASES = {
-    "a short line stays whole": ("en", "Oh, carry me, my love. Go on."),
-    "a long line with no cue stays whole": (
-        "en",
-        "and if you ever reach the other side of the sea",
-    ),
-    "sentences": ("en", "The guard is turning off the lamps. |My tea is cold, the window gray."),
-    "capitals": ("en", "We fold our little paper boats |And take them out into the rain"),
-    "commas": ("es", "el agua por la calle va, |los lleva por el callejón hasta el mar"),
-    "I is no sign of a line": ("en", "Tonight I know I count the bridges |And soon we ride away"),
-    "nor is a title": ("en", "I gave my only ticket to Mr. Moon last night"),
-    "nor a German noun": ("de", "Ich stell den Koffer an die Tür |Ein Fremder teilt sein Brot"),
-    "Chinese punctuation": ("zh", "我们把报纸折成小船，|带着它们走进雨里。|河水沿着街道奔跑"),
-    "Chinese spaces": ("zh", "我们把报纸折成小船 |带着它们走进雨里"),
-    "Japanese": ("ja", "コーヒーはもう冷めた、|「夜の列車で帰ろう」"),
-    "Korean": ("ko", "작은 종이배를 접어, |빗속으로 들고 나가"),
-}
+ENGLISH = [
+    "we fold our little paper boats at dawn ",
+    "and take them out into the morning rain ",
+    "the water runs along the street so fast ",
+    "it pulls them past the houses and away ",
+    "we never know how far they will go ",
+    "before they reach the open sea at last ",
+]
+CHINESE = [
+    *("我们把纸折成小船", "带着它们走进雨里", "河水沿着街道奔跑"),
+    *("经过一座一座房子", "不知还要漂多么远", "最后才能看见大海"),
+]
 
 
-@pytest.mark.parametrize(("language", "marked"), CASES.values(), ids=CASES)
-def test_breaks(language, marked):
-    lines = break_into_lines(RawLine(marked.replace("|", "")), language)
-    assert [line.text for line in lines] == [part.strip() for part in marked.split("|")]
+def sung(lines, pause=1.0, probability=0.8):
+    words, time = [], 0.0
+    for line in lines:
+        for text in split_words(line):
+            words.append(Word(text, time, time + 0.4, probability))
+            time += 0.4
+        time += pause
+    return words
 
 
-@pytest.mark.parametrize(("text", "joiner"), [("word " * 48, " "), ("船" * 48, "")])
-def test_a_verse_with_no_cues_is_still_cut_to_size(text, joiner):
-    lines = break_into_lines(RawLine(text), "en")
-    assert 3 <= len(lines) <= 8
-    assert joiner.join(line.text for line in lines) == text.strip()
+def lines_of(windows, segmenter):
+    judged = [(words, segmenter([word_run(words, words[0].start)])[0]) for words in windows]
+    return break_into_lines(judged, segmenter)
 
 
-def test_lines_share_the_time_and_keep_the_confidence():
-    segment = RawLine("one two three four five six. One two three four five six.", 10, 16, 0.7)
-    lines = break_into_lines(segment, "en")
-    assert [(x.start, x.end, x.confidence) for x in lines] == [(10, 13, 0.7), (13, 16, 0.7)]
+@pytest.fixture(params=["rule", "model"])
+def segmenter(request, runtime):
+    return segment_by_rule if request.param == "rule" else runtime.models.segment
 
 
-@settings(deadline=None)
-@given(st.text("aIé ,.'“「」船のー한กि-1", max_size=120))
-def test_no_character_is_lost_or_added(text):
-    lines = [line.text for line in break_into_lines(RawLine(text), "en")]
-    assert "".join(lines).replace(" ", "") == text.replace(" ", "")
-    assert all(line and line in text for line in lines)
+@pytest.mark.parametrize("lines", [ENGLISH, CHINESE], ids=["English", "Chinese"])
+def test_48_words_with_a_pause_after_every_eighth_are_six_lines(lines, segmenter):
+    words = sung(lines)
+    assert len(words) == 48
+    assert [line.text for line in lines_of([words], segmenter)] == [x.strip() for x in lines]
 
 
-def test_a_sentence_cut_in_two_is_mended():
-    pieces = [RawLine("My sister waits beside", 1, 3, 0.9), RawLine("the sea.", 3, 4, 0.8)]
-    assert mend_sentences(pieces) == [RawLine("My sister waits beside the sea.", 1, 4, 0.8)]
+@pytest.mark.parametrize("edge", [20, 24], ids=["within a line", "between lines"])
+def test_the_edge_of_a_window_moves_no_break(edge, segmenter):
+    words = sung(ENGLISH)
+    found = lines_of([words[:edge], words[edge:]], segmenter)
+    assert [line.text for line in found] == [line.strip() for line in ENGLISH]
 
 
-@pytest.mark.parametrize(
-    "second",
-    [RawLine("past every field", 3, 4), RawLine("Past it.", 3, 4), RawLine("past it.", 8, 9)],
-    ids=["unpunctuated lyrics", "a new sentence", "after a pause"],
-)
-def test_separate_lines_stay_apart(second):
-    lines = [RawLine("carry me across the dark", 1, 3), second]
-    assert mend_sentences(lines) == lines
+def test_a_long_rest_ends_even_a_short_line():
+    found = lines_of([sung(["and ", "so "], pause=8)], segment_by_rule)
+    assert [line.text for line in found] == ["and", "so"]
+
+
+def test_a_line_has_its_words_times_and_their_mean_probability():
+    words = [Word("Paper ", 1, 2, 0.9), Word("boats ", 2, 3.5, 0.5)]
+    assert lines_of([words], segment_by_rule) == [RawLine("Paper boats", 1, 3.5, 0.7)]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from singable.errors import InvalidInputError, ModelUnavailableError
+from singable.lyrics import parse_lyrics
 from singable.transcription import SAMPLE_RATE, Transcriber, Transcript, decode_audio
 from singable.transcription.words import bare
 
@@ -19,10 +20,11 @@ def transcriber(whisper_folder):
 
 
 @pytest.fixture(scope="module")
-def heard(transcriber, examples):
+def heard(transcriber, examples, runtime):
     fractions = []
     samples = decode_audio(examples / "night-train.ogg")
-    return transcriber.transcribe(samples, progress=fractions.append), fractions
+    segmenter = runtime.models.segment
+    return transcriber.transcribe(samples, None, fractions.append, segmenter=segmenter), fractions
 
 
 def test_the_example_is_heard_line_by_line(heard, examples):
@@ -44,6 +46,13 @@ def test_lines_are_timed_in_order(heard):
     assert all(0.5 < line.confidence <= 1 for line in transcript.lines)
 
 
+def test_lines_start_when_they_are_sung(heard, examples):
+    transcript, _ = heard
+    cues = parse_lyrics((examples / "night-train.de.lrc").read_text("utf-8")).lines
+    misses = [min(abs(line.start - cue.start) for line in transcript.lines) for cue in cues]
+    assert np.median(misses) < 0.5
+
+
 def test_progress_rises_to_one(heard):
     _, fractions = heard
     assert fractions == sorted(fractions)
@@ -52,8 +61,8 @@ def test_progress_rises_to_one(heard):
 
 @pytest.mark.parametrize(
     "samples",
-    [SILENCE, SILENCE[:0], SILENCE[:1] + 1, SILENCE + np.nan],
-    ids=["silence", "no samples", "one sample", "not numbers"],
+    [SILENCE, SILENCE[:0], SILENCE[:1] + 1, SILENCE + np.nan, np.insert(SILENCE, 99_000, 1)],
+    ids=["silence", "no samples", "one sample", "not numbers", "a lone click"],
 )
 def test_no_sound_gives_no_lines(transcriber, samples):
     assert transcriber.transcribe(samples) == Transcript((), None)
@@ -73,6 +82,15 @@ def test_a_given_language_is_kept(transcriber, given, code):
 def test_an_unknown_language_is_refused(transcriber, language):
     with pytest.raises(InvalidInputError, match="does not know the language"):
         transcriber.transcribe(SILENCE, language)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"hear": "stem"}, "no stem"), ({"vocals": SILENCE[1:]}, "do not fit")],
+)
+def test_a_missing_or_misfitting_stem_is_refused(transcriber, options, message):
+    with pytest.raises(InvalidInputError, match=message):
+        transcriber.transcribe(SILENCE, **options)
 
 
 def test_a_folder_without_a_model_is_refused(tmp_path):

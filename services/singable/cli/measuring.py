@@ -19,6 +19,7 @@ from singable.evaluation.calibration import expected_outcomes, fit_calibration
 from singable.evaluation.covers import answer, summarise
 from singable.evaluation.lines import evaluate_lines
 from singable.evaluation.queries import labelled_queries
+from singable.evaluation.transcription import hear_labelled, summarise_hearings
 from singable.evaluation.trials import run_trials
 from singable.sources import Failure
 from singable.sources.pairs import read_pairs
@@ -26,7 +27,7 @@ from singable.sources.pairs import read_pairs
 evaluate = typer.Typer(no_args_is_help=True, help="Measure accuracy on labelled data.")
 
 Queries = Annotated[list[str], typer.Argument(help="Manifests whose rows have a `work`.")]
-HEADERS = {"map": "mAP", "mr1": "MR1", "top1": "top-1"}
+HEADERS = {"map": "mAP", "mr1": "MR1", "top1": "top-1", "wer": "WER", "line_f1": "line\nF1"}
 OUTCOMES = {
     "absent_match": "No version stored: false match",
     "absent_review": "No version stored: review",
@@ -70,6 +71,29 @@ def lines(
     runtime = open_runtime(None)
     rows = evaluate_lines(read_pairs(pairs), runtime.models, runtime.progress, by)
     _print_rows(list(rows), as_json)
+
+
+@evaluate.command()
+def transcription(
+    manifests: Annotated[
+        list[str], typer.Argument(help="Manifests whose rows have `audio` and its true `lyrics`.")
+    ],
+    detect_language: Annotated[
+        bool, typer.Option("--detect-language", help="Do not tell Whisper a row's `language`.")
+    ] = False,
+    catalogue: CatalogueOption = None,
+    as_json: Json = False,
+) -> None:
+    """Word error rate and line-break F1 for each manifest, as alt-eval scores them.
+
+    Transcripts are kept in the catalogue, if there is one, so a run can be resumed.
+    """
+    with Failures(as_json) as failures, closing(open_runtime(catalogue)) as runtime:
+        rows = []
+        for path in manifests:
+            hearings = list(hear_labelled(runtime, path, detect_language, failures.report))
+            rows.append({"manifest": path, **summarise_hearings(hearings)})
+        _print_rows(rows, as_json)
 
 
 def calibrate(

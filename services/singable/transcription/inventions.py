@@ -9,7 +9,9 @@ from dataclasses import replace
 from itertools import groupby
 
 from singable.lyrics.model import RawLine
-from singable.transcription.words import bare, distinct_words, split_words
+from singable.lyrics.words import split_words
+from singable.transcription.window import Segment
+from singable.transcription.words import bare, distinct_words
 
 # A real chorus is often sung four times over, and a fifth copy tells a matcher nothing new.
 MAX_REPEATS = 4
@@ -17,6 +19,12 @@ MAX_REPEATS = 4
 _MIN_WINDOW_WORDS = 3
 # The longest phrase, in words, whose repeats within one segment are counted.
 _MAX_PHRASE_WORDS = 12
+
+# How the commonest inventions begin. Denied these, Whisper may write what it passed over.
+OPENINGS = (
+    *(" Music", " music", " Musique", " Música", " Musik", " BGM", " 🎵", " ...", " Thanks"),
+    *(" Sous", " Subt", " Untertitel", " Abonnez", " Merci", " Gracias", " ¡", "字", "ご"),
+)
 
 # Patterns are matched against `bare` text. A credit gives itself away anywhere in a segment.
 _CREDIT = re.compile(
@@ -52,7 +60,7 @@ _STOCK_PHRASE = r"""
 _STOCK_PHRASES = re.compile(rf"(?>(?:{_STOCK_PHRASE})(?:\ |$))+", re.VERBOSE)
 
 
-def remove_inventions(segments: Sequence[RawLine]) -> list[RawLine]:
+def remove_inventions(segments: Sequence[Segment]) -> list[Segment]:
     """The segments of one window that may have been sung, with stutters shortened."""
     kept = [
         replace(segment, text=_shorten_repeats(segment.text))

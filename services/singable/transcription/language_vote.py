@@ -1,17 +1,47 @@
-"""Which language a recording is sung in."""
+"""Which language a recording is sung in, and where the singer changes to another."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
 
-from singable.lyrics.model import RawLine
-from singable.transcription.words import distinct_words
+from singable.lyrics.language import WIDELY_SUNG
+from singable.transcription.whisper import FRAME_SECONDS, Encoding
+from singable.transcription.words import Word, distinct_words
+
+Probabilities = Mapping[str, float]
 
 # This many different words show that a window holds singing; more should not outvote other verses.
 _FULL_VOTE_WORDS = 20
 # Whisper's wrong guesses on singing are hesitant. One this sure is a verse in another language.
-_SURE_PROBABILITY = 0.9
+_SURE_PROBABILITY = 0.8
 # The say of a window that is well heard: a full vote at a usual confidence.
 _WELL_HEARD = 0.5
+# When it cannot make the words out, Whisper names Welsh, Nynorsk, Latin or Basque.
+_RARE_LANGUAGE_ODDS = 0.25
+_LIKELY_LANGUAGES = WIDELY_SUNG - {"la"}
+# Long enough to tell a language by, and shorter than a verse.
+_SLICE_SECONDS = 5
+
+
+def opening_language(
+    detect: Callable[[Encoding], Probabilities], encoding: Encoding, seconds: float
+) -> tuple[Probabilities, float | None]:
+    """The odds of the language that a window opens in, and the second when another takes over.
+
+    Given two languages at once, Whisper would translate or skip one of them.
+    """
+    size = round(_SLICE_SECONDS / FRAME_SECONDS)
+    opening, last_led = None, 0
+    for place in range(round(seconds / _SLICE_SECONDS)):
+        found = _with_prior(detect(encoding[place * size : (place + 1) * size]))
+        leader = _leader(found)
+        sure = found[leader] >= _SURE_PROBABILITY
+        if sure and opening not in (None, leader):
+            before = encoding[: (last_led + 1) * size]
+            return _with_prior(detect(before)), float((last_led + 1) * _SLICE_SECONDS)
+        if sure or leader == opening:
+            opening, last_led = leader, place
+    return _with_prior(detect(encoding)), None
 
 
 class LanguageVote:
@@ -20,14 +50,14 @@ class LanguageVote:
     def __init__(self) -> None:
         self._votes: defaultdict[str, float] = defaultdict(float)
 
-    def cast(self, probabilities: Mapping[str, float], segments: Sequence[RawLine]) -> None:
-        if weight := _say(segments):
+    def cast(self, probabilities: Probabilities, words: Sequence[Word]) -> None:
+        if weight := _say(words):
             for language, probability in probabilities.items():
                 self._votes[language] += weight * probability
 
-    def best_guess(self, probabilities: Mapping[str, float]) -> str:
+    def best_guess(self, probabilities: Probabilities) -> str:
         """The language in which to hear a new window, given the votes so far."""
-        own = max(probabilities, key=probabilities.__getitem__)
+        own = _leader(probabilities)
         if probabilities[own] >= _SURE_PROBABILITY:
             return own
         return max(
@@ -36,17 +66,29 @@ class LanguageVote:
         )
 
     def winner(self) -> str | None:
-        return max(self._votes, key=self._votes.__getitem__, default=None)
+        return _leader(self._votes) if self._votes else None
 
 
-def keeps_own_language(probability: float, segments: Sequence[RawLine]) -> bool:
-    """Whether a window that lost the vote is really sung in the language that it was heard in."""
-    return probability >= _SURE_PROBABILITY and _say(segments) >= _WELL_HEARD / 2
+def keeps_own_language(probability: float, words: Sequence[Word]) -> bool:
+    """Whether a window is sung in the language that it was heard in, whichever wins the vote."""
+    return probability >= _SURE_PROBABILITY and _say(words) >= _WELL_HEARD / 2
 
 
-def _say(segments: Sequence[RawLine]) -> float:
-    if not segments:
+def _with_prior(probabilities: Probabilities) -> Probabilities:
+    odds = {
+        code: probability * (1 if code in _LIKELY_LANGUAGES else _RARE_LANGUAGE_ODDS)
+        for code, probability in probabilities.items()
+    }
+    total = sum(odds.values())
+    return {code: share / total for code, share in odds.items()}
+
+
+def _leader(probabilities: Probabilities) -> str:
+    return max(probabilities, key=probabilities.__getitem__)
+
+
+def _say(words: Sequence[Word]) -> float:
+    if not words:
         return 0.0
-    words = len(distinct_words(" ".join(segment.text for segment in segments)))
-    confidence = sum(segment.confidence for segment in segments) / len(segments)
-    return min(words / _FULL_VOTE_WORDS, 1.0) * confidence
+    distinct = len(distinct_words("".join(word.text for word in words)))
+    return min(distinct / _FULL_VOTE_WORDS, 1.0) * fmean(word.probability for word in words)

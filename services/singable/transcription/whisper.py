@@ -1,15 +1,17 @@
-"""Whisper's encoder, language detector and decoder, one window at a time."""
+"""Whisper's encoder, language detector, decoder and aligner, one window at a time."""
 
 import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NewType
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from singable.errors import InvalidInputError, ModelUnavailableError
 from singable.transcription.audio import SAMPLE_RATE, Samples
+from singable.transcription.batching import Batcher
 
 WINDOW_SECONDS = 30
 WINDOW_SAMPLES = WINDOW_SECONDS * SAMPLE_RATE
@@ -17,11 +19,16 @@ WINDOW_SAMPLES = WINDOW_SECONDS * SAMPLE_RATE
 # Holds 30 s of fast singing. A loop stops here; real words that do not fit go to the next window.
 MAX_TOKENS = 176
 
-_SECONDS_PER_TIMESTAMP = 0.02
+# Of the encoding, and of timestamps.
+FRAME_SECONDS = 0.02
+# The beams share each read of the weights, so on a CPU five cost a third more than one.
+_BEAMS = 5
+# A CPU is kept busy by one window. Batches there would only take memory.
+WINDOWS_PER_BATCH = {"cpu": 1, "cuda": 8}
 # Standard codes for languages that Whisper lists under another.
 _WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
 
-Encoding = NewType("Encoding", object)
+Encoding = NDArray[np.float32]  # (frames, width)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +38,33 @@ class Decoding:
     tokens: tuple[int | float, ...]
     mean_log_probability: float
     no_speech_probability: float
+    ran_out: bool = False  # Of tokens.
+
+
+@dataclass(frozen=True, slots=True)
+class Steering:
+    """What a decoding must avoid: some tokens, repeating itself, and going on too long."""
+
+    banned: tuple[int, ...] = ()
+    repetition_penalty: float = 1.0
+    max_tokens: int = MAX_TOKENS
+
+
+@dataclass(frozen=True, slots=True)
+class AlignedToken:
+    """A token that ends before character `stop` of its text, and when it was sung."""
+
+    stop: int
+    start: float
+    end: float
+    probability: float
 
 
 class Whisper:
-    """A CTranslate2 conversion of Whisper. One `encode` serves any number of the other calls."""
+    """A CTranslate2 conversion of Whisper. One `encode` serves any number of the other calls.
+
+    Threads may share it, and their windows are then encoded and decoded in batches.
+    """
 
     def __init__(self, folder: Path, device: str, threads: int | None) -> None:
         import ctranslate2
@@ -68,6 +98,8 @@ class Whisper:
             *(english.sot, english.sot_prev, english.sot_lm, english.no_speech),
             *(english.transcribe, english.translate),
         ]
+        self._encoder = Batcher(self._encode_all, WINDOWS_PER_BATCH[kind])
+        self._decoder = Batcher(self._decode_all, WINDOWS_PER_BATCH[kind])
 
     def language_code(self, language: str) -> str:
         """Whisper's code for a tag such as `en`, `pt-BR` or `zh_Hant`."""
@@ -84,42 +116,83 @@ class Whisper:
         return code
 
     def encode(self, samples: Samples) -> Encoding:
-        import ctranslate2
-
         padded = np.pad(samples, (0, WINDOW_SAMPLES - len(samples)))
-        features = np.ascontiguousarray(self._spectrogram(padded, padding=0)[np.newaxis])
-        return Encoding(self._model.encode(ctranslate2.StorageView.from_array(features)))
+        return self._encoder(self._spectrogram(padded, padding=0))
 
     def detect_language(self, encoding: Encoding) -> dict[str, float]:
+        """Of a whole window, or of any slice of its frames."""
         if not self._model.is_multilingual:
             return {"en": 1.0}
-        ranked = self._model.detect_language(encoding)[0]
+        ranked = self._model.detect_language(_batch([encoding]))[0]
         return {token.strip("<|>"): probability for token, probability in ranked}
 
-    def decode(self, encoding: Encoding, language: str) -> Decoding:
-        """Greedy and with no earlier text, so a mistake cannot spread to the next window."""
-        tokenizer = self._tokenizer(language)
-        result = self._model.generate(
-            encoding,
-            [tokenizer.sot_sequence],
-            beam_size=1,
-            max_length=2 * MAX_TOKENS,  # CTranslate2 keeps half for the prompt.
-            suppress_tokens=self._suppressed,
-            return_scores=True,
-            return_no_speech_prob=True,
-        )[0]
-        zero = tokenizer.timestamp_begin
-        tokens = tuple(
-            token if token < zero else (token - zero) * _SECONDS_PER_TIMESTAMP
-            for token in result.sequences_ids[0]
-        )
-        return Decoding(tokens, result.scores[0], result.no_speech_prob)
+    def decode(self, encoding: Encoding, language: str, steering: Steering) -> Decoding:
+        """With no earlier text, so that a mistake cannot spread to the next window."""
+        return self._decoder((encoding, language, steering), kind=steering)
+
+    def align(
+        self, encoding: Encoding, language: str, text: str, seconds: float
+    ) -> list[AlignedToken]:
+        """Time `text` within the window's first `seconds`."""
+        tokens = self._vocabulary.encode(f" {text}", add_special_tokens=False)
+        start = self._tokenizer(language).sot_sequence
+        spectrogram_frames = 2 * round(seconds / FRAME_SECONDS)
+        [result] = self._model.align(_batch([encoding]), start, [tokens.ids], spectrogram_frames)
+        places, frames = np.array(result.alignments).T
+        # The path has one row more than there are tokens: that of the end of the text.
+        firsts = np.searchsorted(places, range(len(tokens.ids) + 1)).clip(max=len(frames) - 1)
+        times = (frames[firsts] * FRAME_SECONDS).tolist()
+        return [
+            AlignedToken(stop - 1, times[place], times[place + 1], result.text_token_probs[place])
+            for place, (_, stop) in enumerate(tokens.offsets)
+        ]
 
     def spell(self, tokens: list[int]) -> str:
         # A cut can fall inside a character that takes several tokens.
-        return str(self._vocabulary.decode(tokens)).replace("\ufffd", "").strip()
+        return " ".join(self._vocabulary.decode(tokens).replace("\ufffd", "").split())
+
+    def first_token(self, text: str) -> int:
+        return int(self._vocabulary.encode(text, add_special_tokens=False).ids[0])
+
+    def _encode_all(self, spectrograms: list[Samples]) -> list[Encoding]:
+        import ctranslate2
+
+        output = self._model.encode(_batch(spectrograms), to_cpu=True)
+        floats = output.to(ctranslate2.DataType.float32)
+        return [encoding.copy() for encoding in np.asarray(floats)]
+
+    def _decode_all(self, calls: list[tuple[Encoding, str, Steering]]) -> list[Decoding]:
+        steering = calls[0][2]
+        results = self._model.generate(
+            _batch([encoding for encoding, _, _ in calls]),
+            [self._tokenizer(language).sot_sequence for _, language, _ in calls],
+            beam_size=_BEAMS,
+            max_length=2 * steering.max_tokens,  # CTranslate2 keeps half for the prompt.
+            # Whisper's own limit of a second makes it write something over an intro.
+            max_initial_timestamp_index=round(WINDOW_SECONDS / FRAME_SECONDS),
+            suppress_tokens=[*self._suppressed, *steering.banned],
+            repetition_penalty=steering.repetition_penalty,
+            return_scores=True,
+            return_no_speech_prob=True,
+        )
+        zero = self._tokenizer("en").timestamp_begin
+        return [
+            Decoding(
+                tuple(t if t < zero else (t - zero) * FRAME_SECONDS for t in one.sequences_ids[0]),
+                one.scores[0],
+                one.no_speech_prob,
+                ran_out=len(one.sequences_ids[0]) >= steering.max_tokens,
+            )
+            for one in results
+        ]
 
     def _tokenizer(self, language: str) -> Any:
         from faster_whisper.tokenizer import Tokenizer
 
         return Tokenizer(self._vocabulary, self._model.is_multilingual, "transcribe", language)
+
+
+def _batch(arrays: list[NDArray[np.float32]]) -> Any:
+    import ctranslate2
+
+    return ctranslate2.StorageView.from_array(np.ascontiguousarray(np.stack(arrays)))

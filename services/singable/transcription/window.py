@@ -1,14 +1,10 @@
-"""One window's tokens to timed segments, and the place where the next window starts."""
+"""One window's tokens to timed segments, without its loops."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from singable.lyrics.model import RawLine
-from singable.transcription.whisper import MAX_TOKENS, Decoding
+from singable.transcription.whisper import Decoding
 
-# Bounds the work on audio where Whisper finishes almost nothing.
-MIN_STEP_SECONDS = 5.0
 # A chorus is often sung four times over; more than that, up to the token cap, is a loop.
 _LOOP_REPEATS_AT_CAP = 5
 # A loop with timestamps can reach the end of the window first. Twice a long chorus is no chorus.
@@ -20,11 +16,21 @@ _GUESSING_LOG_PROBABILITY = -1.0
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """Segments timed from the window's start. They account for its first `seconds`."""
+class Segment:
+    """What Whisper wrote between two times, in seconds from the window's start."""
 
-    segments: tuple[RawLine, ...]
-    seconds: float
+    text: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """`unfinished` if Whisper left words unwritten after the last of these segments."""
+
+    segments: tuple[Segment, ...] = ()
+    unfinished: bool = False
+    looped: bool = False
 
 
 @dataclass(slots=True)
@@ -40,25 +46,20 @@ def read_window(decoding: Decoding, duration: float, spell: Callable[[list[int]]
         decoding.no_speech_probability > _NO_SPEECH_PROBABILITY
         and decoding.mean_log_probability < _GUESSING_LOG_PROBABILITY
     ):
-        return Reading((), duration)
+        return Reading()
 
-    ran_out = len(decoding.tokens) >= MAX_TOKENS
-    repeats = _LOOP_REPEATS_AT_CAP if ran_out else _LOOP_REPEATS
-    spans = _spans(_without_loop(decoding.tokens, repeats))
-    ends = [span.end for span in spans if span.end is not None and span.tokens]
-    seconds = duration
-    if ends and (ran_out or spans[-1].end is None):
-        seconds = min(max(ends[-1], MIN_STEP_SECONDS), duration)
-        if seconds < duration:
-            spans = [span for span in spans if span.end is not None]
-
-    confidence = math.exp(min(decoding.mean_log_probability, 0.0))
+    ran_out = decoding.ran_out
+    tokens = _without_loop(decoding.tokens, _LOOP_REPEATS_AT_CAP if ran_out else _LOOP_REPEATS)
+    looped = len(tokens) < len(decoding.tokens)
+    # Anything that starts later was written over the padding.
+    spans = [span for span in _spans(tokens) if span.start < duration]
+    finished = [span for span in spans if span.end is not None and span.tokens]
+    unfinished = bool(finished) and (ran_out or looped or spans[-1].end is None)
     segments = (
-        RawLine(spell(span.tokens), span.start, min(span.end or duration, duration), confidence)
-        for span in spans
-        if span.start < duration  # Anything later was written over the padding.
+        Segment(spell(span.tokens), span.start, min(span.end or duration, duration))
+        for span in (finished if unfinished else spans)
     )
-    return Reading(tuple(segment for segment in segments if segment.text), seconds)
+    return Reading(tuple(segment for segment in segments if segment.text), unfinished, looped)
 
 
 def _spans(tokens: Sequence[int | float]) -> list[_Span]:

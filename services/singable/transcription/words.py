@@ -1,20 +1,20 @@
-"""Words, in scripts with spaces and without."""
+"""Heard words, and what is left of a text when only its words count."""
 
-import re
 import unicodedata
+from dataclasses import dataclass
 
-# Kana and Han, where every character counts as a word.
-UNSPACED = "\u3041-\u30fa\u3400-\u9fff"
-# A word runs on to the next one, so joining the words restores the text exactly.
-_WORD = re.compile(
-    rf"[^\w\s]*[{UNSPACED}](?:ー|[^\w\s“「『（])*\s*"
-    rf"|[^\s{UNSPACED}]+\s*"
-)
+from singable.lyrics.words import split_words
 
 
-def split_words(text: str) -> list[str]:
-    """Each word with its punctuation and the spaces after it."""
-    return _WORD.findall(text)
+@dataclass(frozen=True, slots=True)
+class Word:
+    """`text` runs up to the next word. Times are in seconds from the start of the recording."""
+
+    text: str
+    start: float
+    end: float
+    probability: float
+    ends_segment: bool = False
 
 
 def bare(text: str) -> str:

@@ -1,0 +1,107 @@
+"""Transcripts against true lyrics, scored by alt-eval as in the Jam-ALT benchmark."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from singable.catalogue import Catalogue
+from singable.engine.listening import listen
+from singable.engine.runtime import Runtime
+from singable.errors import (
+    FATAL_ERRORS,
+    InvalidInputError,
+    ModelUnavailableError,
+    NoCatalogueError,
+    SingableError,
+)
+from singable.lyrics import parse_lyrics
+from singable.sources import Failure, Source, read_sources
+
+_EDITS = ("substitutions", "deletions", "insertions")
+_LINE_FIGURES = {"line_precision": "P_line", "line_recall": "R_line", "line_f1": "F1_line"}
+
+
+@dataclass(frozen=True, slots=True)
+class Hearing:
+    """A recording's true lyrics in their language, and the lines that were heard."""
+
+    reference: str
+    language: str
+    heard: Sequence[str]
+
+
+def hear_labelled(
+    runtime: Runtime, manifest: str, detect_language: bool, on_failure: Callable[[Failure], None]
+) -> Iterator[Hearing]:
+    _alt_eval()  # Its absence should show before the listening, not after.
+    try:
+        catalogue = runtime.catalogue()
+    except NoCatalogueError:
+        catalogue = None
+    sources = list(read_sources([manifest], limits=runtime.settings.limits))
+    with runtime.progress.task(f"Transcribing {manifest}", len(sources)) as report:
+        for done, source in enumerate(sources):
+            report(done)
+            if isinstance(source, Failure):
+                on_failure(source)
+                continue
+            try:
+                yield _hear(runtime, source, detect_language, catalogue)
+            except FATAL_ERRORS:
+                raise
+            except SingableError as error:
+                on_failure(Failure(source.id, error))
+
+
+def summarise_hearings(hearings: Sequence[Hearing]) -> dict[str, float | None]:
+    """Over all the words together, so a long song counts for more. None where undefined."""
+    if not hearings:
+        return {"recordings": 0} | dict.fromkeys(("words", "wer", *_EDITS, *_LINE_FIGURES))
+    scores = _alt_eval().compute_metrics(
+        [hearing.reference for hearing in hearings],
+        ["\n".join(hearing.heard) for hearing in hearings],
+        [_tokenizer_language(hearing.language) for hearing in hearings],
+    )
+    return {
+        "recordings": len(hearings),
+        "words": scores["hits"] + scores["substitutions"] + scores["deletions"],
+        "wer": round(scores["WER"], 4),
+        **{name: scores[name] for name in _EDITS},
+        **{
+            name: None if math.isnan(scores[key]) else round(scores[key], 4)
+            for name, key in _LINE_FIGURES.items()
+        },
+    }
+
+
+def _hear(
+    runtime: Runtime, source: Source, detect_language: bool, catalogue: Catalogue | None
+) -> Hearing:
+    if not source.audio:
+        raise InvalidInputError(f"{source.id} has no `audio` to transcribe")
+    reference = source.lyrics or ""
+    true = parse_lyrics(reference, source.language, runtime.settings.limits)
+    if not (texts := [line.text for line in true.lines]):
+        raise InvalidInputError(f"{source.id} has no `lyrics` to score a transcript against")
+    # Plain lyrics are scored as they stand, stanza breaks and all, like published figures.
+    if " ".join(texts).split() != reference.split():
+        reference = "\n".join(texts)
+    heard = listen(runtime, source.audio, None if detect_language else source.language, catalogue)
+    return Hearing(reference, true.language, [line.text for line in heard.lines])
+
+
+def _tokenizer_language(language: str) -> str:
+    """alt-eval takes two-letter codes alone. They only choose how apostrophes are split."""
+    code = language.partition("-")[0]
+    return code if len(code) == 2 else "en"
+
+
+def _alt_eval() -> Any:
+    try:
+        import alt_eval
+    except ImportError as error:
+        raise ModelUnavailableError(
+            "scoring transcripts needs alt-eval: pip install 'singable[evaluation]'"
+        ) from error
+    return alt_eval

@@ -1,0 +1,89 @@
+"""Hear one window: its words, and how far into the recording they account for."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import fmean
+
+from singable.stages import checkpoint
+from singable.transcription.audio import SAMPLE_RATE
+from singable.transcription.inventions import OPENINGS, remove_inventions
+from singable.transcription.singing import Window
+from singable.transcription.whisper import Decoding, Encoding, Steering, Whisper
+from singable.transcription.window import Reading, read_window
+from singable.transcription.word_timing import timed_words
+from singable.transcription.words import Word
+
+# Bounds the work on audio where Whisper finishes almost nothing.
+_MIN_STEP_SECONDS = 5.0
+# Whisper leaves out a line that begins this near the end of its window.
+_EDGE_SECONDS = 5.0
+# Where it says that nothing more is sung, this much more sound is still worth another pass.
+_DOUBTFUL_REST_SECONDS = 10.0
+# A segment that starts closer than this to a change of language is in the new one.
+_LINE_SECONDS = 2.0
+
+# A window that gave no words is decoded again if it sounds this much like its language. Music
+# mostly gives another loop then, which a short probe shows at a fraction of the cost.
+_SOUNDS_SUNG = 0.15
+_PROBE_TOKENS = 32
+_LOOP_PENALTY = 1.2
+# The mean word probability below which a window is guesswork. Pressed, Whisper guesses more.
+_GUESSWORK = 0.3
+_GUESSWORK_WHEN_PRESSED = 0.45
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """What was heard in `window` up to sample `stop`, where the next one takes over."""
+
+    window: Window
+    stop: int
+    language: str
+    words: tuple[Word, ...] = ()
+
+    def before(self, stop: int) -> "Passage":
+        """Without the words from that sample on, which another window has heard."""
+        end = stop / SAMPLE_RATE
+        words = [replace(w, end=min(w.end, end)) for w in self.words if w.start + w.end < 2 * end]
+        return replace(self, stop=min(self.stop, stop), words=tuple(words))
+
+
+def hear_window(
+    whisper: Whisper, encoding: Encoding, window: Window, language: str, until: float | None = None
+) -> Passage:
+    """`until` is the second at which another language takes over, left to the next window."""
+
+    def read(steering: Steering) -> tuple[Decoding, Reading]:
+        checkpoint()
+        decoding = whisper.decode(encoding, language, steering)
+        reading = read_window(decoding, window.seconds, whisper.spell)
+        return decoding, replace(reading, segments=tuple(remove_inventions(reading.segments)))
+
+    (decoding, reading), least = read(Steering()), _GUESSWORK
+    if not reading.segments and whisper.detect_language(encoding).get(language, 0) >= _SOUNDS_SUNG:
+        steering, least = _away_from(decoding, reading, whisper), _GUESSWORK_WHEN_PRESSED
+        decoding, reading = read(replace(steering, max_tokens=_PROBE_TOKENS))
+        if reading.segments and decoding.ran_out:
+            _, reading = read(steering)
+
+    segments = list(reading.segments)
+    if until is not None:
+        segments = [s for s in segments if min(s.start + _LINE_SECONDS, s.end) <= until]
+    align = partial(whisper.align, encoding, language, seconds=window.seconds)
+    words = timed_words(segments, align, window.start / SAMPLE_RATE) if segments else []
+    if not words or fmean(word.probability for word in words) < least:
+        words, heard = [], until or window.seconds - (_EDGE_SECONDS if window.cut else 0)
+    elif window.cut or until or reading.unfinished:
+        heard = segments[-1].end
+    else:
+        doubtful = window.seconds - segments[-1].end > _DOUBTFUL_REST_SECONDS
+        heard = segments[-1].end if doubtful else window.seconds
+    stop = window.start + round(max(heard, _MIN_STEP_SECONDS) * SAMPLE_RATE)
+    return Passage(window, min(stop, window.stop), language, tuple(words))
+
+
+def _away_from(decoding: Decoding, reading: Reading, whisper: Whisper) -> Steering:
+    """A fluent credit or a loop outscores words that are hard to hear, so rule those out."""
+    opening = [token for token in decoding.tokens if isinstance(token, int)][:1]
+    banned = {*opening, *map(whisper.first_token, OPENINGS)}
+    return Steering(tuple(sorted(banned)), _LOOP_PENALTY if reading.looped else 1.0)

@@ -1,0 +1,134 @@
+"""Whole recordings with real models: the smallest Whisper, where that shows the same thing."""
+
+import os
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from difflib import SequenceMatcher
+
+import numpy as np
+import pytest
+
+from singable.engine.runtime import Runtime
+from singable.errors import CancelledError
+from singable.settings import Settings
+from singable.stages import Trace, tracing
+from singable.transcription import SAMPLE_RATE, Transcript, decode_audio
+from singable.transcription.whisper import Steering
+from singable.transcription.words import bare
+
+INTRO_SECONDS, LINE_SECONDS = 3, 3.2
+
+
+@pytest.fixture(scope="module")
+def tiny(clean_environment):
+    return Runtime(Settings(whisper="openai/whisper-tiny", threads=1)).transcriber
+
+
+@pytest.fixture(scope="module")
+def recording(examples):
+    return decode_audio(examples / "night-train.ogg")
+
+
+@pytest.fixture(scope="module")
+def verse(recording, songs):
+    """The first lines of the example: their sound, and their text."""
+
+    def verse(count):
+        start = INTRO_SECONDS * SAMPLE_RATE
+        sound = recording[start : start + round(count * LINE_SECONDS * SAMPLE_RATE)]
+        return sound, [line for line in songs["night-train"].splitlines() if line][:count]
+
+    return verse
+
+
+@pytest.fixture
+def spanish(examples, tmp_path):
+    if not shutil.which("espeak-ng"):
+        (pytest.fail if os.environ.get("SINGABLE_REQUIRE_SERVERS") else pytest.skip)("no espeak-ng")
+    lines = (examples / "paper-boats.es.txt").read_text("utf-8").splitlines()[:4]
+    path = tmp_path / "verse.wav"
+    subprocess.run(["espeak-ng", "-v", "es", "-s", "130", "-w", path, ". ".join(lines)], check=True)
+    return decode_audio(path), lines
+
+
+def likeness(transcript, lines):
+    heard = bare(" ".join(line.text for line in transcript.lines)).split()
+    return SequenceMatcher(None, heard, bare(" ".join(lines)).split(), autojunk=False).ratio()
+
+
+def music(recording, seconds):
+    return np.resize(recording[: INTRO_SECONDS * SAMPLE_RATE], seconds * SAMPLE_RATE)
+
+
+def test_70_seconds_of_unbroken_singing_are_all_heard(tiny, verse):
+    (first, opening), (second, ending) = verse(14), verse(8)
+    transcript = tiny.transcribe(np.concatenate([first, second]), "en")
+    assert likeness(transcript, opening + ending) > 0.85
+    assert transcript.lines[-1].end > 68
+
+
+def test_singing_that_lasts_a_moment_longer_than_a_window_is_all_heard(tiny, recording, verse):
+    sound, lines = verse(9)
+    sound = np.concatenate([music(recording, 3), sound])[: -SAMPLE_RATE // 2][-480_160:]
+    transcript = tiny.transcribe(sound, "en")
+    assert likeness(transcript, lines) > 0.85
+    assert bare(transcript.lines[-1].text).endswith(bare(lines[-1]).split()[-1])
+
+
+def test_a_stem_places_the_windows_and_may_be_heard_itself(tiny, recording, verse):
+    sound, lines = verse(2)
+    band = np.concatenate([music(recording, 40), music(recording, 7)[: len(sound)]])
+    vocals = np.concatenate([np.zeros(40 * SAMPLE_RATE, np.float32), sound])
+    transcript = tiny.transcribe(band, "en", vocals=vocals, hear="stem")
+    assert likeness(transcript, lines) > 0.85
+    assert 39.5 < transcript.lines[0].start < 41
+    assert tiny.transcribe(sound, vocals=0 * sound) == Transcript((), None)
+
+
+def test_threads_hear_what_they_would_alone(tiny, verse):
+    sounds = [verse(1)[0], verse(2)[0]]
+    with ThreadPoolExecutor(2) as pool:
+        together = list(pool.map(tiny.transcribe, sounds, ["en", "en"]))
+    assert together == [tiny.transcribe(sound, "en") for sound in sounds]
+
+
+def test_windows_in_a_batch_are_heard_as_they_are_alone(tiny, verse):
+    whisper, sounds = tiny.whisper, [verse(1)[0], verse(2)[0]]
+    padded = [np.pad(sound, (0, 30 * SAMPLE_RATE - len(sound))) for sound in sounds]
+    encodings = whisper._encode_all([whisper._spectrogram(sound, padding=0) for sound in padded])
+    decodings = whisper._decode_all([(encoding, "en", Steering()) for encoding in encodings])
+    for sound, decoding in zip(sounds, decodings, strict=True):
+        assert decoding.tokens == whisper.decode(whisper.encode(sound), "en", Steering()).tokens
+
+
+def test_stages_are_timed_and_cancelled_work_stops(tiny, verse, recording):
+    with tracing(Trace()) as trace:
+        tiny.transcribe(verse(1)[0], "en")
+    assert trace.seconds.keys() == {"listen", "segment"}
+    done = []
+    with tracing(Trace(cancelled=lambda: bool(done))), pytest.raises(CancelledError):
+        tiny.transcribe(recording, "en", done.append)
+    assert done == [0]
+
+
+@pytest.mark.slow
+def test_after_40_seconds_of_music_the_language_comes_from_the_singing(runtime, recording, spanish):
+    sound, lines = spanish
+    transcript = runtime.transcriber.transcribe(np.concatenate([music(recording, 40), sound]))
+    assert transcript.language == "es"
+    assert likeness(transcript, lines) > 0.7
+    assert transcript.lines[0].start > 38
+
+
+@pytest.mark.slow
+def test_alternating_verses_are_each_written_in_their_own_language(runtime, verse, spanish):
+    (es_sound, es_lines), (en_sound, en_lines) = spanish, verse(4)
+    transcript = runtime.transcriber.transcribe(np.concatenate([es_sound, en_sound] * 2))
+    assert likeness(transcript, (es_lines + en_lines) * 2) > 0.8
+
+
+@pytest.mark.slow
+def test_an_orchestra_gives_no_lines(runtime, data):
+    samples = decode_audio(data / "audio" / "hungarian-dance-5.ogg")
+    assert runtime.transcriber.transcribe(samples) == Transcript((), None)
