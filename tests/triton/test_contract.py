@@ -8,4 +8,5 @@ import pytest
 pytestmark = pytest.mark.slow
 
 contract = runpy.run_path(str(Path(__file__).parents[1] / "models" / "test_contract.py"))
-globals().update({name: test for name, test in contract.items() if name.startswith("test_")})
+del contract["models"]
+globals().update({name: value for name, value in contract.items() if not name.startswith("__")})

@@ -156,7 +156,7 @@ def test_no_gateway_is_ready_while_triton_serves_another_fingerprint(
     # One gateway met the right models first, and the other does not.
     with serving(triton.url, catalogue, eventually) as new, Client(new.address, retries=0) as other:
         for log in (gateway.log, new.log):
-            eventually(lambda log=log: "Triton serves the fingerprint" in log.read_text("utf-8"))
+            eventually(lambda log=log: "does not serve this profile" in log.read_text("utf-8"))
         for each in (client, other):
             assert not each.ready()
             assert status_of(each.identify, query) is grpc.StatusCode.UNAVAILABLE
