@@ -29,7 +29,7 @@ BATCHING = {
 
 Sizes = dict[str, int]  # By the name of a graph's axis.
 
-# Triton wants every optimization profile to reach the largest batch, so profiles differ only in
+# Every optimization profile takes any batch that Triton may form, so profiles differ only in
 # the sizes that they are tuned for. It runs each batch on the nearest.
 LARGEST: dict[str, Sizes] = {
     "line_encoder": {"lines": 256, "tokens": MAX_TOKENS},
