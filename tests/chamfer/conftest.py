@@ -63,7 +63,7 @@ def score_in_interpreter(queries, songs):
         # The interpreter rewrites each tensor's whole storage, which would commit every page of a
         # lazy array. The kernel needs only an address and a length, so the storage is one row.
         tensors = [torch.from_numpy(array[:1]).expand(array.shape) for array in given]
-        scores = cuda.chamfer(tensors[:4], tensors[4:])
+        scores = cuda.chamfer(tensors[:4], tensors[4:], np.diff(queries.offsets))
     return tuple(direction.numpy() for direction in scores)
 
 

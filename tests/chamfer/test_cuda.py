@@ -1,6 +1,7 @@
-"""The CUDA kernel without a GPU: interpreted, and compiled for A100 and H100."""
+"""The CUDA kernels without a GPU: interpreted, and compiled for A100 and H100."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -16,38 +17,28 @@ from triton.runtime.jit import create_function_from_signature  # noqa: E402
 
 from singable.chamfer import cuda, op  # noqa: E402
 
-# Every NVIDIA GPU from sm_80 on gives a block at least this much.
-SHARED_MEMORY_BYTES = 99 * 1024
+SHARED_BYTES = {80: 163 * 1024, 90: 227 * 1024}
+SHORT, LONG = 0, 1
+# For each thread: a few addresses. Its share of a tile alone is 128 bytes.
+MOST_SPILLED_BYTES = {"int8": 32, "float16": 120}
 
 
-def specialisation(target, queries, songs):
-    """The type and hint that Triton derives for each argument. A new set is a new compilation."""
-    kernel, dtype = cuda.chamfer_kernel, songs[0].dtype
+def specialisation(target, launch, queries, songs):
+    """Each argument's type and hint as Triton derives them, and the options. A new set of either
+    is a new compilation."""
+    kernel = launch.kernel
     bind = create_function_from_signature(kernel.signature, kernel.params, make_backend(target))
-    scores = torch.empty(1)
-    counts = len(queries[3]) - 1, len(queries[0]), len(songs[3]) - 1, len(songs[0]), 0
-    constants = {"dim": songs[0].shape[1], **cuda.BLOCKS[dtype]}
-    _, derived, _ = bind(*queries, *songs, scores, scores, *counts, **constants)
-    return dict(zip(kernel.arg_names, derived, strict=True))
+    ids, scores = (queries[3][1:], songs[3][:-1]), torch.empty(2, 4)
+    counts = len(ids[0]), len(queries[0]), len(ids[1]), len(songs[0]), 0
+    _, derived, options = bind(*queries, *songs, *ids, *scores, *counts, **launch.settings)
+    return dict(zip(kernel.arg_names, derived, strict=True)), options
 
 
-def test_the_interpreted_kernel_passes_the_parity_tests():
-    parity = Path(__file__).with_name("test_parity.py")
-    # The two largest cases take the interpreter minutes.
-    command = [sys.executable, "-m", "pytest", "-q", parity, "-k", "interpreter and not largest"]
-    environment = os.environ | {"TRITON_INTERPRET": "1"}
-    result = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
-
-
-@pytest.mark.parametrize("capability", [80, 90], ids="sm_{}".format)
-@pytest.mark.parametrize("dtype", ["int8", "float16"])
-def test_the_kernel_compiles_to_tensor_core_code(make_songs, capability, dtype):
+def compile_for(capability, launch, songs):
     target = GPUTarget("cuda", capability, 32)
-    songs = op.to_tensors(make_songs([3], dtype=dtype))
-    derived = specialisation(target, songs, songs)
+    derived, options = specialisation(target, launch, songs, songs)
     source = ASTSource(
-        cuda.chamfer_kernel,
+        launch.kernel,
         signature={name: kind for name, (kind, _) in derived.items()},
         constexprs={name: hint for name, (kind, hint) in derived.items() if kind == "constexpr"},
         attrs={
@@ -56,16 +47,78 @@ def test_the_kernel_compiles_to_tensor_core_code(make_songs, capability, dtype):
             if isinstance(hint, str)
         },
     )
-    compiled = triton.compile(source, target=target, options=cuda.OPTIONS[songs[0].dtype])
-    assert compiled.asm["cubin"]
+    return triton.compile(source, target=target, options=options)
+
+
+def spilled_bytes(compiled, folder):
+    (cubin := folder / "kernel.cubin").write_bytes(compiled.asm["cubin"])
+    usage = subprocess.check_output([triton.knobs.nvidia.cuobjdump.path, "-res-usage", cubin])
+    return int(re.search(rb"STACK:(\d+)", usage)[1])
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [
+        pytest.param(
+            "many_short_songs or worked_example or ranked or both_directions", id="essentials"
+        ),
+        # The two largest cases take the interpreter minutes.
+        pytest.param("not largest", marks=pytest.mark.slow, id="all"),
+    ],
+)
+def test_the_interpreted_kernels_pass_the_other_tests(chosen):
+    names = ("parity", "scanner", "benchmark")
+    files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
+    command = [sys.executable, "-m", "pytest", "-q", *files, "-k", f"interpreter and ({chosen})"]
+    environment = os.environ | {"TRITON_INTERPRET": "1"}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    ("capability", "dtype", "dim", "queries"),
+    [
+        (90, "int8", 416, SHORT),
+        *(
+            pytest.param(*case, marks=pytest.mark.slow)
+            for case in [
+                (80, "int8", 416, SHORT),
+                (80, "int8", 416, LONG),
+                (80, "float16", 416, SHORT),
+                (90, "int8", 384, SHORT),
+                (90, "int8", 416, LONG),
+                (90, "int8", 1024, SHORT),
+                (90, "float16", 416, SHORT),
+                (90, "float16", 1024, SHORT),
+            ]
+        ),
+    ],
+)
+def test_the_kernels_compile_to_tensor_core_code_that_reads_ahead(
+    make_songs, tmp_path, capability, dtype, dim, queries
+):
+    songs = op.to_tensors(make_songs([3], dim, dtype))
+    launch = cuda.launches(songs[0].dtype, dim, SHARED_BYTES[capability])[queries]
+    compiled = compile_for(capability, launch, songs)
     assert ("wgmma.mma_async" if capability == 90 else "mma.sync") in compiled.asm["ptx"]
     assert "cp.async" in compiled.asm["ptx"]
-    assert compiled.metadata.shared <= SHARED_MEMORY_BYTES
+    assert compiled.metadata.shared <= SHARED_BYTES[capability]
+    assert spilled_bytes(compiled, tmp_path) <= MOST_SPILLED_BYTES[dtype]
 
 
-def test_new_lengths_and_counts_need_no_new_compilation(make_songs):
+@pytest.mark.parametrize("queries", [SHORT, LONG])
+def test_new_lengths_and_counts_need_no_new_compilation(make_songs, queries):
     target = GPUTarget("cuda", 90, 32)
+    launch = cuda.launches(torch.int8, 416, SHARED_BYTES[90])[queries]
     sides = [op.to_tensors(make_songs(lengths)) for lengths in ([1], [16] * 16, [7, 200])]
     sides.append([*sides[1][:3], sides[1][3][1:]])
-    first, *others = (specialisation(target, side, side) for side in sides)
+    first, *others = (specialisation(target, launch, side, side) for side in sides)
     assert all(other == first for other in others)
+
+
+def test_a_vectors_parts_are_powers_of_two_that_cover_it():
+    for dim in range(1, 800):
+        settings = cuda.launches(torch.int8, dim, 2**20)[SHORT].settings
+        parts = [settings[name] for name in ("head", "middle", "tail") if settings[name]]
+        assert all(part >= 32 and part.bit_count() == 1 for part in parts)
+        assert sum(parts[:-1]) < dim <= sum(parts)

@@ -98,6 +98,13 @@ def test_padding_never_beats_a_negative_similarity(path, make_songs, dtype):
     assert np.max(assert_matches_reference(path, queries, songs)) < -0.5
 
 
+@dtypes
+def test_many_short_songs_against_short_and_long_queries_at_once(path, make_songs, dtype):
+    lengths = np.random.default_rng(0).choice([0, 1, 7, 15, 16, 17, 40], 19)
+    queries = make_songs([64, 0, 65, 3], 160, dtype, centre=1)
+    assert_matches_reference(path, queries, make_songs(lengths, 160, dtype, seed=1, centre=-1))
+
+
 def test_a_worked_example(path):
     axes = np.eye(3, dtype=np.int8)
     query = replace(plain(axes[[0, 1]], [0, 2]), weights=np.float32([3, 1]))

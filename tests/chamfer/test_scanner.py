@@ -12,6 +12,7 @@ import torch
 
 from singable.chamfer import PackedSongs, reference, resident
 from singable.chamfer.batching import Batcher
+from singable.chamfer.scanner import coarsened
 from singable.errors import ModelUnavailableError
 
 DEVICES = ["interpreter"] if os.environ.get("TRITON_INTERPRET") == "1" else ["cpu", "cuda"]
@@ -25,7 +26,12 @@ def hold(request):
     if request.param == "interpreter":
         from singable.chamfer.cuda_scanner import CudaScanner
 
-        return lambda *arguments: CudaScanner(*arguments, torch.device("cpu"))
+        def interpreted(*arguments):
+            scanner = CudaScanner(*arguments, torch.device("cpu"))
+            scanner.warm_up()
+            return scanner
+
+        return interpreted
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a CUDA GPU")
     return lambda *arguments: resident(*arguments, request.param, 2)
@@ -46,7 +52,7 @@ def song_at(songs, position):
 
 
 def exact(query, songs):
-    return np.mean(reference.chamfer(query, songs), axis=0)[0]
+    return np.mean(reference.chamfer(coarsened(query), songs), axis=0)[0]
 
 
 @pytest.mark.parametrize("subset", [None, [6, 2, 0, 6], []])
@@ -55,6 +61,24 @@ def test_scores_are_the_mean_of_both_directions(scanner, songs, subset):
     scores, expected = scanner.scores(query, subset), exact(query, songs)
     assert scores.dtype == np.float32
     np.testing.assert_allclose(scores, expected if subset is None else expected[subset], atol=1e-6)
+
+
+@pytest.mark.parametrize("lines", [0, 4, 16, 70])
+def test_coarsening_moves_a_score_by_less_than_a_thousandth(scanner, songs, make_songs, lines):
+    query = make_songs([lines], seed=1)
+    unrounded = np.mean(reference.chamfer(query, songs), axis=0)[0]
+    np.testing.assert_allclose(scanner.scores(query), unrounded, atol=1e-3 if lines > 4 else 1e-6)
+
+
+def test_coarsening_keeps_a_lines_own_similarity_and_spares_small_values(make_songs):
+    query = make_songs([20])
+    query.vectors[0], query.vectors[1] = 0, np.eye(416)[5]
+    coarse = coarsened(query)
+    assert np.abs(coarse.vectors).max() == 42
+    np.testing.assert_array_equal(coarse.vectors[:2], query.vectors[:2])
+    np.testing.assert_allclose(
+        reference.chamfer(coarse, query), reference.chamfer(query, query), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(

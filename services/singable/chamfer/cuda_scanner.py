@@ -9,6 +9,7 @@ from torch import Tensor
 
 from singable.chamfer import cuda
 from singable.chamfer.batching import Batcher
+from singable.chamfer.cuda import walk
 from singable.chamfer.packed import PackedSongs, Positions, Scores
 from singable.chamfer.scanner import Ranking, Scanner
 from singable.errors import ModelUnavailableError
@@ -30,11 +31,13 @@ def on_gpu(songs: PackedSongs, groups: NDArray[np.int32], sizes: Scores, number:
     if torch.cuda.get_device_capability(number) < _OLDEST_CAPABILITY:
         raise ModelUnavailableError(f"cannot search on the {name}: the kernel needs sm_80 or later")
     try:
-        return CudaScanner(songs, groups, sizes, torch.device("cuda", number))
+        scanner = CudaScanner(songs, groups, sizes, torch.device("cuda", number))
     except torch.OutOfMemoryError as error:
         raise ModelUnavailableError(
             f"the {name} has no room for {songs.vectors.nbytes / 1e9:.1f} GB of vectors"
         ) from error
+    scanner.warm_up()
+    return scanner
 
 
 class CudaScanner(Scanner):
@@ -49,6 +52,14 @@ class CudaScanner(Scanner):
         self._resident_sizes = self._upload(self._sizes)
         self._places = torch.arange(len(songs), device=device)
         self._batcher: Batcher[_Request, Tensor] = Batcher(LARGEST_BATCH)
+
+    def warm_up(self) -> None:
+        """Compiles the kernels for short and for long queries. No other query needs another."""
+        for lines in (1, walk.ROWS.value + 1):
+            vectors = np.zeros((lines, self._songs.dim), self._songs.vectors.dtype)
+            zeros = np.zeros(lines, np.float32)
+            query = PackedSongs(vectors, zeros, zeros, np.array([0, lines], np.int64))
+            self.scores(query, np.arange(min(len(self._songs), 1)))
 
     def _scores(self, query: PackedSongs, subset: Positions | None) -> Scores:
         if subset is None:
@@ -69,11 +80,11 @@ class CudaScanner(Scanner):
         return [reply.cpu() for reply in replies]
 
     def _scan(self, queries: list[PackedSongs], subset: Tensor | None = None) -> Tensor:
-        fields = zip(*map(_own_lines, queries), strict=True)
-        vectors, scales, weights = (np.concatenate(field) for field in fields)
-        offsets = np.cumsum([0, *(len(_own_lines(query)[0]) for query in queries)], dtype=np.int64)
-        packed = [self._upload(array) for array in (vectors, scales, weights, offsets)]
-        forward, backward = cuda.chamfer(packed, self._resident, subset)
+        lengths = [len(query.vectors) for query in queries]
+        fields = zip(*((q.vectors, q.scales, q.weights) for q in queries), strict=True)
+        arrays = *map(np.concatenate, fields), np.cumsum([0, *lengths], dtype=np.int64)
+        packed = [self._upload(array) for array in arrays]
+        forward, backward = cuda.chamfer(packed, self._resident, lengths, subset)
         return forward.add_(backward).div_(2)
 
     def _top(self, scores: Tensor, ranking: Ranking) -> Tensor:
@@ -92,14 +103,11 @@ class CudaScanner(Scanner):
 
     def _upload(self, array: NDArray[Any]) -> Tensor:
         """In pieces, so that a memory map is never copied whole on the host."""
+        if len(array) <= _UPLOAD_ROWS:
+            return torch.from_numpy(np.array(array)).to(self._device)
         dtype = getattr(torch, array.dtype.name)
         tensor = torch.empty(array.shape, dtype=dtype, device=self._device)
         for first in range(0, len(array), _UPLOAD_ROWS):
             rows = slice(first, first + _UPLOAD_ROWS)
             tensor[rows] = torch.from_numpy(np.array(array[rows]))
         return tensor
-
-
-def _own_lines(query: PackedSongs) -> tuple[NDArray[Any], Scores, Scores]:
-    rows = slice(*query.offsets)
-    return query.vectors[rows], query.scales[rows], query.weights[rows]

@@ -35,10 +35,13 @@ def chamfer_cuda(*tensors: Tensor) -> tuple[Tensor, Tensor]:
 
     queries, songs = _checked_sides(*tensors)
     # Reading the verdict waits for the device, which is forbidden while a graph is captured.
-    capturing = songs[0].is_cuda and torch.cuda.is_current_stream_capturing()
-    if not capturing and (_has_bad_offsets(queries) | _has_bad_offsets(songs)):
+    if songs[0].is_cuda and torch.cuda.is_current_stream_capturing():
+        return cuda.chamfer(queries, songs, [len(queries[0])] * (len(queries[3]) - 1))
+    verdict = _has_bad_offsets(queries) | _has_bad_offsets(songs)
+    is_bad, *query_lengths = torch.cat([verdict[None], queries[3].diff()]).tolist()
+    if is_bad:
         raise ValueError("offsets must not decrease, and must lie within the lines")
-    return cuda.chamfer(queries, songs)
+    return cuda.chamfer(queries, songs, query_lengths)
 
 
 @chamfer.register_fake

@@ -11,6 +11,11 @@ from singable.chamfer.packed import PackedSongs, Positions, Scores, check_compar
 
 Mask = NDArray[np.bool_]
 
+# A shorter query waits for memory anyway, and has too few lines to average out their rounding.
+LEAST_COARSENED_LINES = 16
+_COARSE_STEP = 3
+_LEAST_COARSENED_NORM = 300  # Of an int8 row. One of 416 whitened dimensions has about 800.
+
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
@@ -23,8 +28,30 @@ class Ranking:
     allowed: Mask | None
 
 
+def coarsened(query: PackedSongs) -> PackedSongs:
+    """The query's own lines, with int8 values a third the size if there are enough lines.
+
+    That moves a score by up to 0.001, and lets a processor without VNNI add a dozen products
+    before it widens them. Every device scans with this query, so that all of them rank alike.
+    """
+    rows = slice(*query.offsets)
+    vectors, scales = query.vectors[rows], query.scales[rows]
+    if vectors.dtype == np.int8 and len(vectors) >= LEAST_COARSENED_LINES:
+        fine = vectors.astype(np.int64)
+        squares = (fine * fine).sum(axis=1)
+        steps = np.where(squares >= _LEAST_COARSENED_NORM**2, _COARSE_STEP, 1)[:, None]
+        coarse = (fine + steps // 2) // steps
+        # The new scale keeps each line's similarity to itself.
+        growth = squares / np.maximum((fine * coarse).sum(axis=1), 1)
+        vectors, scales = coarse.astype(np.int8), (scales * growth).astype(np.float32)
+    return PackedSongs(vectors, scales, query.weights[rows], np.array([0, len(scales)], np.int64))
+
+
 class Scanner(ABC):
-    """Any number of threads may call it. A query is a `PackedSongs` of one song."""
+    """Any number of threads may call it. A query is a `PackedSongs` of one song.
+
+    Scores are those of the `coarsened` query, which is what the abstract methods are given.
+    """
 
     def __init__(self, songs: PackedSongs, groups: NDArray[np.int32], sizes: Scores) -> None:
         if groups.shape != (len(songs),) or sizes.shape != (len(songs),):
@@ -36,7 +63,7 @@ class Scanner(ABC):
 
     def scores(self, query: PackedSongs, subset: Positions | None = None) -> Scores:
         """The mean of both directions, for every song or for those of `subset` in its order."""
-        self._check(query)
+        query = self._prepared(query)
         if subset is not None:
             subset = checked_subset(subset, len(self._songs))
         return self._scores(query, subset)
@@ -54,7 +81,7 @@ class Scanner(ABC):
 
         A song's value is `(score - slope * size - shift[group]) * scale[group]`.
         """
-        self._check(query)
+        query = self._prepared(query)
         if k < 0:
             raise ValueError(f"k must not be negative, not {k}")
         shift, scale = np.array(shift, np.float32), np.array(scale, np.float32)
@@ -69,10 +96,11 @@ class Scanner(ABC):
             return np.zeros(0, np.int64), np.zeros(0, np.float32)
         return self._best(query, Ranking(k, np.float32(slope), shift, scale, allowed))
 
-    def _check(self, query: PackedSongs) -> None:
+    def _prepared(self, query: PackedSongs) -> PackedSongs:
         if len(query) != 1:
             raise ValueError(f"query must hold one song, not {len(query)}")
         check_comparable(query, self._songs)
+        return coarsened(query)
 
     @abstractmethod
     def _scores(self, query: PackedSongs, subset: Positions | None) -> Scores: ...

@@ -46,14 +46,16 @@ struct Avx2 {
                                            : _mm256_castsi256_si128(load_short(from, 2 * count)));
   }
 
-  // Four words of each of eight lines, transposed. Loading by halves saves a round of shuffles.
+  // Eight words of each of eight lines, transposed. Loading by halves saves a round of shuffles.
   static INLINE void load_unsigned(const char* const* lines, int64_t first, Vector* steps) {
-    UNROLL for (int i = 0; i < 4; ++i) {
-      const Words low = _mm256_castsi128_si256(load_narrow(lines[i] + first));
-      const Words both = _mm256_inserti128_si256(low, load_narrow(lines[i + 4] + first), 1);
+    UNROLL for (int i = 0; i < 8; ++i) {
+      const int64_t at = first + i / 4 * 16;
+      const Words low = _mm256_castsi128_si256(load_narrow(lines[i % 4] + at));
+      const Words both = _mm256_inserti128_si256(low, load_narrow(lines[i % 4 + 4] + at), 1);
       steps[i] = _mm256_castsi256_ps(_mm256_xor_si256(both, _mm256_set1_epi8(-128)));
     }
     transpose_halves(steps);
+    transpose_halves(steps + 4);
   }
 
   static Words load_words(const void* from) {

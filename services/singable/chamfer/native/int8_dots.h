@@ -19,8 +19,8 @@ class Int8Dots {
   using Row = TileRow<Simd>;
   static constexpr int kLanes = Simd::kLanes, kWidth = Simd::kWidth, kRows = Simd::kRows;
   // What `Simd::load_unsigned` takes from each line at once.
-  static constexpr int kLoadedSteps = kLanes / 2, kLoadedBytes = 4 * kLoadedSteps;
-  static constexpr int kStepsPerFetch = 4;
+  static constexpr int kLoadedSteps = 8, kLoadedBytes = 4 * kLoadedSteps;
+  static constexpr int kStepsPerFetch = 16;
 
  public:
   using Tile = std::vector<Row>;
@@ -39,12 +39,12 @@ class Int8Dots {
   }
 
   int64_t prefetches(int64_t passes) const {
-    const int64_t in_pass = steps_ / (run_ == 1 ? kStepsPerFetch : run_);
+    const int64_t in_pass = (steps_ - 1) / (run_ == 1 ? kStepsPerFetch : run_) + 1;
     return passes * in_pass + kWidth * (dim_ / kLoadedBytes);
   }
 
-  // With room for a whole last load, and for the end of a whole last run to be pointed at.
-  Tile make_tile() const { return Tile(steps_ + std::max(kLoadedSteps, run_)); }
+  // With room for a whole last load, and to point at where a whole last run would end.
+  Tile make_tile() const { return Tile(steps_ + std::max(kStepsPerFetch, run_)); }
 
   void load_tile(const char* const* lines, Prefetcher& ahead, Tile& tile) const {
     for (int lane = 0; lane < Row::kLines; lane += kLanes) {
@@ -81,13 +81,18 @@ class Int8Dots {
   static Vector load_dots(const float* from) { return Simd::to_floats(Simd::load_words(from)); }
 
  private:
-  // Sum `I` of a block is for its row `I / kWidth`, and for vector `I % kWidth` of the tile's lines.
+  // Sum `I` of a block is for its row `I / kWidth`, and for vector `I % kWidth` of each step.
   // Folds over constant indices keep the sums in registers, where loops only sometimes do.
   template <int... I>
   using Block = std::integer_sequence<int, I...>;
 
-  static INLINE float* total(Row* out, int i) { return out[i / kWidth].lanes + i % kWidth * kLanes; }
-  static INLINE Words word(const Word* query, int i) { return Simd::splat_word(query + i / kWidth); }
+  static INLINE float* total(Row* out, int i) {
+    return out[i / kWidth].lanes + i % kWidth * kLanes;
+  }
+
+  static INLINE Words word(const Word* query, int i) {
+    return Simd::splat_word(query + i / kWidth);
+  }
 
   static INLINE Words lines(const Row* step, int i) {
     return Simd::load_words(step->lanes + i % kWidth * kLanes);
@@ -108,10 +113,12 @@ class Int8Dots {
                              Block<I...>) const {
     Sums sums[] = {Sums(Simd::splat_word(&corrections_[row + I / kWidth]))...};
     const Word* query = &words_[places_[row]];
-    const Row* step = tile.data();
-    for (int64_t left = steps_; left > 0; --left, ++step, query += kRows) {
-      if (left % kStepsPerFetch == 0) ahead.fetch();
-      ((sums[I] = settled(Simd::dot_add(sums[I], lines(step, I), word(query, I)))), ...);
+    for (const Row *step = tile.data(), *end = step + steps_; step != end;) {
+      const Row* next_fetch = std::min(step + kStepsPerFetch, end);
+      ahead.fetch();
+      do {
+        ((sums[I] = settled(Simd::dot_add(sums[I], lines(step, I), word(query, I)))), ...);
+      } while (query += kRows, ++step != next_fetch);
     }
     (Simd::store_words(total(out, I), Words(sums[I])), ...);
   }
@@ -163,7 +170,9 @@ class Int8Dots {
     corrections_.push_back(-128 * std::accumulate(values, values + dim_, 0));
     if (slot == 0) words_.resize(words_.size() + steps_ * kRows);
     places_.push_back(words_.size() - steps_ * kRows + slot);
-    for (int64_t step = 0; step < steps_; ++step) words_[places_.back() + step * kRows] = words[step];
+    for (int64_t step = 0; step < steps_; ++step) {
+      words_[places_.back() + step * kRows] = words[step];
+    }
   }
 
   int64_t dim_, steps_;

@@ -50,7 +50,8 @@ inline int worst_step(const Word* words, int steps) {
 }
 
 // Afterwards, no run of `words` and no spill can overflow.
-inline void take_spills(std::vector<Word>& words, int run, int64_t row, std::vector<Spill>& spills) {
+inline void take_spills(std::vector<Word>& words, int run, int64_t row,
+                        std::vector<Spill>& spills) {
   const int steps = static_cast<int>(words.size());
   for (int first = 0; first < steps; first += run) {
     for (int step; (step = worst_step(&words[first], std::min(run, steps - first))) >= 0;) {

@@ -16,14 +16,17 @@ INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {
 }
 
 class Prefetcher {
-  static constexpr int64_t kCacheLine = 64;
+  static constexpr int64_t kCacheLine = 64, kBurst = 4 * kCacheLine;
 
  public:
   // `fetches` calls of `fetch` cover `lines` lines.
   Prefetcher(const Problem& problem, int64_t end_song, int64_t lines, int64_t fetches)
-      : problem_(problem),
-        end_song_(end_song),
-        bytes_per_fetch_(lines * problem.line_bytes() / std::max<int64_t>(fetches, 1) + 1) {}
+      : problem_(problem), end_song_(end_song) {
+    const int64_t bytes = lines * problem.line_bytes();
+    fetches = std::max<int64_t>(fetches, 1);
+    period_ = countdown_ = std::max<int64_t>(kBurst * fetches / bytes, 1);
+    stride_ = bytes * period_ / fetches + 1;
+  }
 
   // `line` counts as the offsets do, and lies in `song` or at its end.
   INLINE void seek(int64_t song, int64_t line) {
@@ -39,17 +42,19 @@ class Prefetcher {
 
   // No call and no vector register here: the inner loops would have to save theirs.
   INLINE void fetch() {
+    if (--countdown_ > 0) return;
+    countdown_ = period_;
     std::uintptr_t at = address_;
-    const std::uintptr_t stop = address_ = at + bytes_per_fetch_;
+    const std::uintptr_t stop = address_ = at + stride_;
     do {
-      prefetch(at), prefetch(at + kCacheLine), prefetch(at + 2 * kCacheLine);
-    } while ((at += 3 * kCacheLine) < stop);
+      UNROLL for (int i = 0; i < kBurst; i += kCacheLine) prefetch(at + i);
+    } while ((at += kBurst) < stop);
     if (stop >= end_ && song_ + 1 < end_song_) seek(song_ + 1, problem_.songs.offsets[song_ + 1]);
   }
 
  private:
   const Problem& problem_;
-  int64_t end_song_, bytes_per_fetch_, song_ = 0;
+  int64_t end_song_, period_, countdown_, stride_, song_ = 0;
   std::uintptr_t address_ = 0, end_ = 0;
 };
 

@@ -1,33 +1,12 @@
-"""The fused CUDA kernel, in the Triton language: one program scores one query against one song."""
+"""The kernel for any width and any query: one program scores one query against one song."""
 
 # Triton's decorator is untyped.
 # mypy: disable-error-code="untyped-decorator"
 
-import torch
 import triton
 import triton.language as tl
-from torch import Tensor
 
-_MAX_PROGRAMS = 2**31 - 1
-
-# Lengths are read on the device and counts are not specialised, so a kernel is compiled once for
-# each dtype and width.
-BLOCKS = {
-    torch.int8: {"block_rows": 64, "block_lines": 32, "block_dim": 128},
-    torch.float16: {"block_rows": 64, "block_lines": 64, "block_dim": 64},
-}
-OPTIONS = {
-    torch.int8: {"num_warps": 4, "num_stages": 3},
-    torch.float16: {"num_warps": 4, "num_stages": 4},
-}
-
-
-@triton.jit
-def _span(offsets: tl.tensor, index: tl.tensor, lines: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
-    """A song's first line and length, clamped: a CUDA graph replays without the host's checks."""
-    start = tl.minimum(tl.maximum(tl.load(offsets + index), 0), lines)
-    end = tl.minimum(tl.maximum(tl.load(offsets + index + 1), start), lines)
-    return start, end - start
+from singable.chamfer.cuda.shared import kernel, mean, span
 
 
 @triton.jit
@@ -65,21 +44,8 @@ def _similarities(
     return tl.where(row_mask[:, None] & line_mask[None, :], similarities, float("-inf"))
 
 
-@triton.jit
-def _mean(weighted: tl.tensor, weights: tl.tensor) -> tl.tensor:
-    total = tl.sum(weights)
-    return tl.sum(weighted) / tl.where(total > 0, total, 1.0)
-
-
-@triton.jit(
-    do_not_specialize=["query_count", "query_lines", "song_count", "song_lines", "first_song"],
-    do_not_specialize_on_alignment=[
-        f"{side}_{array}"
-        for side in ("query", "song")
-        for array in ("scales", "weights", "offsets")
-    ],
-)
-def chamfer_kernel(
+@kernel
+def score_pairs(
     query_vectors: tl.tensor,
     query_scales: tl.tensor,
     query_weights: tl.tensor,
@@ -88,23 +54,25 @@ def chamfer_kernel(
     song_scales: tl.tensor,
     song_weights: tl.tensor,
     song_offsets: tl.tensor,
+    query_ids: tl.tensor,
+    song_ids: tl.tensor,
     forward: tl.tensor,
     backward: tl.tensor,
     query_count: tl.int64,
     query_lines: tl.int64,
     song_count: tl.int64,
     song_lines: tl.int64,
-    first_song: tl.int64,
+    first_program: tl.int64,
     dim: tl.constexpr,
     block_rows: tl.constexpr,
     block_lines: tl.constexpr,
     block_dim: tl.constexpr,
 ) -> None:
     # Queries vary fastest, so a batch finds each song in L2 after the first read.
-    program = tl.program_id(0).to(tl.int64)
-    query, song = program % query_count, first_song + program // query_count
-    query_start, query_length = _span(query_offsets, query, query_lines)
-    song_start, song_length = _span(song_offsets, song, song_lines)
+    program = first_program + tl.program_id(0)
+    query, column = tl.load(query_ids + program % query_count), program // query_count
+    query_start, query_length = span(query_offsets, query, query_lines)
+    song_start, song_length = span(song_offsets, tl.load(song_ids + column), song_lines)
     query_end = query_start + tl.where(song_length > 0, query_length, 0)
     song_end = song_start + tl.where(query_length > 0, song_length, 0)
 
@@ -156,25 +124,6 @@ def chamfer_kernel(
         backward_weights += line_weights
         line += block_lines
 
-    tl.store(forward + query * song_count + song, _mean(forward_sums, forward_weights))
-    tl.store(backward + query * song_count + song, _mean(backward_sums, backward_weights))
-
-
-def chamfer(queries: list[Tensor], songs: list[Tensor]) -> tuple[Tensor, Tensor]:
-    """Each side is its contiguous vectors, scales, weights and offsets, checked by the op."""
-    vectors = songs[0]
-    query_count, song_count = len(queries[3]) - 1, len(songs[3]) - 1
-    forward = vectors.new_empty((query_count, song_count), dtype=torch.float32)
-    backward = torch.empty_like(forward)
-    if query_count == 0:
-        return forward, backward
-    songs_per_launch = _MAX_PROGRAMS // query_count
-    with torch.cuda.device_of(vectors):
-        for first in range(0, song_count, songs_per_launch):
-            programs = query_count * min(songs_per_launch, song_count - first)
-            chamfer_kernel[(programs,)](
-                *queries, *songs, forward, backward,
-                query_count, len(queries[0]), song_count, len(vectors), first,
-                dim=vectors.shape[1], **BLOCKS[vectors.dtype], **OPTIONS[vectors.dtype],
-            )  # fmt: skip
-    return forward, backward
+    result = query * song_count + column
+    tl.store(forward + result, mean(tl.sum(forward_sums), tl.sum(forward_weights)))
+    tl.store(backward + result, mean(tl.sum(backward_sums), tl.sum(backward_weights)))

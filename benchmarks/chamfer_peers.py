@@ -1,0 +1,90 @@
+"""Times NumKong and maxsim-cpu beside the kernel. They compute the forward direction only.
+
+chamfer.py runs this in a process of its own, since maxsim-cpu can crash in one that has torch.
+"""
+
+import json
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from chamfer_setup import (
+    CLOCKS,
+    OTHER_ROUNDING,
+    Runs,
+    check_parity,
+    median_ms,
+    parse_arguments,
+    random_sides,
+    scan_as_a_search_does,
+)
+from numpy.typing import NDArray
+
+from singable.chamfer import PackedSongs, chamfer
+
+# NumKong chooses each best line from a coarse copy, and sometimes takes the runner-up.
+TOLERANCES = {"numkong": 2e-2, "maxsim_cpu": OTHER_ROUNDING}
+
+Peer = Callable[[], NDArray[Any]]
+
+
+def unpacked(songs: PackedSongs, dtype: str) -> list[NDArray[Any]]:
+    spans = (slice(*span) for span in pairwise(songs.offsets))
+    return [(songs.vectors[rows] * songs.scales[rows, None]).astype(dtype) for rows in spans]
+
+
+def numkong(queries: PackedSongs, songs: PackedSongs, threads: int) -> Peer:
+    """It scores one pair a call, as a sum of angular distances, and releases the GIL."""
+    library, pool = import_module("numkong"), ThreadPoolExecutor(threads)
+    packed_queries, packed_songs = (
+        [library.maxsim_pack(song, dtype="float16") for song in unpacked(side, "float16")]
+        for side in (queries, songs)
+    )
+    shares = list(pairwise(np.linspace(0, len(songs), threads + 1, dtype=int)))
+    lines = np.diff(queries.offsets)[:, None]
+
+    def distances(share: tuple[int, int]) -> list[list[float]]:
+        some = packed_songs[slice(*share)]
+        return [[library.maxsim_packed(query, song) for song in some] for query in packed_queries]
+
+    return lambda: 1 - np.hstack(list(pool.map(distances, shares))) / lines
+
+
+def maxsim_cpu(queries: PackedSongs, songs: PackedSongs, threads: int) -> Peer:
+    # It has a thread for each song at work, so its BLAS gets none of its own.
+    os.environ.update(RAYON_NUM_THREADS=str(threads), OPENBLAS_NUM_THREADS="1")
+    score = import_module("maxsim_cpu").maxsim_scores_variable
+    float_queries, float_songs = unpacked(queries, "float32"), unpacked(songs, "float32")
+    return lambda: np.array([score(query, float_songs) / len(query) for query in float_queries])
+
+
+def main() -> None:
+    args = parse_arguments(__doc__)
+    peers = [peer for peer in (numkong, maxsim_cpu) if find_spec(peer.__name__)]
+    if len(peers) < 2:
+        print("To time both peers: pip install numkong maxsim-cpu")
+    figures = {}
+    if peers:
+        queries, songs = random_sides(args)
+        queries = replace(queries, weights=np.ones_like(queries.weights))
+        forward, _ = chamfer(queries, songs, args.threads)
+    for peer in peers:  # One at a time, as each holds its own copy of the songs.
+        name = peer.__name__
+        runs: Runs = {"kernel": partial(scan_as_a_search_does, queries, songs, args)}
+        runs[name] = peer(queries, songs, args.threads)
+        check_parity(name, np.asarray(runs[name]()), forward, TOLERANCES[name])
+        times = median_ms(runs, min(args.repeats, 3), CLOCKS[args.clock])
+        figures[f"{name}_ms"] = times[name]
+        figures[f"speedup_over_{name}"] = round(times[name] / times["kernel"], 2)
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main()
