@@ -1,6 +1,7 @@
 """Which encoding a file is in: what it declares, else UTF-8, else a legacy code page."""
 
 import codecs
+import os
 import re
 from functools import partial
 from itertools import islice
@@ -63,9 +64,16 @@ def choose_stream_encoding(
     sample = file.read(_HEAD_BYTES)
     if not encoding and not sample.startswith(tuple(_MARKS)) and b"\0" not in sample:
         file.seek(0)
+        while (block := file.read(_LONGEST_SAMPLE_ROW)) and block.isascii():
+            pass  # Far quicker than row by row.
+        file.seek(block.rfind(b"\n", 0, _first_accent(block)) + 1 - len(block), os.SEEK_CUR)
         rows = iter(partial(file.readline, _LONGEST_SAMPLE_ROW), b"")
         sample = b"".join(islice((row for row in rows if not row.isascii()), _SAMPLE_ROWS))
     return choose_encoding(sample, name, encoding=encoding, language=language)
+
+
+def _first_accent(block: bytes) -> int:
+    return len(block) - len(block.lstrip(bytes(range(128))))
 
 
 def refuse_binary(data: bytes, name: str) -> None:

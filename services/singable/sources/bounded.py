@@ -22,14 +22,21 @@ def longest_row(limits: Limits, lyrics_per_row: int) -> int:
 def bounded_lines(text: IO[str], longest: int) -> Iterator[str]:
     """Lines cut off after `longest` characters, but with their quotes still paired."""
     while line := text.readline(longest):
-        rest, quotes = line, 0
-        while rest and not rest.endswith("\n"):
-            rest = text.readline(longest)
-            quotes += rest.count('"')
-        if line.startswith("`") and _CODE_FENCE.fullmatch(line):
-            line = "\n"
+        if line[-1] != "\n":
+            line += '"' * (_quotes_in_rest_of_line(text, longest) % 2)
         # Files joined with `cat` have byte-order marks in the middle.
-        yield line.lstrip("\ufeff").replace("\0", "") + '"' * (quotes % 2)
+        if line[0] in "`\ufeff" or "\0" in line:
+            line = "\n" if _CODE_FENCE.fullmatch(line) else line.lstrip("\ufeff").replace("\0", "")
+        yield line
+
+
+def _quotes_in_rest_of_line(text: IO[str], longest: int) -> int:
+    quotes = 0
+    while rest := text.readline(longest):
+        quotes += rest.count('"')
+        if rest[-1] == "\n":
+            break
+    return quotes
 
 
 def row_too_long(limits: Limits) -> SingableError:

@@ -38,6 +38,7 @@ _OPPOSITE_PHASE_CORRELATION = -0.7
 _CHANNEL_WEIGHTS = {"FC": 3.0, "LFE": 0.0}
 # By the last letter of a channel's name. Any other stands in the middle.
 _PAN = {"L": (2, 0), "R": (0, 2)}
+# Broadcast recordings are joined without mending their timestamps.
 _JUMPING_CLOCKS = ("mpeg", "mpegts")
 # Encoders pad, so a recording of just the longest length allowed comes out a little longer.
 _PADDING_SECONDS = 0.5
@@ -78,7 +79,7 @@ def check_audio_file(path: Path, limits: Limits) -> None:
 
 
 def _times(stream: AudioStream, limits: Limits) -> Iterator[float]:
-    """How far in each packet ends. Where the clock can be trusted, only those near the limit."""
+    """The packets' times: from the limit on if the clock can be trusted, else all of them."""
     import av
 
     container, tick = cast("InputContainer", stream.container), float(stream.time_base or 0)
@@ -126,11 +127,11 @@ def _blocks(path: Path, limits: Limits, rate: int, tally: Tally) -> Iterator[Sam
     with _opened(path) as opened:
         # Joined files and broadcasts change format midway, which one resampler cannot follow.
         for kind, alike in groupby(frames_and_gaps(*opened, tally), key=_frame_format):
-            for block in (
-                map(_to_stereo, _resampled_blocks(cast("Iterable[AudioFrame]", alike), rate))
-                if kind
-                else _silent_blocks(sum(cast("Iterable[float]", alike)), rate)
-            ):
+            if kind is None:
+                blocks = _silent_blocks(sum(cast("Iterable[float]", alike)), rate)
+            else:
+                blocks = map(_to_stereo, _resampled(cast("Iterable[AudioFrame]", alike), rate))
+            for block in blocks:
                 checkpoint()
                 length += block.shape[1]
                 if _is_too_long(length / rate, limits):
@@ -165,7 +166,7 @@ def _silent_blocks(seconds: float, rate: int) -> Iterator[Samples]:
         yield np.zeros((2, min(rate, length - start)), dtype=np.float32)
 
 
-def _resampled_blocks(frames: Iterable[AudioFrame], rate: int) -> Iterator[AudioFrame]:
+def _resampled(frames: Iterable[AudioFrame], rate: int) -> Iterator[AudioFrame]:
     """Blocks of a second, long enough to judge the channels' phase, with every channel kept."""
     import av
 

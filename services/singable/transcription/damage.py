@@ -30,6 +30,8 @@ _LONGEST_GAP_SECONDS = 60
 # These are bare frames with no clock. FFmpeg hands on junk between them as part of a frame.
 _CLOCKLESS_FORMATS = ("mp3", "aac")
 _LARGEST_FRAME_BYTES = 8192
+# Resampling from a damaged header's rate of a few hertz, or of billions, would fill memory.
+_BELIEVABLE_RATES = range(1000, 3_000_000)
 _LARGEST_OGG_PAGE = 65_307
 # A program that writes to a pipe cannot know the size, and puts nearly 2 or 4 GB instead.
 _UNKNOWN_RIFF_SIZE = 0x7FFF0000
@@ -94,7 +96,9 @@ def _decoded_packets(
             except av.FFmpegError:
                 tally.met_errors = True
                 continue
-            if frames:
+            if any(frame.sample_rate not in _BELIEVABLE_RATES for frame in frames):
+                tally.met_errors = True
+            elif frames:
                 yield packet, frames
     except av.FFmpegError:
         tally.met_errors = tally.broke_off = True
