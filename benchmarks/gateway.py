@@ -11,6 +11,7 @@ import random
 import subprocess
 import sys
 import time
+from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,8 +32,8 @@ from singable_client.v1.singable_pb2 import IdentifyRequest
 from singable_client.v1.singable_pb2_grpc import SingableServiceStub
 
 CLIENTS = (1, 2, 4, 8, 16, 32, 64)
+SAMPLE = 32
 OVERLOAD = 4
-DEADLINE_SECONDS = 5  # Under overload. A reply that comes later counts for nothing.
 MEMORY, CPU = "process_resident_memory_bytes", "process_cpu_seconds_total"
 OWN_CONNECTION = [("grpc.use_local_subchannel_pool", 1)]
 
@@ -73,21 +74,38 @@ def metric(http: str, name: str) -> float:
 
 
 def latencies(seconds: list[float]) -> dict[str, float]:
-    p50, p99 = np.percentile(seconds or [np.nan], [50, 99]) * 1000
+    p50, p99 = (np.percentile(seconds or [np.nan], [50, 99]) * 1000).tolist()
     return {"p50_ms": round(p50, 1), "p99_ms": round(p99, 1)}
+
+
+def evenly_by_length(queries: list[IdentifyRequest]) -> list[IdentifyRequest]:
+    """A few that cost what all of them do on average, which a random few would not."""
+    ordered = sorted(queries, key=lambda query: len(query.lyrics))
+    sample = [ordered[int((place + 0.5) * len(ordered) / SAMPLE)] for place in range(SAMPLE)]
+    return random.Random(0).sample(sample, SAMPLE)
 
 
 async def closed_loop(
     address: str, queries: list[IdentifyRequest], clients: int, seconds: float
 ) -> dict[str, Any]:
     """Each client has a connection, and asks again as soon as it is answered."""
-    waiting, taken, start = cycle(queries), [], time.monotonic()
+    taken, start = [], time.monotonic()
+
+    def whole_passes() -> Iterator[IdentifyRequest]:
+        """So that every step has the same mix, and every client a second turn."""
+        sent = 0
+        while sent < 2 * clients or time.monotonic() < start + seconds:
+            yield from queries
+            sent += len(queries)
+
+    waiting = whole_passes()
 
     async def client() -> None:
         async with grpc.aio.insecure_channel(address, OWN_CONNECTION) as channel:
             stub = SingableServiceStub(channel)
-            while (sent := time.monotonic()) < start + seconds:
-                await stub.Identify(next(waiting))
+            for query in waiting:
+                sent = time.monotonic()
+                await stub.Identify(query)
                 taken.append(time.monotonic() - sent)
 
     await asyncio.gather(*(client() for _ in range(clients)))
@@ -98,15 +116,22 @@ async def closed_loop(
 
 
 async def open_loop(
-    addresses: dict[str, str], queries: list[IdentifyRequest], rate: float, seconds: float
+    addresses: dict[str, str],
+    queries: list[IdentifyRequest],
+    rate: float,
+    seconds: float,
+    deadline: float,
 ) -> dict[str, Any]:
-    """Requests arrive at random, `rate` a second, however the earlier ones fared."""
+    """Requests arrive at random, `rate` a second, however the earlier ones fared.
+
+    A reply that comes after the deadline counts for nothing.
+    """
     outcomes: Counter[str] = Counter()
     taken: dict[str, list[float]] = {"OK": [], "RESOURCE_EXHAUSTED": []}
     memory: list[float] = []
 
     async def ask(query: IdentifyRequest, due: float) -> None:
-        code = (await stub.Identify(query, timeout=DEADLINE_SECONDS).code()).name
+        code = (await stub.Identify(query, timeout=deadline).code()).name
         outcomes[code] += 1
         taken.get(code, []).append(time.monotonic() - due)
 
@@ -140,18 +165,19 @@ async def open_loop(
 
 
 async def measure(
-    addresses: dict[str, str], queries: list[IdentifyRequest], step: float, overload: float
+    addresses: dict[str, str], queries: list[IdentifyRequest], options: Namespace
 ) -> dict[str, Any]:
-    steps = []
+    steps, sample = [], evenly_by_length(queries)
     for clients in CLIENTS:
         before = metric(addresses["http"], CPU)
-        figures = await closed_loop(addresses["grpc"], queries, clients, step)
+        figures = await closed_loop(addresses["grpc"], sample, clients, options.step_seconds)
         each = (metric(addresses["http"], CPU) - before) / figures["requests"]
         steps.append(figures | {"cpu_ms": round(each * 1000, 1)})
         print(steps[-1], file=sys.stderr)
     best = max(one["per_second"] for one in steps)
-    print(f"Offering {OVERLOAD * best:.0f} requests a second for {overload:g} s", file=sys.stderr)
-    flooded = await open_loop(addresses, queries, OVERLOAD * best, overload)
+    rate, seconds = OVERLOAD * best, options.overload_seconds
+    print(f"Offering {rate:.0f} requests a second for {seconds:g} s", file=sys.stderr)
+    flooded = await open_loop(addresses, queries, rate, seconds, options.deadline_seconds)
     flooded["share_of_best"] = round(flooded["per_second"] / best, 3)
     return {"steps": steps, "best_per_second": best, "overload": flooded}
 
@@ -164,8 +190,9 @@ def main() -> None:
     parser.add_argument(
         "--triton", help="A running Triton's address; else the models are embedded."
     )
-    parser.add_argument("--step-seconds", type=float, default=10)
+    parser.add_argument("--step-seconds", type=float, default=5)
     parser.add_argument("--overload-seconds", type=float, default=600)
+    parser.add_argument("--deadline-seconds", type=float, default=5, help="Under overload.")
     options = parser.parse_args()
     bench = Workbench(options.data, options.work)
     queries = [IdentifyRequest(lyrics=row["lyrics"]) for row in bench.rows("covers/test/*.jsonl")]
@@ -177,9 +204,7 @@ def main() -> None:
         Client(addresses["grpc"]) as client,
     ):
         setup = {"songs": client.info().songs, "models": "triton" if triton else "embedded"}
-        figures = asyncio.run(
-            measure(addresses, queries, options.step_seconds, options.overload_seconds)
-        )
+        figures = asyncio.run(measure(addresses, queries, options))
     print(json.dumps(setup | figures))
 
 

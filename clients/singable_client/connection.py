@@ -64,9 +64,8 @@ class Connection:
         All its tries together may take `timeout` seconds, or `audio_timeout` with a recording.
         """
         if api_key and not (api_key.isascii() and api_key.isprintable()):
-            raise ValueError(
-                "an API key is made of printable ASCII"
-            )  # gRPC's error would quote it.
+            # gRPC's own error would quote the key.
+            raise ValueError("an API key is made of printable ASCII")
         if tls:
             self._channel = grpc.secure_channel(server, tls.credentials(), CHANNEL_OPTIONS)
         else:
@@ -103,9 +102,8 @@ class Attempts:
     def pause_after(self, failure: grpc.RpcError) -> float:
         """How long to wait before the next try. Raises if there should be none."""
         error = RequestError.of(failure, self.server)
-        pause = self.longest_pause * random.uniform(
-            0.5, 1
-        )  # Refused clients must not return as one.
+        # At random, so that clients refused together do not return together.
+        pause = self.longest_pause * random.uniform(0.5, 1)
         if not (error.transient and self.retries > 0 and pause < self.seconds_left):
             raise error from None
         self.retries -= 1

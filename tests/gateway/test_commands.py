@@ -5,13 +5,13 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pytest
 from tests.cli.conftest import singable  # noqa: F401
 
-from singable_client import Client
+from singable_client.v1 import singable_pb2 as pb
+from singable_client.v1.singable_pb2_grpc import SingableServiceStub
 
 
 @pytest.fixture(autouse=True)
@@ -110,31 +110,40 @@ def test_withheld_lyrics_are_not_exported_as_nothing(singable, serve, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", ["list --catalogue a --server b", "serve --host 0.0.0.0", "serve --tls-cert a"]
+    "command",
+    [
+        "list --catalogue a --server b",
+        "list --server=",
+        "serve --host 0.0.0.0",
+        "serve --tls-cert a",
+    ],
 )
 def test_wrong_usage_is_status_2(singable, command):  # noqa: F811
     assert singable(*command.split()).status == 2
 
 
 @pytest.mark.slow
-def test_the_real_process_listens_to_audio_logs_json_and_drains_on_sigterm(
-    catalogue, examples, whisper_folder, monkeypatch
-):
-    monkeypatch.setenv("SINGABLE_DRAIN_SECONDS", "600")
+def test_the_real_process_logs_json_and_drains_on_sigterm(catalogue, recording):
     command = [sys.executable, "-m", "singable", "serve", "--port=0", "--http-port=0"]
-    with subprocess.Popen(
-        [*command, "--catalogue", catalogue], stderr=subprocess.PIPE, text=True
-    ) as process:
+    command += ["--catalogue", catalogue]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        log = map(json.loads, process.stderr)
+
+        def logged(message):
+            return next(line for line in log if line["message"] == message)
+
+        def upload():
+            yield pb.IdentifyAudioRequest(chunk=recording.read_bytes())
+            stub.Info(pb.InfoRequest())  # Behind the upload, so that the gateway has begun it.
+            process.send_signal(signal.SIGTERM)
+            logged("draining")
+
         try:
-            log = map(json.loads, process.stderr)
-            address = next(line for line in log if line["message"] == "listening")["grpc"]
-            with Client(address) as client, ThreadPoolExecutor() as threads:
-                assert client.ready(wait=300)
-                begun = threads.submit(client.identify, audio=examples / "night-train.ogg")
-                time.sleep(2)
-                process.send_signal(signal.SIGTERM)
-                assert begun.result().matches[0].id == "night-train"
-            assert [line["message"] for line in log][-3:] == ["verdict", "request", "stopped"]
+            with grpc.insecure_channel(logged("listening")["grpc"]) as channel:
+                logged("ready")
+                stub = SingableServiceStub(channel)
+                assert stub.IdentifyAudio(upload()).identification.matches[0].id == "night-train"
+            assert [line["message"] for line in log] == ["verdict", "request", "stopped"]
             assert process.wait(60) == 0
         finally:
             process.kill()

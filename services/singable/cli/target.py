@@ -51,6 +51,8 @@ class Target:
     @property
     def gateway(self) -> str | None:
         """An option outweighs either variable."""
+        if self.server == "":  # An unset shell variable must not mean the local catalogue.
+            raise typer.BadParameter("--server needs HOST:PORT")
         if self.catalogue and self.server:
             raise typer.BadParameter("give --catalogue or --server, not both")
         return None if self.catalogue else self.server or os.environ.get("SINGABLE_SERVER") or None

@@ -50,7 +50,7 @@ class Gateway:
                 request.facts["caller"] = caller.name
             caller.require(scope)
             if not self.readiness.warm:
-                raise NotReadyError("the gateway is starting")
+                raise NotReadyError(f"the gateway is not ready: {self.readiness.problem}")
             with tracing(request.trace):
                 yield
         except SingableError as error:

@@ -55,10 +55,10 @@ class Lane:
         try:
             loop = asyncio.get_running_loop()
             outcome = loop.run_in_executor(self._threads, copy_context().run, work)
-            result = await _to_the_end(outcome, stop)
-            self._usual_seconds += SMOOTHING * (time.monotonic() - start - self._usual_seconds)
-            return result
+            return await _to_the_end(outcome, stop)
         finally:
+            # However it ended: when every request runs out of time, the lane must still learn.
+            self._usual_seconds += SMOOTHING * (time.monotonic() - start - self._usual_seconds)
             self.running -= 1
             self._turns.release()
 

@@ -16,26 +16,7 @@ from singable.gateway.lanes import Lane
 from singable.gateway.requests import Request
 
 # From a lookup to an hour of audio on a CPU.
-SECONDS = (
-    0.001,
-    0.0025,
-    0.005,
-    0.01,
-    0.025,
-    0.05,
-    0.1,
-    0.25,
-    0.5,
-    1,
-    2.5,
-    5,
-    10,
-    30,
-    60,
-    180,
-    600,
-    3600,
-)
+SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 180, 600, 3600)
 
 
 class Metrics:

@@ -65,4 +65,6 @@ def _problem_of(engine: Engine) -> str | None:
         engine.check_ready()
     except SingableError as error:
         return str(error)
+    except Exception as error:  # A check that breaks must not end a gateway that may recover.
+        return f"the check failed with {type(error).__name__}"
     return None

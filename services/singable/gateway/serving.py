@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import sys
 from contextlib import suppress
 from threading import Event
 
@@ -20,6 +21,9 @@ from singable.stages import Trace, tracing
 log = logging.getLogger(__name__)
 
 KEYS_READ_EVERY_SECONDS = 1
+# The event loop gives up the GIL many times a request, and waits this long for it each time that a
+# worker has it. At Python's 5 ms, even refusals would queue up behind the work.
+GIL_TURN_SECONDS = 0.0005
 SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
@@ -41,6 +45,7 @@ def serve(engine_settings: Settings, settings: GatewaySettings) -> None:
     with Engine(Runtime(engine_settings, LoggedProgress())) as engine:
         gateway = Gateway(engine, engine_settings, settings)
         log_as_json()
+        sys.setswitchinterval(GIL_TURN_SECONDS)
         asyncio.run(until_signalled(gateway))
 
 
