@@ -1,7 +1,8 @@
 """Every setting. Each is also an environment variable: `SINGABLE_` plus its name in capitals."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
@@ -9,6 +10,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from singable.errors import InvalidInputError
 from singable.limits import DEFAULT_LIMITS, Limits
+
+T = TypeVar("T", bound=BaseSettings)
 
 
 class Settings(BaseSettings):
@@ -46,9 +49,13 @@ class Settings(BaseSettings):
 
 
 def load_settings(**overrides: Any) -> Settings:
+    return from_environment(Settings, overrides)
+
+
+def from_environment(kind: type[T], overrides: Mapping[str, Any]) -> T:
     """The environment's settings, with each override that is not None on top."""
     try:
-        return Settings(**{name: value for name, value in overrides.items() if value is not None})
+        return kind(**{name: value for name, value in overrides.items() if value is not None})
     except ValidationError as error:
         fault = error.errors()[0]
         name = f"SINGABLE_{fault['loc'][0]}".upper()

@@ -1,12 +1,15 @@
 """Follow one piece of work through its stages: time each, and stop between steps when told to."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from singable.errors import CancelledError
+
+T = TypeVar("T")
 
 
 @dataclass(slots=True)
@@ -34,6 +37,12 @@ def checkpoint() -> None:
     """Raises `CancelledError` if nobody is waiting for the work any more."""
     if (trace := _trace.get()) and trace.cancelled():
         raise CancelledError("the work was cancelled")
+
+
+def cancellable(items: Iterable[T]) -> Iterator[T]:
+    for item in items:
+        checkpoint()
+        yield item
 
 
 @contextmanager

@@ -28,7 +28,7 @@ from singable.models.vectors import Vectors
 from singable.progress import Progress
 from singable.settings import load_settings
 from singable.sources import Failure, Source, read_sources
-from singable.stages import stage
+from singable.stages import cancellable, stage
 
 Input = str | os.PathLike[str] | Source
 
@@ -173,7 +173,7 @@ class Engine:
     ) -> Iterator[Song]:
         """In the order of their ids, beginning behind the id `after`."""
         songs = self._runtime.catalogue().songs(after=after)
-        return (song for song in songs if song.has(where or {}))
+        return (song for song in cancellable(songs) if song.has(where or {}))
 
     def remove(self, *song_ids: str) -> int:
         """Take songs down, words and all, and return the revision. An unknown id removes none."""

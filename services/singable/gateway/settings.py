@@ -11,11 +11,11 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from singable.errors import InvalidInputError
+from singable.settings import from_environment
 
 Port = Annotated[int, Field(ge=0, le=65535)]  # 0 takes any free one.
 
@@ -59,13 +59,7 @@ class GatewaySettings(BaseSettings):
 
 def load_gateway_settings(**overrides: Any) -> GatewaySettings:
     """The environment's settings with each override that is not None on top, if they are safe."""
-    given = {name: value for name, value in overrides.items() if value is not None}
-    try:
-        settings = GatewaySettings(**given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        name = f"SINGABLE_{fault['loc'][0]}".upper()
-        raise InvalidInputError(f"{name}={fault['input']}: {fault['msg']}") from error
+    settings = from_environment(GatewaySettings, overrides)
     if bool(settings.tls_cert) != bool(settings.tls_key):
         raise InvalidInputError("--tls-cert and --tls-key go together")
     if settings.tls_client_ca and not settings.tls_cert:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from singable.catalogue import EncodedLyrics, Song, State
 from singable.catalogue.journal import Journal, Version
 from singable.index.segment import Segment
+from singable.stages import cancellable
 
 Entry = tuple[Song, EncodedLyrics]
 Where = Mapping[str, str]
@@ -76,7 +77,7 @@ class StoredRecords:
             revisions = segment.columns["revisions"]
             until = State(int(revisions.max()), self._fingerprint, None)
             songs = self._journal.labels(int(revisions.min()) - 1, until)
-            mask = segment.holds(song.id for song in songs if song.has(where))
+            mask = segment.holds(song.id for song in cancellable(songs) if song.has(where))
             if len(known) >= FILTERS_KEPT:
                 known.clear()
             known[key] = mask
