@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -47,3 +49,13 @@ def test_it_is_searched_with_its_own_calibration(engine, examples):
 def test_a_recording_is_not_heard_again(engine, examples):
     [result] = engine.add(Source("heard", audio=examples / "night-train.ogg"))
     assert result.status == "unchanged"
+
+
+@pytest.mark.parametrize("stored", [FORMATS / "1"])
+@pytest.mark.parametrize("text", ["[Instrumental]", "one.mp3\ntwo.mp3\nthree.mp3"])
+def test_a_text_that_is_no_longer_lyrics_is_kept_and_stops_nothing(catalogue, engine, text, caplog):
+    with closing(sqlite3.connect(catalogue / "catalogue.sqlite")) as sql, sql:
+        sql.execute("UPDATE songs SET lyrics = ? WHERE id = 'paper-boats'", [text])
+    assert [match.id for match in engine.identify(engine.song("heard")).matches] == ["night-train"]
+    assert engine.song("paper-boats").lyrics == text
+    assert "paper-boats is kept" in caplog.text

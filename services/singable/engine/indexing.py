@@ -4,9 +4,11 @@ import logging
 import random
 from itertools import islice
 
+from singable.catalogue import Song
 from singable.engine.runtime import Runtime
 from singable.engine.words import stored_lyrics
-from singable.errors import ModelUnavailableError
+from singable.errors import FATAL_ERRORS, ModelUnavailableError, SingableError
+from singable.lyrics import Lyrics
 from singable.matching import LyricsEncoder, fit_statistics
 
 log = logging.getLogger(__name__)
@@ -42,7 +44,7 @@ def refit_statistics(runtime: Runtime) -> None:
     """Make statistics from the catalogue's own songs, and switch to them."""
     catalogue = runtime.catalogue()
     share, chance = SONGS_TO_FIT / max(1, catalogue.count()), random.Random(0)
-    sample = [stored_lyrics(runtime, song) for song in catalogue.songs() if chance.random() < share]
+    sample = [_read_again(runtime, song) for song in catalogue.songs() if chance.random() < share]
     statistics = fit_statistics(sample, runtime.models, runtime.progress)
     catalogue.put_statistics(statistics.name, statistics.content)
     _switch(runtime, runtime.encoder(statistics.name), statistics.name)
@@ -60,8 +62,21 @@ def _switch(runtime: Runtime, encoder: LyricsEncoder, statistics_name: str | Non
         with runtime.progress.task("Encoding the catalogue", total) as report:
             while batch := list(islice(songs, SONGS_PER_BATCH)):
                 earlier = catalogue.encoded([song.id for song in batch], encoder.forerunners)
-                lyrics = [stored_lyrics(runtime, song) for song in batch]
+                lyrics = [_read_again(runtime, song) for song in batch]
                 encoded = encoder.encode(lyrics, [earlier.get(song.id) for song in batch])
                 catalogue.put_vectors(list(zip(batch, encoded, strict=True)), encoder.fingerprint)
                 done += len(batch)
                 report(done)
+
+
+def _read_again(runtime: Runtime, song: Song) -> Lyrics:
+    """Stricter reading rules may refuse an old text. It stays stored, and stops no other song."""
+    try:
+        lyrics = stored_lyrics(runtime, song)
+    except FATAL_ERRORS:
+        raise
+    except SingableError:
+        lyrics = Lyrics(())
+    if not lyrics.lines:
+        log.warning("%s is kept, but cannot be found: its text gives no lyric lines", song.id)
+    return lyrics
