@@ -15,10 +15,8 @@ from singable.transcription import SAMPLE_RATE, decode_audio
 
 
 @pytest.fixture(scope="module")
-def tiny(runtime):
-    own = Runtime(Settings(whisper="openai/whisper-tiny", threads=1))
-    own.models = runtime.models
-    return own
+def tiny(clean_environment):
+    return Runtime(Settings(whisper="openai/whisper-tiny", threads=1))
 
 
 @pytest.fixture
@@ -62,7 +60,8 @@ def test_sources_keep_their_order_and_are_read_no_further_than_needed(tiny, clip
     text, failure = Source("typed", "la"), Failure("bad", InvalidInputError("bad"))
     both = Source("both", "la", clips[0].audio)
     sources, read = [text, *clips, failure, both, text], []
-    passed = listen_ahead(tiny, (read.append(source) or source for source in sources))
+    counted = (read.append(source) or source for source in sources)
+    passed = listen_ahead(tiny, counted, wanted=lambda source: source.lyrics is None)
     assert [(source, len(read)) for source in passed] == list(
         zip(sources, [1, 3, 4, 4, 5, 6], strict=True)
     )

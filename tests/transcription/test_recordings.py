@@ -86,6 +86,7 @@ def test_a_stem_places_the_windows_and_may_be_heard_itself(tiny, recording, vers
     assert tiny.transcribe(sound, vocals=0 * sound) == Transcript((), None)
 
 
+@pytest.mark.slow
 def test_threads_hear_what_they_would_alone(tiny, verse):
     sounds = [verse(1)[0], verse(2)[0]]
     with ThreadPoolExecutor(2) as pool:
@@ -93,6 +94,7 @@ def test_threads_hear_what_they_would_alone(tiny, verse):
     assert together == [tiny.transcribe(sound, "en") for sound in sounds]
 
 
+@pytest.mark.slow
 def test_windows_in_a_batch_are_heard_as_they_are_alone(tiny, verse):
     whisper, sounds = tiny.whisper, [verse(1)[0], verse(2)[0]]
     padded = [np.pad(sound, (0, 30 * SAMPLE_RATE - len(sound))) for sound in sounds]

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
@@ -81,12 +81,12 @@ def listen_ahead(
     sources: Iterable[Source | Failure],
     catalogue: Catalogue | None = None,
     *,
-    even_with_lyrics: bool = False,
+    wanted: Callable[[Source], bool] = lambda source: True,
 ) -> Iterator[Source | Failure]:
     """Pass `sources` through in order, preparing the next recordings for `listen` meanwhile.
 
     On a CPU the next one is decoded. On a GPU several are heard, so that they fill its batches.
-    Those that `catalogue` has heard are left alone.
+    Those that are not `wanted`, or that `catalogue` has heard, are left alone.
     """
     ahead = WINDOWS_PER_BATCH[runtime.settings.device]
     queue: deque[tuple[Source | Failure, _Prepared | None]] = deque()
@@ -97,9 +97,9 @@ def listen_ahead(
             return _prepare(runtime, audio, language, catalogue, hear=ahead > 1)
 
     def start(source: Source | Failure) -> _Prepared | None:
-        if isinstance(source, Failure) or not (even_with_lyrics or source.lyrics is None):
+        if isinstance(source, Failure) or not source.audio or not wanted(source):
             return None
-        return pool.submit(prepare, source.audio, _given(source.language)) if source.audio else None
+        return pool.submit(prepare, source.audio, _given(source.language))
 
     with ThreadPoolExecutor(ahead, thread_name_prefix="listen-ahead") as pool:
         try:
