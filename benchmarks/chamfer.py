@@ -68,7 +68,8 @@ def measure_cpu_peers() -> dict[str, float]:
     command = [sys.executable, str(Path(__file__).with_name("chamfer_peers.py")), *sys.argv[1:]]
     result = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     if result.returncode:
-        raise SystemExit(f"Timing the peers ended with status {result.returncode}")
+        print(f"{result.stdout}Timing the peers ended with status {result.returncode}")
+        return {}
     report, _, figures = result.stdout.strip().rpartition("\n")
     print(report)
     return dict(json.loads(figures))

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ from singable.chamfer import PackedSongs, chamfer
 
 # NumKong chooses each best line from a coarse copy, and sometimes takes the runner-up.
 TOLERANCES = {"numkong": 2e-2, "maxsim_cpu": OTHER_ROUNDING}
+LARGEST_PRODUCT = 64**3  # Multiplications, in what maxsim-cpu can do without BLAS.
 
 Peer = Callable[[], NDArray[Any]]
 
@@ -58,11 +59,26 @@ def numkong(queries: PackedSongs, songs: PackedSongs, threads: int) -> Peer:
 
 
 def maxsim_cpu(queries: PackedSongs, songs: PackedSongs, threads: int) -> Peer:
-    # It has a thread for each song at work, so its BLAS gets none of its own.
-    os.environ.update(RAYON_NUM_THREADS=str(threads), OPENBLAS_NUM_THREADS="1")
-    score = import_module("maxsim_cpu").maxsim_scores_variable
-    float_queries, float_songs = unpacked(queries, "float32"), unpacked(songs, "float32")
-    return lambda: np.array([score(query, float_songs) / len(query) for query in float_queries])
+    """Its Linux wheel has no BLAS, and gives wrong scores or crashes on a large matrix product.
+    So it gets songs of one length at a time, and as many query lines as it can take."""
+    os.environ["RAYON_NUM_THREADS"] = str(threads)
+    score = import_module("maxsim_cpu").maxsim_scores
+    float_queries, lengths = unpacked(queries, "float32"), np.diff(songs.offsets)
+    groups = []
+    for length in np.unique(lengths):
+        columns = np.flatnonzero(lengths == length)
+        rows = songs.offsets[columns, None] + np.arange(length)
+        groups.append((columns, songs.vectors[rows] * songs.scales[rows, None]))
+
+    def forward() -> NDArray[Any]:
+        scores = np.zeros((len(queries), len(songs)))
+        for (at, query), (columns, group) in product(enumerate(float_queries), groups):
+            lines = max(LARGEST_PRODUCT // group[0].size, 1)
+            for first in range(0, len(query), lines):
+                scores[at, columns] += score(query[first : first + lines], group) / len(query)
+        return scores
+
+    return forward
 
 
 def main() -> None:

@@ -69,7 +69,7 @@ class Int8Dots {
   // `out` gets 32-bit integers, which `load_dots` reads.
   template <int Rows>
   void dot(int64_t first_row, const Tile& tile, Prefetcher& ahead, Row* out) const {
-    constexpr std::make_integer_sequence<int, Rows * kWidth> block;
+    constexpr std::make_integer_sequence<int, Rows * kWidth> block{};
     if (run_ == 1) {
       dot_by_steps(first_row, tile, ahead, out, block);
     } else if constexpr (Simd::kShortSums) {
