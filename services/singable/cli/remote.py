@@ -1,7 +1,7 @@
 """A gateway behind the methods of `Engine` that the commands use. Files are read here."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any, Self, TypeVar
@@ -43,6 +43,9 @@ class RemoteEngine:
 
     def __exit__(self, *_: object) -> None:
         self._client.close()
+
+    def prefetch(self, sources: Iterable[Source | Failure]) -> Iterator[Source | Failure]:
+        return iter(sources)  # The gateway does the decoding.
 
     def add(
         self,

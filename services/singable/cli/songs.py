@@ -61,6 +61,8 @@ def identify(
 
     with target.open() as engine, Failures(as_json) as failures:
         sources = engine.read(*paths or (), language=language, encoding=encoding)
+        if use != "lyrics":
+            sources = engine.prefetch(sources)
         with progress.task("Identifying") as report:
             for done, source in enumerate(failures.readable(sources), start=1):
                 with failures.alone(source.id):
@@ -111,7 +113,7 @@ def transcribe(
     """Write down a recording's lyric lines."""
     as_json = as_json or output_format == "json"
     with target.open() as engine, Failures(as_json) as failures:
-        for source in failures.readable(engine.read(*audio, language=language)):
+        for source in failures.readable(engine.prefetch(engine.read(*audio, language=language))):
             with failures.alone(source.id):
                 lyrics = engine.lyrics(source, use="audio")
                 if not lyrics.lines:

@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from singable.catalogue.records import LABELS, Song
 from singable.engine.indexing import SONGS_PER_BATCH, active_encoder
-from singable.engine.listening import audio_digest, listening_model
+from singable.engine.listening import audio_digest, listen_ahead, listening_model
 from singable.engine.runtime import Runtime
 from singable.engine.words import (
     Use,
@@ -59,7 +61,24 @@ def add_sources(
     runtime: Runtime, sources: Iterable[Source | Failure], options: AddOptions
 ) -> Iterator[Added | Failure]:
     """One result for each source, in order, each only after its commit."""
-    runtime.catalogue(create=True)
+    catalogue = runtime.catalogue(create=True)
+    wanted = partial(_will_listen, runtime, options)
+    with closing(listen_ahead(runtime, sources, catalogue, wanted=wanted)) as prepared:
+        yield from _add_in_batches(runtime, prepared, options)
+
+
+def _will_listen(runtime: Runtime, options: AddOptions, source: Source) -> bool:
+    """A guess: if it is wrong, a recording is prepared in vain, or only in its turn."""
+    stored = None if options.replace else runtime.catalogue().get(source.id)
+    if stored and stored.transcript:
+        return options.relisten
+    unworded = source.lyrics is None and not stored
+    return options.use == "audio" if options.use else unworded
+
+
+def _add_in_batches(
+    runtime: Runtime, sources: Iterable[Source | Failure], options: AddOptions
+) -> Iterator[Added | Failure]:
     batch: list[_Change | Failure] = []
     for source in sources:
         if isinstance(source, Failure):

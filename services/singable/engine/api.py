@@ -1,7 +1,7 @@
 """`Engine`: everything that Singable does, for the commands and for your own programs."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
@@ -11,6 +11,7 @@ from singable.catalogue import Catalogue, Song
 from singable.engine.adding import Added, AddOptions, add_sources
 from singable.engine.indexing import active_encoder, refit_statistics
 from singable.engine.info import describe_runtime
+from singable.engine.listening import listen_ahead
 from singable.engine.runtime import Runtime, once
 from singable.engine.searching import LiveCatalogue, compare_lyrics
 from singable.engine.words import Use, check_lines, query_lyrics, stored_lyrics
@@ -25,6 +26,7 @@ from singable.matching import Score, SearchOptions
 from singable.matching.results import Comparison, Identification
 from singable.models.triton import TritonModels
 from singable.models.vectors import Vectors
+from singable.models.word_runs import WordRun
 from singable.progress import Progress
 from singable.settings import load_settings
 from singable.sources import Failure, Source, read_sources
@@ -75,6 +77,10 @@ class Engine:
             else:
                 paths = [os.fspath(cast(str, item)) for item in group]
                 yield from read_sources(paths, language=language, encoding=encoding, limits=limits)
+
+    def prefetch(self, sources: Iterable[Source | Failure]) -> Iterator[Source | Failure]:
+        """The same sources. While you work on one, the next recordings are made ready."""
+        return listen_ahead(self._runtime, sources, self._any_catalogue())
 
     def add(
         self,
@@ -198,6 +204,7 @@ class Engine:
         """Make the catalogue if need be, and load what a first search would have to."""
         self._runtime.catalogue(create=True)
         self.check_ready()
+        self._runtime.models.segment([WordRun(["Two ", "words"])])
         self.identify(Source("warm-up", lyrics="A first search loads the models"), top=1)
 
     def check_ready(self) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
@@ -82,7 +82,7 @@ def listen_ahead(
     catalogue: Catalogue | None = None,
     *,
     wanted: Callable[[Source], bool] = lambda source: True,
-) -> Iterator[Source | Failure]:
+) -> Generator[Source | Failure, None, None]:
     """Pass `sources` through in order, preparing the next recordings for `listen` meanwhile.
 
     On a CPU the next one is decoded. On a GPU several are heard, so that they fill its batches.

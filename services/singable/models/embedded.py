@@ -1,8 +1,9 @@
 """The models back end of a laptop: ONNX Runtime in this process."""
 
 import logging
+import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,20 @@ from singable.errors import ModelUnavailableError
 from singable.lyrics import Line
 from singable.models.cache import ModelCache
 from singable.models.heads import head_for, recipe_of
-from singable.models.repository import LINE_ENCODER, LINE_SEGMENTER, TOKENIZER, Recipe
+from singable.models.repository import LINE_ENCODER, LINE_SEGMENTER, TOKENIZER, VOCABULARY, Recipe
 from singable.models.segmenting import segment_by_rule, segment_with
-from singable.models.tokens import LineTokenizer
+from singable.models.tokens import Batches, LineTokenizer, batched, spelled
 from singable.models.vectors import Vectors
+from singable.models.vocabulary import look_up, write_index
 from singable.models.word_runs import Floats, WordRun
 
 log = logging.getLogger(__name__)
 
 TOKENS_PER_BATCH = {"cpu": 384, "cuda": 16_384}  # On a CPU, what keeps activations in the cache.
+# About the tokens that take as long as starting another batch does.
+PADDING_PER_BATCH = {"cpu": 12, "cuda": 4_096}
+# Past either, looking pieces up would soon have cost more than loading the whole vocabulary.
+MOST_LOOK_UPS, MOST_CHARACTERS_LOOKED_UP = 20, 20_000
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
@@ -39,6 +45,7 @@ class EmbeddedModels:
         self._device = device
         self._threads = threads
         self._cache = cache
+        self._look_ups_left = MOST_LOOK_UPS
         with _loading(repository):
             self.recipe = Recipe.load(repository)
 
@@ -47,7 +54,7 @@ class EmbeddedModels:
         syllables = np.array([[line.syllables] for line in lines], dtype=np.int64)
         texts = [line.text for line in lines]
         session = self._line_encoder
-        for positions, ids, mask in self._tokenizer.batches(texts, TOKENS_PER_BATCH[self._device]):
+        for positions, ids, mask in self._batches(texts):
             inputs = {"input_ids": ids, "attention_mask": mask, "syllables": syllables[positions]}
             vectors[positions] = session.run(["vectors"], inputs)[0]
         return vectors
@@ -55,10 +62,24 @@ class EmbeddedModels:
     def segment(self, runs: Sequence[WordRun]) -> list[Floats]:
         return self._segmenter(runs)
 
+    def _batches(self, texts: list[str]) -> Batches:
+        limits = TOKENS_PER_BATCH[self._device], PADDING_PER_BATCH[self._device]
+        if self._look_ups_left > 0 and sum(map(len, texts)) <= MOST_CHARACTERS_LOOKED_UP:
+            self._look_ups_left -= 1
+            ids = look_up(self._repository / VOCABULARY, spelled(texts, self.recipe.prefix))
+            if ids is not None:
+                return batched(ids, *limits)
+        return self._tokenizer.batches(texts, *limits)
+
     @cached_property
     def _tokenizer(self) -> LineTokenizer:
         with _loading(self._repository):
-            return LineTokenizer(self._repository / TOKENIZER, self.recipe.prefix)
+            tokenizer = LineTokenizer(self._repository / TOKENIZER, self.recipe.prefix)
+        self._look_ups_left = 0
+        if not (self._repository / VOCABULARY).exists():
+            with suppress(OSError, sqlite3.Error):  # A read-only cache is only slower to start.
+                write_index(tokenizer.whole, self._repository / VOCABULARY)
+        return tokenizer
 
     @cached_property
     def _line_encoder(self) -> Any:

@@ -8,6 +8,7 @@ from pathlib import Path
 LINE_ENCODER = Path("line_encoder/1/model.onnx")
 TOKENIZER = Path("line_encoder/1/tokenizer.json")
 RECIPE = Path("recipe.json")
+VOCABULARY = Path("vocabulary.sqlite")  # Derived from the tokenizer when first missed.
 LINE_SEGMENTER = Path("line_segmenter/1/model.onnx")
 SEGMENTER_RECIPE = Path("line_segmenter/1/recipe.json")
 
