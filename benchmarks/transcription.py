@@ -83,7 +83,7 @@ class Ours:
             row["language"] if given else None,
             segmenter=lambda runs: timed("segment", segmenter or self.segment, runs),
         )
-        seconds.subtract(listen=seconds["segment"])
+        seconds["listen"] -= seconds["segment"]
         return [line.text for line in transcript.lines], seconds
 
     def whisper_segments(self, row: Row) -> Heard:

@@ -7,13 +7,20 @@ commits. Commits therefore land in the order of their revisions, and a follower 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Row, Select, func, literal, select, tuple_
+from sqlalchemy import Connection, func, literal, select, tuple_
 
 from singable.catalogue.database import PAGE, Database
 from singable.catalogue.records import EncodedLyrics, Song, State
-from singable.catalogue.rows import LABEL_COLUMNS, VECTOR_COLUMNS, encoded_from, labels_from
+from singable.catalogue.rows import (
+    LABEL_COLUMNS,
+    VECTOR_COLUMNS,
+    AnyRow,
+    AnySelect,
+    encoded_from,
+    labels_from,
+)
 from singable.catalogue.schema import retired, songs, state, vectors, writes
 from singable.errors import CatalogueChangedError
 
@@ -57,7 +64,8 @@ class Journal:
     def stamp(self, revision: int) -> str | None:
         """Tells this history from another with the same revisions, such as a restored backup's."""
         with self._database.transaction() as sql:
-            return sql.scalar(select(writes.c.stamp).where(writes.c.revision == revision))
+            stamp: str | None = sql.scalar(select(writes.c.stamp).filter_by(revision=revision))
+        return stamp
 
     def count(self, after: int) -> int:
         with self._database.transaction() as sql:
@@ -99,7 +107,7 @@ class Journal:
             raise self._changed()
         return found
 
-    def _pages(self, query: Select[Any], after: int, until: State) -> Iterator[Sequence[Row[Any]]]:
+    def _pages(self, query: AnySelect, after: int, until: State) -> Iterator[Sequence[AnyRow]]:
         query = query.where(songs.c.revision <= until.revision).order_by(*_ORDER).limit(PAGE)
         page = query.where(songs.c.revision > after)
         while True:
@@ -135,11 +143,11 @@ def retire(sql: Connection, song_ids: Sequence[str], revision: int, *, removed: 
         sql.execute(retired.insert(), rows)
 
 
-def _written(fingerprint: str | None) -> Select[Any]:
+def _written(fingerprint: str | None) -> AnySelect:
     lyrics = vectors.c.language, literal("[]"), vectors.c.traits, vectors.c.vectors
     query = select(songs.c.id, songs.c.revision, songs.c.work, *lyrics).join(vectors)
     return query.where(vectors.c.fingerprint == fingerprint)
 
 
-def _written_from(row: Row[Any]) -> Written:
+def _written_from(row: AnyRow) -> Written:
     return Written(Version(row.id, row.revision), row.work, encoded_from(*row[3:]))

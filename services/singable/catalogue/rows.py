@@ -1,13 +1,16 @@
 """Records to table rows, and back."""
 
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from sqlalchemy import Row
+from sqlalchemy import Row, Select
 
 from singable.catalogue.records import TRAITS, EncodedLyrics, Song, StoredTranscript
 from singable.catalogue.schema import songs, vectors
+
+AnyRow: TypeAlias = "Row[*tuple[Any, ...]]"
+AnySelect: TypeAlias = "Select[*tuple[Any, ...]]"
 
 SONG_COLUMNS = [songs.c[field.name] for field in fields(Song)]
 LABEL_COLUMNS = [column for column in SONG_COLUMNS if column.name not in ("lyrics", "transcript")]
@@ -19,12 +22,12 @@ def song_row(song: Song, revision: int) -> dict[str, Any]:
     return asdict(song) | {"revision": revision, "audio_sha256": audio_sha256}
 
 
-def labels_from(row: Row[Any]) -> Song:
+def labels_from(row: AnyRow) -> Song:
     """From a row that begins with `LABEL_COLUMNS`."""
     return Song(**{column.name: value for column, value in zip(LABEL_COLUMNS, row, strict=False)})
 
 
-def song_from(row: Row[Any]) -> Song:
+def song_from(row: AnyRow) -> Song:
     transcript = StoredTranscript.from_json(row.transcript) if row.transcript else None
     return Song(**{**row._asdict(), "transcript": transcript})
 

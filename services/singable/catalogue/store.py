@@ -93,7 +93,9 @@ class Catalogue:
                 write = songs.update().where(songs.c.id == song.id) if before else songs.insert()
                 sql.execute(write, song_row(song, revision))
                 retire(sql, [song.id] if before else [], revision, removed=False)
-                for transcript in filter(None, (before and before.transcript, song.transcript)):
+                for transcript in filter(
+                    None, (stored.transcript if stored else None, song.transcript)
+                ):
                     sql.execute(heard.delete().filter_by(audio_sha256=transcript.audio_sha256))
                 if encoded:
                     sql.execute(vectors.delete().where(vectors.c.song_id == song.id))

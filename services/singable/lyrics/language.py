@@ -133,7 +133,8 @@ def _iso_codes() -> dict[str, str]:
         (one for one in ALL_LANGUAGES if one.status == "A"),
         key=lambda one: (bool(one.part1), one.part3),
     )
-    names, codes = {}, {}
+    names: dict[str, str] = {}
+    codes: dict[str, str] = {}
     for language in languages:
         code = language.part1 or language.part3
         for name in (language.name, *(other.print for other in language.other_names or ())):

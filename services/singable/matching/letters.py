@@ -67,7 +67,7 @@ def _letters(texts: Sequence[str]) -> NDArray[np.uint32]:
     codes = table[codes]
     codes = codes[codes != 0]
     spaces = codes == ord(" ")
-    return codes[np.append(True, ~(spaces[1:] & spaces[:-1]))]
+    return np.compress(np.append(True, ~(spaces[1:] & spaces[:-1])), codes)
 
 
 @lru_cache(maxsize=1 << 16)

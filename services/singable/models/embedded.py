@@ -120,7 +120,7 @@ def run_segmenter(
     session: Any, tokenizer: LineTokenizer, words: list[str], cues: Floats, audio: Floats
 ) -> Floats:
     ids, word_tokens = tokenizer.locate(words)
-    inputs = {
+    inputs: dict[str, Any] = {
         "input_ids": ids,
         "attention_mask": np.ones_like(ids),
         "word_tokens": word_tokens,

@@ -55,7 +55,9 @@ class Singing:
         sung = levels > _SILENT_LEVEL
         if vocals is not None and sung.any():
             voice = _levels(vocals)
-            floor = max(_SHARE_OF_PEAK * np.percentile(voice, _PEAK_PERCENTILE), _BLEED_LEVEL)
+            floor = max(
+                _SHARE_OF_PEAK * float(np.percentile(voice, _PEAK_PERCENTILE)), _BLEED_LEVEL
+            )
             sung &= (voice > floor) & (voice > _SHARE_OF_MIX * levels)
         self._starts, self._stops = _stretches(sung, len(mix))
 

@@ -84,4 +84,5 @@ def _parts(dim: int) -> dict[str, int]:
 def _shared_bytes(device: torch.device) -> int:
     if device.type != "cuda":
         return 227 * 1024  # Triton's interpreter then takes the paths of an H100.
-    return int(torch.cuda.get_device_properties(device).shared_memory_per_block_optin)
+    properties: Any = torch.cuda.get_device_properties(device)  # Its stub lacks the field.
+    return int(properties.shared_memory_per_block_optin)

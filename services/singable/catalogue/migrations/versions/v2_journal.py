@@ -15,7 +15,7 @@ def upgrade() -> None:
         sa.Column("revision", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("stamp", sa.Text, nullable=False),
     )
-    now = sa.select(sa.column("revision"), sa.literal(secrets.token_hex(8)))
+    now = sa.select(sa.column("revision", sa.BigInteger), sa.literal(secrets.token_hex(8)))
     op.execute(
         writes.insert().from_select(["revision", "stamp"], now.select_from(sa.table("state")))
     )
