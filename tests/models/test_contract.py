@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from singable.lyrics import Line
+from singable.lyrics.words import split_words
+from singable.models.word_runs import WordRun, line_ends
 
 LINES = [
     Line("café", "fr", 2),
@@ -11,6 +13,22 @@ LINES = [
     Line("", "en", 0),
     Line("long " * 400, "en", 400),
 ]
+
+ENGLISH = (
+    "we fold the morning paper into little boats and set them on the water by stone "
+    "the rain keeps falling over every roof tonight i hear you calling from the other side "
+    "nobody knows where all the silver rivers go so hold my hand until we are home"
+)
+CHINESE = (
+    "我们把报纸折成船放在门前的小河上雨一直下在屋顶上"
+    "我听见你在叫着我没有人知道河去哪牵着我的手回家吧"
+)
+
+
+def sung_in_eights(text, audio=None):
+    words = split_words(text)
+    starts = np.arange(len(words)) * 0.4 + np.arange(len(words)) // 8
+    return WordRun(words, np.stack([starts, starts + 0.35], axis=1), audio)
 
 
 @pytest.fixture(scope="module")
@@ -40,3 +58,35 @@ def test_meaning_and_syllables_both_count(models):
         ]
     )
     assert line @ translation > line @ longer > line @ stranger
+
+
+@pytest.fixture(scope="module")
+def runs():
+    audio = np.random.default_rng(0).normal(size=(1500, 768)).astype(np.float32)
+    return [
+        sung_in_eights(ENGLISH, audio),
+        sung_in_eights(CHINESE),
+        WordRun([]),
+        WordRun(["♪ "], segment_ends=[True]),
+        WordRun(split_words(f"{ENGLISH} " * 6)),
+        WordRun(["x\ud7fb?" * 500 + " "] * 40),  # More tokens than the backbone has places for.
+    ]
+
+
+def test_each_word_gets_a_probability_whatever_its_batch_mates(models, runs):
+    for run, found in zip(runs, models.segment(runs), strict=True):
+        assert (found.shape, found.dtype) == ((len(run.words),), np.float32)
+        assert ((found >= 0) & (found <= 1)).all()
+        assert found == pytest.approx(models.segment([run])[0], abs=1e-4)
+    assert models.segment([]) == []
+
+
+@pytest.mark.parametrize("text", [ENGLISH, CHINESE], ids=["English", "Chinese"])
+def test_pauses_alone_are_enough_to_find_lines(models, text):
+    run = sung_in_eights(text)
+    assert line_ends(run.words, *models.segment([run])) == [8, 16, 24, 32, 40, 48]
+
+
+def test_the_segmenter_listens(models, runs):
+    heard, unheard = models.segment([runs[0], sung_in_eights(ENGLISH)])
+    assert np.abs(heard - unheard).max() > 1e-4

@@ -16,12 +16,14 @@ from singable.errors import ModelUnavailableError
 from singable.models.cues import CUES, FRAME_SECONDS
 from singable.models.segmenting import SegmenterRecipe
 
-WIDTH = 96
-DILATIONS = (1, 2, 4, 8, 1, 2)  # Together they reach 18 words, two long lines, to either side.
+WIDTH = 64
+DILATIONS = (1, 2, 4, 8, 1)  # Together they reach 16 words, two lines or so, to either side.
+TEXT_SCALE = 0.15  # Hundreds of text features would drown the few cues, and learn too fast.
 AUDIO_WIDTH = 32
-# Each attention head starts out near one moment: so many seconds after a word's end, and so wide.
-HEAD_OFFSETS = (-0.3, 0.0, 0.3, 0.8)
-HEAD_SPREADS = (0.2, 0.15, 0.2, 0.5)
+# Each attention head starts out near one moment: so many seconds after its anchor, and so wide.
+# The anchor of the first two is the word's end, and of the others the next word's start.
+HEAD_OFFSETS = (-0.2, 0.15, 0.0, 0.5)
+HEAD_SPREADS = (0.2, 0.15, 0.15, 0.3)
 
 WORD, HEARD, START, END = map(CUES.index, ("word", "heard", "start", "end"))
 
@@ -55,16 +57,18 @@ class Neighbourhood(nn.Module):
     def __init__(self, dilation: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(WIDTH)
-        self.near = nn.Conv1d(WIDTH, 2 * WIDTH, 3, padding=dilation, dilation=dilation)
+        self.dilation = dilation
+        self.near = nn.Linear(3 * WIDTH, 2 * WIDTH)
         self.whole = nn.Linear(WIDTH, 2 * WIDTH, bias=False)
-        self.dropout = nn.Dropout(0.1)
 
     def forward(self, words: Tensor, mask: Tensor) -> Tensor:
         normal = self.norm(words) * mask
         mean = normal.sum(dim=1, keepdim=True) / mask.sum(dim=1, keepdim=True).clamp_min(1)
-        mixed = self.near(normal.transpose(1, 2)).transpose(1, 2) + self.whole(mean)
-        update: Tensor = self.dropout(functional.glu(mixed))
-        return words + update
+        # As one product, since `Conv1d` plans afresh for every length, at more than it then costs.
+        padded = functional.pad(normal, (0, 0, self.dilation, self.dilation))
+        reach = 2 * self.dilation
+        near = torch.cat([padded[:, :-reach], normal, padded[:, reach:]], dim=2)
+        return words + functional.glu(self.near(near) + self.whole(mean))
 
 
 class AudioAttention(nn.Module):
@@ -82,7 +86,7 @@ class AudioAttention(nn.Module):
         self.output = nn.Linear(AUDIO_WIDTH, WIDTH, bias=False)
         nn.init.zeros_(self.output.weight)  # Untrained, the audio changes nothing.
 
-    def forward(self, words: Tensor, ends: Tensor, audio: Tensor) -> Tensor:
+    def forward(self, words: Tensor, cues: Tensor, audio: Tensor) -> Tensor:
         # What all frames share is the song and the singer, not the line.
         audio = audio - audio.mean(dim=1, keepdim=True)
         frames = torch.tanh(self.project(self.dropout(audio.transpose(1, 2)).transpose(1, 2)))
@@ -91,7 +95,10 @@ class AudioAttention(nn.Module):
             for tensor in (self.query(words), self.key(frames), frames)
         )
         moments = (torch.arange(audio.shape[1], device=audio.device) + 0.5) * FRAME_SECONDS
-        distances = (moments - ends[:, None, :, None] - self.offsets) / self.log_spreads.exp()
+        ends = cues[..., END]
+        onsets = torch.maximum(functional.pad(cues[..., START], (0, 1))[:, 1:], ends)
+        anchors = torch.stack([ends, ends, onsets, onsets], dim=1)[..., None]
+        distances = (moments - anchors - self.offsets) / self.log_spreads.exp()
         scores = queries @ keys.transpose(2, 3) / keys.shape[3] ** 0.5 - distances.abs()
         heard: Tensor = self.output((scores.softmax(dim=3) @ values).transpose(1, 2).flatten(2))
         return heard
@@ -114,12 +121,12 @@ class SegmenterHead(nn.Module):
 
     def forward(self, words: Tensor, cues: Tensor, audio: Tensor | None = None) -> Tensor:
         """For each word, the log odds that it ends a line."""
-        hidden = self.text(words) + self.cues(cues * self.unsteering)
+        hidden = TEXT_SCALE * self.text(words) + self.cues(cues * self.unsteering)
         for neighbourhood in self.neighbourhoods:
             hidden = neighbourhood(hidden, cues[..., WORD, None])
         hidden = self.norm(hidden)
         if audio is not None:
-            hidden = hidden + cues[..., HEARD, None] * self.attention(hidden, cues[..., END], audio)
+            hidden = hidden + cues[..., HEARD, None] * self.attention(hidden, cues, audio)
         odds: Tensor = self.classifier(hidden)
         return odds[..., 0]
 

@@ -52,8 +52,10 @@ def cues_of(run: WordRun) -> Floats:
         **_repetition(plain),
     }
     if run.times is not None:
-        known |= _timing(np.nan_to_num(run.times), syllables) | {"heard": run.audio is not None}
-    if run.segment_ends is not None:
+        known |= _timing(np.nan_to_num(run.times, posinf=0, neginf=0), syllables) | {
+            "heard": run.audio is not None
+        }
+    if run.segment_ends is not None and any(run.segment_ends):
         known |= {"segmented": 1, "segment_end": run.segment_ends}
     cues = np.zeros((len(plain), len(CUES)), dtype=np.float32)
     for name, values in known.items():
