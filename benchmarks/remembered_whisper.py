@@ -1,6 +1,7 @@
 """Whisper with its answers kept on disk, so that runs that differ little cost little."""
 
 import hashlib
+import os
 import pickle
 import time
 from collections.abc import Callable
@@ -39,7 +40,7 @@ class RememberedWhisper:
                 return answer
             start = time.process_time()
             answer = method(array, *args, **options)
-            partial = path.with_suffix(".partial")
+            partial = path.with_suffix(f".partial-{os.getpid()}")
             partial.write_bytes(pickle.dumps((answer, time.process_time() - start)))
             partial.replace(path)
             return answer

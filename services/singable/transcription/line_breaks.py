@@ -16,6 +16,9 @@ Segmenter = Callable[[Sequence[WordRun]], list[Floats]]
 
 # No line goes on after a rest this long.
 _LONGEST_REST_SECONDS = 3.0
+# A shorter rest still ends one as a rule, even in a language that the segmenter hardly knows.
+_CLEAR_REST_SECONDS = 0.8
+_AT_CLEAR_REST = 0.9
 # On either side of the seam between two windows: about two lines.
 _SEAM_WORDS = 16
 
@@ -38,11 +41,8 @@ def break_into_lines(
     if not words:
         return []
     endings = np.concatenate([probabilities for _, probabilities in windows])
-    rests = [
-        place
-        for place in range(1, len(words))
-        if words[place].start - words[place - 1].end > _LONGEST_REST_SECONDS
-    ]
+    pauses = np.array([after.start - before.end for before, after in pairwise(words)])
+    rests = (np.flatnonzero(pauses > _LONGEST_REST_SECONDS) + 1).tolist()
 
     # A window's last word was judged without the words that follow it.
     for seam in np.cumsum([len(heard) for heard, _ in windows])[:-1].tolist():
@@ -50,6 +50,8 @@ def break_into_lines(
             first = max(seam - _SEAM_WORDS, 0)
             run = word_run(words[first : seam + _SEAM_WORDS], words[first].start)
             endings[seam - 1] = segmenter([run])[0][seam - 1 - first]
+    clear = np.flatnonzero(pauses > _CLEAR_REST_SECONDS)
+    endings[clear] = endings[clear].clip(min=_AT_CLEAR_REST)
 
     lines: list[RawLine] = []
     for start, stop in pairwise([0, *rests, len(words)]):
