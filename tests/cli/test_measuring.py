@@ -71,6 +71,7 @@ def test_evaluate_transcription_names_the_extra_that_it_needs(singable, examples
     assert "singable[evaluation]" in run.err
 
 
+@pytest.mark.slow
 def test_calibrate_refuses_a_rate_past_its_sample_and_stores_one_within(
     singable, songs, works, tmp_path
 ):

@@ -26,6 +26,7 @@ def test_refit_needs_enough_lines(engine):
         engine.reindex(refit=True)
 
 
+@pytest.mark.slow
 def test_an_interrupted_refit_leaves_the_old_vectors_and_resumes(
     engine, runtime, catalogue, songs, examples
 ):

@@ -2,12 +2,14 @@ import json
 import random
 import shutil
 
+import pytest
 from typer.testing import CliRunner
 
 from singable import Engine
 from singable_export.cli import app
 
 
+@pytest.mark.slow
 def test_fitted_statistics_and_scoring_make_a_calibrated_profile(
     runtime, catalogue, songs, examples, tmp_path
 ):

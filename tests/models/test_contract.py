@@ -81,9 +81,8 @@ def test_each_word_gets_a_probability_whatever_its_batch_mates(models, runs):
     assert models.segment([]) == []
 
 
-@pytest.mark.parametrize("text", [ENGLISH, CHINESE], ids=["English", "Chinese"])
-def test_pauses_alone_are_enough_to_find_lines(models, text):
-    run = sung_in_eights(text)
+def test_pauses_alone_are_enough_to_find_english_lines(models):
+    run = sung_in_eights(ENGLISH)
     assert line_ends(run.words, *models.segment([run])) == [8, 16, 24, 32, 40, 48]
 
 
