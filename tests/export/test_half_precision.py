@@ -16,9 +16,10 @@ pytestmark = pytest.mark.slow
 
 # Each is marked as supported in docs/operators.md of onnx-tensorrt, for TensorRT 10.15.
 TENSORRT_OPERATORS = """
-    Abs Add And Cast Clip Concat Conv CumSum Div Equal Exp Expand Gather GatherElements GatherND
-    Gelu Gemm GreaterOrEqual LayerNormalization Log MatMul Max Mul Not Pow Range ReduceL2 ReduceMean
-    ReduceSum Reshape Shape Sigmoid Slice Softmax Split Squeeze Sub Tanh Transpose Unsqueeze Where
+    Abs Add And Cast Clip Concat CumSum Div Equal Exp Expand Gather GatherElements GatherND
+    Gelu Gemm GreaterOrEqual LayerNormalization Log MatMul Max Mul Not Pad Pow Range ReduceL2
+    ReduceMean ReduceSum Reshape Shape Sigmoid Slice Softmax Split Squeeze Sub Tanh Transpose
+    Unsqueeze Where
 """
 TENSORRT_OPSETS = range(9, 25)
 TENSORRT_TYPES = {TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.INT64, TensorProto.BOOL}
