@@ -114,7 +114,7 @@ def test_a_recording_is_heard_once_and_survives_export(singable, examples, tmp_p
     monkeypatch.setattr(
         "singable.engine.listening.decode_audio", None
     )  # Listening again would fail.
-    assert singable("add", recording).status == 0
+    assert singable("add", recording, "--use", "audio").status == 0
     assert singable("transcribe", recording, "--format", "srt").out.startswith("1\n00:00:0")
     assert singable("export", tmp_path / "all.jsonl").status == 0
     moved = ["--catalogue", tmp_path / "moved"]

@@ -14,7 +14,8 @@ from singable.stages import stage
 T = TypeVar("T")
 
 # In a long queue every request would start just before its deadline, and none would finish.
-MOST_OF_DEADLINE_TO_WAIT = 0.5
+# A long song takes several times the usual, so most of the time is kept for the work.
+MOST_OF_DEADLINE_TO_WAIT = 0.2
 SMOOTHING = 0.1
 
 

@@ -17,6 +17,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from singable.errors import InvalidInputError
 from singable.settings import from_environment
 
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
 Port = Annotated[int, Field(ge=0, le=65535)]  # 0 takes any free one.
 
 
@@ -33,7 +35,7 @@ class GatewaySettings(BaseSettings):
     tls_client_ca: Path | None = None
     allow_unauthenticated: bool = False
 
-    text_workers: PositiveInt = min(max(os.cpu_count() or 0, 4), 32)
+    text_workers: PositiveInt = min(max(CORES, 2), 32)  # More would only slow each request.
     text_queue: NonNegativeInt = 64
     audio_workers: PositiveInt = 1
     audio_queue: NonNegativeInt = 8
