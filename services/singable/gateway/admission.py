@@ -20,6 +20,8 @@ from singable.stages import tracing
 
 log = logging.getLogger(__name__)
 
+FEWEST_WORKERS_FOR_TRITON = 8  # They mostly wait, and with fewer it has nothing to batch.
+
 
 class Gateway:
     def __init__(
@@ -31,7 +33,10 @@ class Gateway:
         self.withholds_lyrics = engine_settings.withhold_lyrics
         self.keys = Keys(settings.api_keys_file)
         self.readiness = Readiness(engine, wait_for_models=bool(engine_settings.triton))
-        self.text = Lane("text", settings.text_workers, settings.text_queue)
+        workers = settings.text_workers
+        if engine_settings.triton and "text_workers" not in settings.model_fields_set:
+            workers = max(workers, FEWEST_WORKERS_FOR_TRITON)
+        self.text = Lane("text", workers, settings.text_queue)
         self.audio = Lane("audio", settings.audio_workers, settings.audio_queue)
         self.write = Lane("write", settings.write_workers, settings.write_queue)
         self.lanes = (self.text, self.audio, self.write)
