@@ -13,7 +13,6 @@ from singable.catalogue.database import Database
 from singable.catalogue.journal import raise_revision
 from singable.catalogue.rows import song_row, vector_row
 from singable.catalogue.schema import songs, vectors
-from singable.catalogue.sqlite import connect
 from singable.engine.runtime import Runtime
 from singable.engine.searching import LoadedCatalogue
 
@@ -60,7 +59,7 @@ def grow(runtime: Runtime, made: Iterator[tuple[Song, EncodedLyrics]], size: int
     """In bulk: `add` would spend days encoding lines whose vectors are known."""
     catalogue = runtime.catalogue()
     fingerprint, count = str(catalogue.state().fingerprint), catalogue.count()
-    database = Database(connect(catalogue.location, create=False), catalogue.location)
+    database = Database.open(catalogue.location)
     with runtime.progress.task("Recombining songs", size) as report:
         while batch := list(islice(made, min(SONGS_PER_COMMIT, size - count))):
             with database.transaction(writes=True) as sql:

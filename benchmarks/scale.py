@@ -1,6 +1,6 @@
 """The shortlist against the exact scan in a large catalogue, and what such a catalogue costs.
 
-python benchmarks/scale.py --songs 1000000 [--queries 100] [--split dev]
+python benchmarks/scale.py --songs 1000000 [--queries 100] [--split dev] [--postgres URL]
 """
 
 import json
@@ -17,6 +17,7 @@ from statistics import mean, median
 from typing import Any
 
 from recombined import grow, recombine
+from scale_postgres import copy_to_postgres
 from workbench import Workbench, arguments
 
 from singable import Engine, Identification, Source
@@ -50,12 +51,13 @@ def search(engine: Engine, row: dict[str, Any], exact: bool) -> tuple[Identifica
         )
         seconds = time.perf_counter() - start
     preparing = trace.seconds.get("read", 0) + trace.seconds.get("encode", 0)
-    return answer, trace.seconds.get("scan", 0), seconds - preparing
+    scanning = trace.seconds.get("shortlist", 0) + trace.seconds.get("scan", 0)
+    return answer, scanning, seconds - preparing
 
 
-def compare(engine: Engine, rows: list[dict[str, Any]]) -> dict[str, Any]:
+def compare(engine: Engine, exhaustive: Engine, rows: list[dict[str, Any]]) -> dict[str, Any]:
     quick = [search(engine, row, exact=False) for row in rows]
-    exact = [search(engine, row, exact=True) for row in rows]
+    exact = [search(exhaustive, row, exact=True) for row in rows]
     pairs = [(a, b) for (a, *_), (b, *_) in zip(quick, exact, strict=True) if b.matches]
     found = [(a, b) for a, b in pairs if b.verdict != "no_match"]
     figures: dict[str, Any] = {
@@ -112,24 +114,29 @@ def main() -> None:
     parser.add_argument("--songs", type=int, default=1_000_000)
     parser.add_argument("--queries", type=int, default=100, help="of whole songs, and of clips")
     parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser.add_argument("--postgres", metavar="URL", help="take the shortlist from pgvector there")
     args = parser.parse_args()
     bench, folder = Workbench(args.data, args.work), args.work / f"recombined-{args.songs}"
     if not folder.is_dir():  # In a process of its own, to keep its memory out of the measure.
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             pool.apply(build, (args.data, args.work, folder, args.songs))
 
-    engine = Engine(bench.runtime(folder))
+    engine = exhaustive = Engine(embedded := bench.runtime(folder))
     with tracing(Trace()) as trace:
         engine.identify(NEW_SONG)
     figures: dict[str, Any] = {"songs": args.songs, "open_s": round(trace.seconds["index"], 3)}
     engine.identify(NEW_SONG, exact=True)  # Brings the vectors into the page cache.
+    if args.postgres:
+        figures |= copy_to_postgres(embedded, args.postgres)
+        engine = Engine(bench.runtime(args.postgres, index_budget_gb=0))
+        engine.identify(NEW_SONG)
     clips = bench.rows(f"covers/{args.split}/clips.jsonl")
     whole = [row for row in bench.rows(f"covers/{args.split}/*") if row not in clips]
     for name, rows in (("whole", whole), ("clips", clips)):
         random.Random(0).shuffle(rows)
-        figures[name] = compare(engine, rows[: args.queries])
+        figures[name] = compare(engine, exhaustive, rows[: args.queries])
         print(name, figures[name], flush=True)
-    print(json.dumps(figures | costs(engine, folder)))
+    print(json.dumps(figures | ({} if args.postgres else costs(engine, folder))))
 
 
 if __name__ == "__main__":

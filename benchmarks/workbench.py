@@ -44,8 +44,9 @@ class Workbench:
         path.write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
         return str(path)
 
-    def runtime(self, catalogue: Path | None = None) -> Runtime:
-        settings = load_settings(catalogue=catalogue and str(catalogue), trained_parts=self._parts)
+    def runtime(self, catalogue: Path | str | None = None, **more: Any) -> Runtime:
+        location = catalogue and str(catalogue)
+        settings = load_settings(catalogue=location, trained_parts=self._parts, **more)
         runtime = Runtime(settings, progress)
         runtime.models = RememberedModels(runtime.models, self._work)
         return runtime

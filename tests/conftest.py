@@ -5,6 +5,7 @@ import string
 from pathlib import Path
 
 import pytest
+from servers import Postgres
 
 from singable import Engine
 from singable.engine.runtime import Runtime
@@ -20,6 +21,40 @@ def data():
     if not folder.is_dir():
         pytest.skip("needs the evaluation data: set SINGABLE_DATA to its folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Gives the first program's path. Without them all, a test skips for a user and fails in CI."""
+
+    def need(*programs):
+        if missing := [name for name in programs if not shutil.which(name)]:
+            required = os.environ.get("SINGABLE_REQUIRE_SERVERS") == "1"
+            (pytest.fail if required else pytest.skip)(f"needs {', '.join(missing)} on the PATH")
+        return shutil.which(programs[0])
+
+    return need
+
+
+@pytest.fixture(scope="session")
+def postgres(need):
+    need("postgres", "initdb")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """An empty database."""
+    return postgres.create_database()
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def location(request, tmp_path):
+    """Where a new catalogue can be made, in each database."""
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres_url")
+    return str(tmp_path / "what? 100%")
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,8 @@
 The names in `__all__` are the whole public API.
 """
 
+from singable.analysis import Report
+from singable.annotation import Explanation
 from singable.catalogue import Song
 from singable.engine import Added, Engine
 from singable.errors import SingableError
@@ -17,6 +19,7 @@ __all__ = [
     "Added",
     "Comparison",
     "Engine",
+    "Explanation",
     "Failure",
     "Identification",
     "Line",
@@ -24,6 +27,7 @@ __all__ = [
     "Match",
     "Progress",
     "Relation",
+    "Report",
     "SingableError",
     "Song",
     "Source",

@@ -57,6 +57,14 @@ class ModelUnavailableError(SingableError):
     code = "model_unavailable"
 
 
+class ClusterError(SingableError):
+    code = "cluster"
+
+
+class WorkerLostError(SingableError):
+    code = "worker_lost"
+
+
 class CancelledError(SingableError):
     code = "cancelled"
 

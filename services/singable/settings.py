@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from platformdirs import user_cache_path, user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from singable.errors import InvalidInputError
@@ -17,8 +17,12 @@ T = TypeVar("T", bound=BaseSettings)
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SINGABLE_", env_ignore_empty=True, frozen=True)
 
-    catalogue: str = Field(default_factory=lambda: str(user_data_path("singable") / "catalogue"))
+    catalogue: str = Field(
+        default_factory=lambda: str(user_data_path("singable") / "catalogue"),
+        repr=False,  # A URL may hold a password.
+    )
     cache: Path = Field(default_factory=lambda: user_cache_path("singable"))
+    index_budget_gb: NonNegativeFloat = 8
 
     profile: str = "default"
     backbone: str | None = None
@@ -30,6 +34,8 @@ class Settings(BaseSettings):
 
     separation: str | None = None
     hear: Literal["mix", "stem"] = "mix"
+
+    annotator: str | None = None
 
     withhold_lyrics: bool = False
 

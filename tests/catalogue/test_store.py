@@ -1,4 +1,4 @@
-import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine
 
-from singable.catalogue import Catalogue, EncodedLyrics, Song, StoredTranscript
+from singable.catalogue import Catalogue, EncodedLyrics, Song, StoredTranscript, gists, migrations
+from singable.catalogue.database import Database
 from singable.catalogue.records import TRAITS
 from singable.catalogue.schema import metadata
 from singable.errors import CatalogueError
@@ -22,7 +22,7 @@ SONG = Song(
 
 def encoded(value):
     lyrics = Lyrics((Line("夜", "ja", 2),), "ja")
-    return EncodedLyrics.of(lyrics, np.ones(1, TRAITS), np.full((1, 4), value, np.int8))
+    return EncodedLyrics.of(lyrics, np.ones(1, TRAITS), np.full((1, 40), value, np.int8))
 
 
 def searched(store):
@@ -34,8 +34,14 @@ def searched(store):
 
 
 @pytest.fixture
-def store(tmp_path):
-    with closing(Catalogue.open(str(tmp_path / "what? 100%"), create=True)) as store:
+def database(store, location):
+    with closing(Database.open(location)) as database:
+        yield database
+
+
+@pytest.fixture
+def store(location):
+    with closing(Catalogue.open(location, create=True)) as store:
         store.activate("old", None)
         store.put([(None, SONG, encoded(1))], "old")
         yield store
@@ -47,15 +53,45 @@ def test_a_song_comes_back_as_it_was_stored(store):
     assert (song.fields, lyrics.lines[0].text, lyrics.vectors.tolist()) == (
         SONG.fields,
         "夜",
-        [[1] * 4],
+        [[1] * 40],
     )
 
 
-def test_the_migrations_build_the_schema(store):
-    with create_engine(
-        "sqlite://", creator=lambda: sqlite3.connect(f"{store.location}/catalogue.sqlite")
-    ).connect() as sql:
-        assert compare_metadata(MigrationContext.configure(sql), metadata) == []
+def test_the_migrations_build_the_schema(database):
+    def is_migrated(name, kind, _parents):
+        return kind != "table" or not name.startswith((gists.PREFIX, migrations.VERSION_TABLE))
+
+    with database.transaction() as sql:
+        options = {"include_name": is_migrated, "compare_type": False}
+        assert compare_metadata(MigrationContext.configure(sql, opts=options), metadata) == []
+
+
+def test_songs_come_in_the_order_of_their_bytes(store):
+    ids = ["B", "a", "a b", "ab", "é", "夜"]
+    store.put([(None, Song(name, lyrics="x"), encoded(1)) for name in reversed(ids)], "old")
+    assert [song.id for song in store.songs(after="007")] == ids
+
+
+def test_writers_side_by_side_commit_in_the_order_of_their_revisions(store):
+    def write(number):
+        return store.put([(None, Song(str(number), lyrics="x"), encoded(1))], "old")[0]
+
+    seen, revision = set(), store.state().revision
+    with ThreadPoolExecutor(4) as writers:
+        writes = [writers.submit(write, number) for number in range(40)]
+        while len(seen) < 40:
+            done = all(one.done() for one in writes)
+            tail = store.journal.tail(revision, revision)
+            seen |= {song.version.revision for song in tail.written}
+            revision = tail.state.revision
+            assert len(seen) == 40 or not done
+    assert seen == {one.result() for one in writes}
+
+
+def test_pruning_leaves_only_the_vectors_in_use(store):
+    store.put_vectors([(SONG, encoded(2))], "abandoned")
+    assert (store.prune(), store.prune()) == (1, 0)
+    assert (store.count(lacking="abandoned"), store.count(lacking="old")) == (1, 0)
 
 
 def test_a_write_from_a_stale_read_is_refused(store):
@@ -103,14 +139,19 @@ def test_a_takedown_clears_transcripts_that_no_song_owns(store):
     assert store.transcript("abc", "model#1", None) is None
 
 
-def test_a_newer_format_is_refused_untouched(store, tmp_path):
-    [file] = tmp_path.glob("*/*.sqlite")
-    with closing(sqlite3.connect(file)) as sql, sql:
-        sql.execute("UPDATE alembic_version SET version_num = '99'")
-    content = file.read_bytes()
+def test_a_newer_format_is_used_unless_it_says_otherwise(database, location):
+    def claim_format_99(table):
+        with database.transaction(writes=True) as sql:
+            sql.exec_driver_sql(f"UPDATE {table} SET version_num = '99'")
+
+    claim_format_99(migrations.VERSION_TABLE)
+    with closing(Catalogue.open(location)) as store:
+        assert store.get("007") == SONG
+    claim_format_99(migrations.OLDEST_READER_TABLE)
     with pytest.raises(CatalogueError, match="upgrade Singable"):
-        Catalogue.open(store.location)
-    assert file.read_bytes() == content
+        Catalogue.open(location)
+    with database.transaction() as sql:
+        assert migrations.versions(sql) == ("99", "99")
 
 
 @pytest.mark.parametrize("name", ["holiday.jpg", "catalogue.sqlite"])

@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 
 from singable import Source
+from singable.catalogue.migrations import OLDEST_READER
 from singable.catalogue.schema import VERSION
 
 FORMATS = Path(__file__).parent / "formats"
 
 
-@pytest.fixture(params=range(1, int(VERSION) + 1), ids="format {}".format)
+@pytest.fixture(params=sorted({"1", "2", VERSION}), ids="format {}".format)
 def stored(request):
     return FORMATS / str(request.param)
 
@@ -59,3 +60,24 @@ def test_a_text_that_is_no_longer_lyrics_is_kept_and_stops_nothing(catalogue, en
     assert [match.id for match in engine.identify(engine.song("heard")).matches] == ["night-train"]
     assert engine.song("paper-boats").lyrics == text
     assert "paper-boats is kept" in caplog.text
+
+
+def tables_of(file):
+    """Each table's columns, with whether a row may leave them out."""
+    with closing(sqlite3.connect(file)) as sql:
+        names = [name for (name,) in sql.execute("SELECT name FROM sqlite_schema")]
+        query = 'SELECT name, type, NOT "notnull" FROM pragma_table_info(?)'
+        return {name: set(sql.execute(query, [name])) for name in names}
+
+
+@pytest.mark.parametrize("stored", [FORMATS / OLDEST_READER])
+def test_a_migration_leaves_all_that_the_previous_release_reads_and_writes(
+    stored, engine, catalogue
+):
+    engine.info()
+    before, after = (tables_of(folder / "catalogue.sqlite") for folder in (stored, catalogue))
+    for name, columns in before.items():
+        assert columns <= after[name]
+        assert all(optional for *_, optional in after[name] - columns)
+    with closing(sqlite3.connect(catalogue / "catalogue.sqlite")) as sql:
+        assert sql.execute("SELECT * FROM alembic_version").fetchall() == [(OLDEST_READER,)]

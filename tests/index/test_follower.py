@@ -151,5 +151,6 @@ def test_compacting_leaves_one_segment_with_no_retired_song(store):
     put(store, numbered(5))
     reader = follow(store)
     assert len(reader.latest()[1]) == 25
-    reader.compact()
+    reader.clear()
+    reader.latest()
     assert (len(reader.latest()[1]), len(cached(store, "vectors"))) == (20, 1)

@@ -1,17 +1,17 @@
 """What was written after a given revision: how an index follows the catalogue.
 
-Every writer first raises the revision in the one row of `state`, and holds that row until it
-commits. Commits therefore land in the order of their revisions, and a follower misses none.
+Writers take turns, and each raises the revision in its turn. Commits therefore land in the order of
+their revisions, and a follower misses none.
 """
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, func, literal, select, tuple_
 
-from singable.catalogue.database import PAGE, Database
+from singable.catalogue.database import PAGE, Database, in_pages
 from singable.catalogue.records import EncodedLyrics, Song, State
 from singable.catalogue.rows import (
     LABEL_COLUMNS,
@@ -94,17 +94,15 @@ class Journal:
         self, versions: Sequence[Version], fingerprint: str | None
     ) -> Mapping[Version, tuple[Song, EncodedLyrics]]:
         """These very versions, without their source text."""
-        query = select(*LABEL_COLUMNS, songs.c.revision, *VECTOR_COLUMNS).join(vectors)
-        query = query.where(vectors.c.fingerprint == fingerprint)
+        query = _with_vectors(fingerprint, *LABEL_COLUMNS, songs.c.revision, *VECTOR_COLUMNS)
         found = {}
         with self._database.transaction() as sql:
-            for start in range(0, len(versions), PAGE):
-                ids = [version.id for version in versions[start : start + PAGE]]
+            for ids in in_pages([version.id for version in versions]):
                 for row in sql.execute(query.where(songs.c.id.in_(ids))):
                     lyrics = encoded_from(*row[-len(VECTOR_COLUMNS) :])
                     found[Version(row.id, row.revision)] = labels_from(row), lyrics
         if not found.keys() >= set(versions):
-            raise self._changed()
+            raise _changed(self._database.location)
         return found
 
     def _pages(self, query: AnySelect, after: int, until: State) -> Iterator[Sequence[AnyRow]]:
@@ -112,16 +110,12 @@ class Journal:
         page = query.where(songs.c.revision > after)
         while True:
             with self._database.transaction() as sql:
-                if read_state(sql).fingerprint != until.fingerprint:
-                    raise self._changed()
+                expect_fingerprint(sql, until.fingerprint, self._database.location)
                 rows = sql.execute(page).all()
             if not rows:
                 return
             yield rows
             page = query.where(tuple_(*_ORDER) > (rows[-1].revision, rows[-1].id))
-
-    def _changed(self) -> CatalogueChangedError:
-        return CatalogueChangedError(f"{self._database.location} changed meanwhile: run this again")
 
 
 _ORDER = songs.c.revision, songs.c.id
@@ -129,6 +123,19 @@ _ORDER = songs.c.revision, songs.c.id
 
 def read_state(sql: Connection) -> State:
     return State(*sql.execute(select(state)).one())
+
+
+def expect_fingerprint(sql: Connection, fingerprint: str | None, location: str) -> None:
+    if read_state(sql).fingerprint != fingerprint:
+        raise _changed(location)
+
+
+def read_written(
+    sql: Connection, song_ids: Sequence[str], fingerprint: str | None
+) -> list[Written]:
+    query = _written(fingerprint).order_by(songs.c.id)
+    pages = (sql.execute(query.where(songs.c.id.in_(page))) for page in in_pages(song_ids))
+    return [_written_from(row) for rows in pages for row in rows]
 
 
 def raise_revision(sql: Connection) -> int:
@@ -145,8 +152,16 @@ def retire(sql: Connection, song_ids: Sequence[str], revision: int, *, removed: 
 
 def _written(fingerprint: str | None) -> AnySelect:
     lyrics = vectors.c.language, literal("[]"), vectors.c.traits, vectors.c.vectors
-    query = select(songs.c.id, songs.c.revision, songs.c.work, *lyrics).join(vectors)
-    return query.where(vectors.c.fingerprint == fingerprint)
+    return _with_vectors(fingerprint, songs.c.id, songs.c.revision, songs.c.work, *lyrics)
+
+
+def _with_vectors(fingerprint: str | None, *columns: ColumnElement[Any]) -> AnySelect:
+    query = select(*columns).join(vectors).where(vectors.c.fingerprint == fingerprint)
+    return query.execution_options(blobs=True)
+
+
+def _changed(location: str) -> CatalogueChangedError:
+    return CatalogueChangedError(f"{location} changed meanwhile: run this again")
 
 
 def _written_from(row: AnyRow) -> Written:

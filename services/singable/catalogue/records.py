@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from singable.lyrics import Line, Lyrics, RawLine
+from singable.models.vectors import SYLLABLE_DIMS, Vectors
 
 LABELS = ("title", "artist", "work", "language")
 
@@ -64,9 +65,13 @@ class Song:
 
     def has(self, where: Mapping[str, str]) -> bool:
         """Whether each named field, in any letter case, has the value as a user would type it."""
+        values = self.typed() if where else {}
+        return all(values.get(name.casefold(), "") == value for name, value in where.items())
+
+    def typed(self) -> dict[str, str]:
+        """Its labels and fields as a user would type them, by their names in lower case."""
         own = {name: getattr(self, name) for name in ("id", *LABELS)}
-        values = {name.casefold(): value for name, value in {**self.fields, **own}.items()}
-        return all(_typed(values.get(name.casefold())) == value for name, value in where.items())
+        return {name.casefold(): _typed(value) for name, value in {**self.fields, **own}.items()}
 
 
 def _typed(value: object) -> str:
@@ -90,6 +95,11 @@ class EncodedLyrics:
     ) -> "EncodedLyrics":
         lines = json.dumps([astuple(line) for line in lyrics.lines], ensure_ascii=False)
         return cls(lyrics.language, lines, traits, vectors)
+
+    def gist(self) -> Vectors:
+        """The weighted sum of the lines' meanings."""
+        meanings = self.vectors[:, :-SYLLABLE_DIMS].astype(np.float32)
+        return np.asarray((self.traits["scale"] * self.traits["weight"]) @ meanings)
 
     @cached_property
     def lines(self) -> tuple[Line, ...]:
@@ -124,3 +134,5 @@ class State:
     revision: int
     fingerprint: str | None
     statistics: str | None
+    previous_fingerprint: str | None = None
+    previous_statistics: str | None = None

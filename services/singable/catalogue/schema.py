@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-VERSION = "2"
+VERSION = "4"
 
 metadata = MetaData()
 
@@ -24,6 +24,8 @@ state = Table(
     Column("revision", BigInteger, nullable=False),
     Column("fingerprint", Text),
     Column("statistics", Text),
+    Column("previous_fingerprint", Text),
+    Column("previous_statistics", Text),
 )
 
 # A row for each revision, with a random stamp.

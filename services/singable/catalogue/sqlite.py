@@ -13,9 +13,6 @@ SECONDS_TO_WAIT_FOR_A_WRITER = 120
 
 
 def connect(location: str, *, create: bool) -> Engine:
-    if "://" in location:
-        scheme = location.partition("://")[0]
-        raise CatalogueError(f"{scheme}:// catalogues are not supported: give a folder")
     folder = Path(location).expanduser()
     try:
         if not (folder / FILE_NAME).is_file():

@@ -1,15 +1,22 @@
 """The catalogue in SQL. Each method is one transaction, and each write raises the revision."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select, true
+from platformdirs import user_cache_path
+from sqlalchemy import ColumnElement, Connection, exists, func, select, true, tuple_
 
-from singable.catalogue import sqlite
-from singable.catalogue.database import PAGE, Database
+from singable.catalogue import gists, postgres, sqlite
+from singable.catalogue.database import PAGE, Database, in_pages
+from singable.catalogue.extras import Extras
 from singable.catalogue.journal import Journal, raise_revision, read_state, retire
+from singable.catalogue.keys import keys_of
+from singable.catalogue.nearest import Nearest
 from singable.catalogue.records import EncodedLyrics, Song, State, StoredTranscript
+from singable.catalogue.reviews import Reviews
 from singable.catalogue.rows import (
     SONG_COLUMNS,
     VECTOR_COLUMNS,
@@ -28,14 +35,20 @@ class Catalogue:
     def __init__(self, database: Database, index_folder: Path) -> None:
         self._database = database
         self._transaction = database.transaction
-        self.location = database.location
+        self.location, self.shared = database.location, database.shared
         self.index_folder = index_folder
         self.journal = Journal(database)
+        self.extras = Extras(database)
+        self.reviews = Reviews(database)
 
     @classmethod
-    def open(cls, location: str, *, create: bool = False) -> "Catalogue":
-        database = Database(sqlite.connect(location, create=create), location)
-        return cls(database, Path(location).expanduser() / sqlite.INDEX_FOLDER)
+    def open(cls, location: str, *, create: bool = False, cache: Path | None = None) -> "Catalogue":
+        """`cache` is where the index of a shared catalogue goes."""
+        database = Database.open(location, create=create)
+        if not database.shared:
+            return cls(database, Path(location).expanduser() / sqlite.INDEX_FOLDER)
+        name = f"index-{keys_of([database.location])[0]:016x}"
+        return cls(database, (cache or user_cache_path("singable")) / name)
 
     def close(self) -> None:
         self._database.close()
@@ -50,8 +63,19 @@ class Catalogue:
             return sql.execute(query).scalar_one()
 
     def get(self, song_id: str) -> Song | None:
+        if self.shared and "\0" in song_id:
+            return None
         with self._transaction() as sql:
-            return _stored(sql, song_id)
+            return _stored(sql, [song_id]).get(song_id)
+
+    def check_storable(self, song: Song) -> None:
+        """So that a song which the database would refuse fails alone, and not with its batch."""
+        if self.shared:
+            postgres.check_storable(song)
+
+    def nearest(self, fingerprint: str | None) -> AbstractContextManager[Nearest]:
+        """Only of a shared catalogue."""
+        return Nearest.open(self._database, fingerprint)
 
     def songs(self, *, lacking: str | None = None, after: str | None = None) -> Iterator[Song]:
         """Every song by id, or those with no vectors of the fingerprint `lacking`."""
@@ -81,33 +105,27 @@ class Catalogue:
 
         Returns the revision, and the ids left alone because another writer changed them meanwhile.
         """
-        overtaken = set()
         with self._transaction(writes=True) as sql:
             if read_state(sql).fingerprint != fingerprint:
                 raise CatalogueError(f"{self.location} was reindexed meanwhile: run this again")
             revision = raise_revision(sql)
-            for before, song, encoded in entries:
-                if (stored := _stored(sql, song.id)) != before:
-                    overtaken |= set() if stored == song else {song.id}
-                    continue
-                write = songs.update().where(songs.c.id == song.id) if before else songs.insert()
-                sql.execute(write, song_row(song, revision))
-                retire(sql, [song.id] if before else [], revision, removed=False)
-                for transcript in filter(
-                    None, (stored.transcript if stored else None, song.transcript)
-                ):
-                    sql.execute(heard.delete().filter_by(audio_sha256=transcript.audio_sha256))
-                if encoded:
-                    sql.execute(vectors.delete().where(vectors.c.song_id == song.id))
-                    sql.execute(vectors.insert(), vector_row(song.id, fingerprint, encoded))
-        return revision, overtaken
+            stored = _stored(sql, [song.id for _, song, _ in entries])
+            due = [entry for entry in entries if stored.get(entry[1].id) == entry[0]]
+            _write_songs(sql, [(before, song) for before, song, _ in due], revision)
+            reworded = [(song, encoded) for _, song, encoded in due if encoded]
+            self._write_vectors(sql, reworded, fingerprint, replacing=true())
+            if self.shared:
+                gists.relabel(sql, [song for _, song, encoded in due if not encoded])
+        return revision, {
+            song.id for before, song, _ in entries if stored.get(song.id) not in (before, song)
+        }
 
     def remove(self, song_ids: Sequence[str]) -> int:
         """A takedown. Transcripts of past queries go too, since any of them may hold the words."""
         with self._transaction(writes=True) as sql:
             revision = raise_revision(sql)
-            for start in range(0, len(song_ids), PAGE):
-                sql.execute(songs.delete().where(songs.c.id.in_(song_ids[start : start + PAGE])))
+            for page in in_pages(song_ids):
+                sql.execute(songs.delete().where(songs.c.id.in_(page)))
             retire(sql, song_ids, revision, removed=True)
             sql.execute(heard.delete())
             return revision
@@ -115,21 +133,42 @@ class Catalogue:
     def put_vectors(self, entries: Sequence[tuple[Song, EncodedLyrics]], fingerprint: str) -> None:
         """Add vectors beside those in use, for the songs that are still as they were read."""
         with self._transaction(writes=True) as sql:
-            for song, encoded in entries:
-                if _stored(sql, song.id) == song:
-                    same = (vectors.c.song_id == song.id) & (vectors.c.fingerprint == fingerprint)
-                    sql.execute(vectors.delete().where(same))
-                    sql.execute(vectors.insert(), vector_row(song.id, fingerprint, encoded))
+            stored = _stored(sql, [song.id for song, _ in entries])
+            due = [(song, encoded) for song, encoded in entries if stored.get(song.id) == song]
+            self._write_vectors(sql, due, fingerprint, vectors.c.fingerprint == fingerprint)
 
     def activate(self, fingerprint: str, statistics_name: str | None) -> bool:
-        """Switch to a fingerprint and drop the others' vectors, if every song has its vectors."""
+        """Switch to a fingerprint, if every song has its vectors."""
         with self._transaction(writes=True) as sql:
-            if sql.execute(select(songs.c.id).where(_lacks(fingerprint))).first():
+            now = read_state(sql)
+            if now.fingerprint == fingerprint:
+                return True
+            if sql.execute(select(songs.c.id).where(_lacks(fingerprint)).limit(1)).first():
                 return False
-            sql.execute(state.update().values(fingerprint=fingerprint, statistics=statistics_name))
-            sql.execute(vectors.delete().where(vectors.c.fingerprint != fingerprint))
+            switched = State(
+                now.revision, fingerprint, statistics_name, now.fingerprint, now.statistics
+            )
+            sql.execute(state.update().values(asdict(switched)))
             raise_revision(sql)
+            if not self.shared:
+                sql.execute(vectors.delete().where(vectors.c.fingerprint != fingerprint))
             return True
+
+    def prune(self) -> int:
+        """Drop all vectors but those in use, in turns that keep no writer waiting. Counts them."""
+        after, dropped = "", 0
+        key = tuple_(vectors.c.song_id, vectors.c.fingerprint)
+        while True:
+            with self._transaction(writes=True) as sql:
+                active = read_state(sql).fingerprint
+                unused = (vectors.c.fingerprint != active) & (vectors.c.song_id >= after)
+                page = select(*key.clauses).where(unused).order_by(vectors.c.song_id).limit(PAGE)
+                if not (rows := sql.execute(page).all()):
+                    if self.shared:
+                        gists.drop_if_empty(sql)
+                    return dropped
+                sql.execute(vectors.delete().where(key.in_(rows)))
+            after, dropped = rows[-1].song_id, dropped + len(rows)
 
     def transcript(self, audio: str, model: str, language: str | None) -> StoredTranscript | None:
         """What `model` heard in the file with that hash, if it listened in the right language."""
@@ -179,10 +218,41 @@ class Catalogue:
                 sql.execute(calibrations.insert(), {"fingerprint": fingerprint, "content": content})
             return raise_revision(sql)
 
+    def _write_vectors(
+        self,
+        sql: Connection,
+        entries: Sequence[tuple[Song, EncodedLyrics]],
+        fingerprint: str,
+        replacing: ColumnElement[bool],
+    ) -> None:
+        if not entries:
+            return
+        for page in in_pages([song.id for song, _ in entries]):
+            sql.execute(vectors.delete().where(vectors.c.song_id.in_(page), replacing))
+        rows = [vector_row(song.id, fingerprint, encoded) for song, encoded in entries]
+        sql.execute(vectors.insert(), rows)
+        if self.shared:
+            gists.store(sql, entries, fingerprint)
 
-def _stored(sql: Connection, song_id: str) -> Song | None:
-    row = sql.execute(select(*SONG_COLUMNS).where(songs.c.id == song_id)).first()
-    return song_from(row) if row else None
+
+def _write_songs(
+    sql: Connection, changes: Sequence[tuple[Song | None, Song]], revision: int
+) -> None:
+    if new := [song_row(song, revision) for before, song in changes if not before]:
+        sql.execute(songs.insert(), new)
+    changed = [song for before, song in changes if before]
+    for song in changed:
+        sql.execute(songs.update().where(songs.c.id == song.id), song_row(song, revision))
+    retire(sql, [song.id for song in changed], revision, removed=False)
+    transcripts = (song.transcript for change in changes for song in change if song)
+    for page in in_pages([one.audio_sha256 for one in transcripts if one]):
+        sql.execute(heard.delete().where(heard.c.audio_sha256.in_(page)))
+
+
+def _stored(sql: Connection, song_ids: Sequence[str]) -> dict[str, Song]:
+    query = select(*SONG_COLUMNS)
+    pages = (sql.execute(query.where(songs.c.id.in_(page))) for page in in_pages(song_ids))
+    return {row.id: song_from(row) for rows in pages for row in rows}
 
 
 def _lacks(fingerprint: str | None) -> ColumnElement[bool]:

@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from singable.cli import catalogue, measuring, serve, songs
+from singable.cli import (
+    annotate,
+    bulk,
+    calibrate,
+    catalogue,
+    compare,
+    export,
+    measuring,
+    review,
+    serve,
+    songs,
+    upkeep,
+)
 from singable.errors import SingableError
 from singable.terminal import notice, prepare_terminal
 
@@ -15,19 +27,23 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(catalogue.add)
-app.command()(songs.identify)
-app.command()(songs.compare)
+app.command()(bulk.with_ray(catalogue.add, bulk.add))
+app.command()(bulk.with_ray(songs.identify, bulk.identify))
+app.command()(compare.compare)
 app.command()(songs.transcribe)
 app.command()(songs.lines)
+app.command()(annotate.annotate)
 app.command("list")(catalogue.list_songs)
 app.command()(catalogue.show)
 app.command()(catalogue.remove)
-app.command()(catalogue.export)
-app.command()(catalogue.reindex)
+app.command()(export.export)
+app.command()(upkeep.reindex)
+app.command()(upkeep.migrate)
 app.command()(catalogue.info)
 app.command()(serve.serve)
-app.command()(measuring.calibrate)
+app.add_typer(review.review, name="review")
+app.command()(calibrate.calibrate)
+measuring.evaluate.command()(annotate.annotation)
 app.add_typer(measuring.evaluate, name="evaluate")
 
 

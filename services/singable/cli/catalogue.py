@@ -1,8 +1,6 @@
-"""The commands that keep a catalogue: add, list, show, remove, export, reindex, info."""
+"""The commands that keep a catalogue: add, list, show, remove, info."""
 
-import sys
 from collections import Counter
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,7 +8,6 @@ import typer
 from singable.catalogue.records import LABELS, Song
 from singable.cli.display import show_lyrics
 from singable.cli.options import (
-    CatalogueOption,
     Encoding,
     Json,
     Language,
@@ -18,9 +15,8 @@ from singable.cli.options import (
     UseOption,
     Where,
     conditions,
-    open_engine,
 )
-from singable.cli.output import Failures, json_line, print_json, print_table, stdout
+from singable.cli.output import Failures, print_json, print_table, stdout
 from singable.cli.target import Target, targeted
 from singable.engine import Added
 from singable.errors import SongNotFoundError
@@ -134,50 +130,6 @@ def remove(
 
 
 @targeted
-def export(
-    target: Target,
-    output: Annotated[Path | None, typer.Argument(help="A .jsonl file; else stdout.")] = None,
-    where: Where = None,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
-) -> None:
-    """Write the catalogue as a JSONL manifest, which `add` reads back with nothing lost."""
-    with target.open(exporting=True) as engine:
-        rows = (json_line(_manifest_row(song)) + "\n" for song in engine.songs(conditions(where)))
-        if output is None or str(output) == "-":
-            sys.stdout.writelines(rows)
-            return
-        if output.suffix.lower() != ".jsonl":
-            raise typer.BadParameter("the export is JSON Lines: name the file *.jsonl")
-        partial = output.with_name(f"{output.name}.partial")  # An older export survives a failure.
-        try:
-            with partial.open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(rows)
-            partial.replace(output)
-        finally:
-            partial.unlink(missing_ok=True)
-
-
-def reindex(
-    catalogue: CatalogueOption = None,
-    refit: Annotated[
-        bool, typer.Option("--refit", help="First fit new statistics to this catalogue's songs.")
-    ] = False,
-    as_json: Json = False,
-) -> None:
-    """Encode the stored text again, if the models or the statistics have changed."""
-    if Target(catalogue).gateway:
-        raise typer.BadParameter("a gateway does not reindex on request: give --catalogue")
-    with open_engine(catalogue) as engine:
-        engine.reindex(refit=refit)
-        facts = engine.info()
-    if as_json:
-        print_json({name: facts[name] for name in ("songs", "fingerprint", "revision")})
-    notice(f"{facts['songs']} songs have vectors of fingerprint {facts['fingerprint']}")
-    if not facts["calibration"]:
-        notice("This fingerprint is not calibrated: run `singable calibrate` to get confidences")
-
-
-@targeted
 def info(target: Target, as_json: Json = False) -> None:
     """Show the models, the kernel and the catalogue in use."""
     with target.open() as engine:
@@ -198,10 +150,3 @@ def info(target: Target, as_json: Json = False) -> None:
 def _labels(song: Song) -> dict[str, Any]:
     labels = {name: getattr(song, name) for name in ("id", *LABELS)}
     return labels | {"words": "heard" if song.use_transcript else "supplied", "fields": song.fields}
-
-
-def _manifest_row(song: Song) -> dict[str, Any]:
-    row = {name: getattr(song, name) for name in ("id", *LABELS, "lyrics")}
-    if song.transcript:
-        row["transcripts"] = [song.transcript.to_json() | {"used": song.use_transcript}]
-    return {name: value for name, value in row.items() if value is not None} | dict(song.fields)

@@ -27,11 +27,15 @@ def _checked(check: Callable[[str], str]) -> Callable[[str | None], str | None]:
 
 
 Paths = Annotated[
-    list[str], typer.Argument(help="Audio, lyric files, folders, JSONL or CSV manifests, or -.")
+    list[str], typer.Argument(help="Audio, lyric files, folders, manifests, s3:// URLs, or -.")
 ]
 CatalogueOption = Annotated[
     str | None,
-    typer.Option("--catalogue", metavar="DIR", help="The catalogue's folder (SINGABLE_CATALOGUE)."),
+    typer.Option(
+        "--catalogue",
+        metavar="DIR_OR_URL",
+        help="A folder, or postgresql://... (SINGABLE_CATALOGUE).",
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="One JSON object a line.")]
 Language = Annotated[

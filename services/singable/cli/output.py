@@ -36,6 +36,11 @@ def print_json(value: Any) -> None:
     print(json_line(value), flush=True)
 
 
+def failure_json(failure: Failure) -> dict[str, Any]:
+    error = {"code": failure.error.code, "message": str(failure.error)}
+    return {"query": failure.query, "error": error}
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for header in headers:
@@ -63,8 +68,7 @@ class Failures:
         self.count += 1
         message = str(failure.error)
         if self._as_json:
-            error = {"code": failure.error.code, "message": message}
-            print_json({"query": failure.query, "error": error})
+            print_json(failure_json(failure))
         else:
             named = failure.query in message
             notice(f"error: {message}" if named else f"error: {failure.query}: {message}")

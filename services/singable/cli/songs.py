@@ -1,12 +1,11 @@
 """The commands that read songs: identify, compare, transcribe, lines."""
 
-from itertools import islice
 from typing import Annotated, Literal
 
 import typer
 
 from singable.catalogue import Song
-from singable.cli.display import show_comparison, show_identification, show_lyrics
+from singable.cli.display import show_identification, show_lyrics
 from singable.cli.options import (
     Encoding,
     Json,
@@ -18,8 +17,8 @@ from singable.cli.options import (
     conditions,
 )
 from singable.cli.output import Failures, print_json
+from singable.cli.review import Enqueue, EnqueueAll, KeepAudio, Queueing
 from singable.cli.target import Target, targeted
-from singable.errors import InvalidInputError
 from singable.lyrics import Lyrics, format_lyrics
 from singable.sources import Source
 from singable.terminal import notice, progress
@@ -43,6 +42,9 @@ def identify(
     exact: Annotated[
         bool, typer.Option("--exact", help="Scan every song, not a shortlist.")
     ] = False,
+    enqueue: Enqueue = False,
+    enqueue_all: EnqueueAll = False,
+    keep_audio: KeepAudio = False,
     language: Language = None,
     encoding: Encoding = None,
     use: UseOption = None,
@@ -52,11 +54,14 @@ def identify(
     if not paths and not ids:
         raise typer.BadParameter("give a path, or --id")
     only = conditions(where)
+    queueing = Queueing(enqueue, enqueue_all, keep_audio)
+    queueing.check(target)
 
     def answer(query: Source | Song) -> None:
         result = engine.identify(
             query, use=use, top=top, all_versions=all_versions, where=only, score=score, exact=exact
         )
+        queueing.offer(engine, query, result, use)
         (print_json if as_json else show_identification)(result)
 
     with target.open() as engine, Failures(as_json) as failures:
@@ -71,31 +76,7 @@ def identify(
         for song_id in ids or ():
             with failures.alone(song_id):
                 answer(engine.song(song_id))
-
-
-@targeted
-def compare(
-    target: Target,
-    a: Annotated[str, typer.Argument(help="A recording or lyric file.")],
-    b: Annotated[str, typer.Argument(help="Another.")],
-    language: Language = None,
-    encoding: Encoding = None,
-    use: UseOption = None,
-    as_json: Json = False,
-) -> None:
-    """Compare two songs line by line. Needs no catalogue."""
-    with target.open() as engine, Failures(as_json) as failures:
-        songs: list[Source] = []
-        for path in (a, b):  # Apart, or song.mp3 and song.lrc would be read as one song.
-            found = list(islice(engine.read(path, language=language, encoding=encoding), 2))
-            with failures.alone(path):
-                if len(found) != 1:
-                    raise InvalidInputError(f"{path} must hold exactly one song")
-                songs += failures.readable(found)
-        if not failures.count:
-            with failures.alone(f"{a} and {b}"):
-                result = engine.compare(songs[0], songs[1], use=use)
-                (print_json if as_json else show_comparison)(result)
+        queueing.report()
 
 
 @targeted

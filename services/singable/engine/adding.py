@@ -111,6 +111,7 @@ def _plan(runtime: Runtime, source: Source, options: AddOptions) -> _Change:
     song = _with_words(runtime, song, source, options)
     if source.file and (before is None or replacing or before.words != song.words):
         song = replace(song, file=source.file.absolute().as_uri())
+    runtime.catalogue().check_storable(song)
     if before and before.words == song.words:
         return _Change(before, song, None)
     lyrics = stored_lyrics(runtime, song, limits=runtime.settings.limits)

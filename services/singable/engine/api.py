@@ -7,13 +7,19 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, Self, cast, get_args
 
+from singable.analysis import Report
+from singable.annotation import Explanation
 from singable.catalogue import Catalogue, Song
+from singable.engine import indexing
 from singable.engine.adding import Added, AddOptions, add_sources
-from singable.engine.indexing import active_encoder, refit_statistics
+from singable.engine.annotating import Annotating
+from singable.engine.comparing import Compared, compare_lyrics, report_on
 from singable.engine.info import describe_runtime
 from singable.engine.listening import listen_ahead
+from singable.engine.moving import with_extras
+from singable.engine.reviewing import Reviewing
 from singable.engine.runtime import Runtime, once
-from singable.engine.searching import LiveCatalogue, compare_lyrics
+from singable.engine.searching import LiveCatalogue
 from singable.engine.words import Use, check_lines, query_lyrics, stored_lyrics
 from singable.errors import (
     CatalogueError,
@@ -43,6 +49,7 @@ class Engine:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self._annotating = Annotating(runtime)
 
     @classmethod
     def open(
@@ -58,6 +65,7 @@ class Engine:
 
     def close(self) -> None:
         vars(self).pop("_live", None)
+        self._annotating.close()
         self._runtime.close()
 
     def __enter__(self) -> Self:
@@ -99,7 +107,11 @@ class Engine:
         total = None if any(map(_is_stream, inputs)) else sum(1 for _ in self.read(*inputs))
         sources = self.read(*inputs, language=language, encoding=encoding)
         results = []
-        with self._runtime.progress.task("Adding songs", total) as report:
+        paths = [Path(item) for item in inputs if not isinstance(item, Source)]
+        with (
+            with_extras(self._runtime, paths),
+            self._runtime.progress.task("Adding songs", total) as report,
+        ):
             for result in add_sources(self._runtime, sources, AddOptions(use, replace, relisten)):
                 results.append(result)
                 on_result(result)
@@ -126,10 +138,13 @@ class Engine:
         if top < 1 or score not in get_args(Score):
             raise InvalidInputError("top must be 1 or more, and score `singable` or `paper`")
         catalogue = self._runtime.catalogue()
-        settings = self._runtime.settings
-        exact = exact or settings.device == "cuda"  # There a full scan is faster than a shortlist.
         options = SearchOptions(
-            top, all_versions, score, where or {}, None, settings.withhold_lyrics, exact
+            top=top,
+            all_versions=all_versions,
+            score=score,
+            where=where or {},
+            withhold_lyrics=self._runtime.settings.withhold_lyrics,
+            exact=exact,
         )
         if isinstance(query, Song):
             lyrics, options = (
@@ -146,9 +161,30 @@ class Engine:
     ) -> Comparison:
         """Two songs, line by line. Needs no catalogue."""
         first, second = self._one(a, language), self._one(b, language)
-        song = Song(second.id, second.title, second.artist, second.work, fields=second.fields)
         ours, theirs = self.lyrics(first, use=use), self.lyrics(second, use=use)
-        return compare_lyrics(self._runtime, (first.id, ours), (song, theirs))
+        return compare_lyrics(self._runtime, (first, ours), (second, theirs))
+
+    def report(
+        self,
+        query: Input | Song | Lyrics,
+        song: Input | Song,
+        *,
+        name: str = "query",
+        language: str | None = None,
+        use: Use | None = None,
+    ) -> Report:
+        """A comparison with all its evidence. `name` is for a query of bare `Lyrics`.
+
+        `use` does not apply to a stored `song`, which is compared by the words it is searched by.
+        """
+        second = song if isinstance(song, Song) else self._one(song, language)
+        if isinstance(query, Lyrics):
+            ours: Compared = Source(name), query
+        else:
+            first = query if isinstance(query, Song) else self._one(query, language)
+            ours = first, self.lyrics(first, use=use)
+        theirs = self.lyrics(second, use=None if isinstance(second, Song) else use)
+        return report_on(self._runtime, ours, (second, theirs))
 
     def lyrics(
         self, song: Input | Song, *, language: str | None = None, use: Use | None = None
@@ -157,6 +193,20 @@ class Engine:
         if isinstance(song, Song):
             return stored_lyrics(self._runtime, song, use)
         return query_lyrics(self._runtime, self._one(song, language), use, self._any_catalogue())
+
+    def annotate(
+        self,
+        song: Input | Song | Lyrics,
+        lines: Sequence[int] | None = None,
+        *,
+        language: str | None = None,
+        use: Use | None = None,
+    ) -> list[Explanation]:
+        """Explain the lines of these numbers, counted from 1, or else all, in plain words."""
+        if isinstance(song, Lyrics):
+            return self._annotating.explain(song, lines, None)
+        song = song if isinstance(song, Song) else self._one(song, language)
+        return self._annotating.explain(self.lyrics(song, use=use), lines, song)
 
     def song(self, song_id: str) -> Song:
         if song := self._runtime.catalogue().get(song_id):
@@ -185,17 +235,23 @@ class Engine:
         """Take songs down, words and all, and return the revision. An unknown id removes none."""
         return self._live.remove([self.song(song_id).id for song_id in song_ids])
 
-    def reindex(self, *, refit: bool = False) -> int:
+    def reindex(self, *, refit: bool = False, undo: bool = False) -> int:
         """Bring the vectors up to date, build the index cache anew, and return the revision.
 
-        `refit` first makes new statistics from this catalogue's own songs.
+        `refit` first makes new statistics from this catalogue's own songs. `undo` goes back to the
+        fingerprint before the last switch.
         """
-        if refit:
-            refit_statistics(self._runtime)
+        if undo:
+            indexing.undo(self._runtime)
         else:
-            active_encoder(self._runtime, reindexing=True)
+            indexing.reindex(self._runtime, refit=refit)
         self._live.compact()
         return self._runtime.catalogue().state().revision
+
+    @property
+    def reviews(self) -> Reviewing:
+        """The review page's queue."""
+        return Reviewing(self._runtime)
 
     def info(self) -> dict[str, Any]:
         return describe_runtime(self._runtime)
@@ -215,7 +271,7 @@ class Engine:
             except ModelUnavailableError:
                 self._runtime.forget_models()
                 raise
-        active_encoder(self._runtime)
+        indexing.active_encoder(self._runtime)
 
     @once
     def _live(self) -> LiveCatalogue:
@@ -239,7 +295,7 @@ class Engine:
 
 def _with_language(source: Source, default: str | None) -> Source:
     language = source.language or default
-    audio = source.audio and Path(source.audio)
+    audio = Path(source.audio) if source.audio and isinstance(source.audio, str) else source.audio
     return replace(source, language=language and normalise_language(language), audio=audio)
 
 

@@ -3,6 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
+from singable.catalogue.database import shown
 from singable.catalogue.schema import VERSION
 from singable.chamfer import cpu_kernel
 from singable.engine.runtime import Runtime
@@ -23,7 +24,7 @@ def describe_runtime(runtime: Runtime) -> dict[str, Any]:
         "cache": str(runtime.settings.cache),
         "line_encoder_built": cache.repository.is_dir(),
         "whisper_built": cache.whisper.is_dir(),
-        "catalogue": runtime.settings.catalogue,
+        "catalogue": shown(runtime.settings.catalogue),
     }
     try:
         catalogue = runtime.catalogue()

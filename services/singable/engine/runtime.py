@@ -91,7 +91,8 @@ class Runtime:
     def catalogue(self, *, create: bool = False) -> Catalogue:
         with self._opening:
             if self._catalogue is None:
-                self._catalogue = Catalogue.open(self.settings.catalogue, create=create)
+                location, cache = self.settings.catalogue, self.settings.cache
+                self._catalogue = Catalogue.open(location, create=create, cache=cache)
             return self._catalogue
 
     def encoder(self, statistics_name: str | None = None) -> LyricsEncoder:

@@ -1,23 +1,30 @@
 """Search the catalogue as it is now, catching up only after a write."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from threading import Lock
 
-from singable.catalogue import Catalogue, EncodedLyrics, Song, State
+from singable.catalogue import Catalogue, EncodedLyrics, State
+from singable.catalogue.nearest import Among
 from singable.engine.indexing import active_encoder
 from singable.engine.runtime import Runtime
-from singable.errors import CatalogueChangedError, RevisionNotReachedError
-from singable.index import Follower, Index
+from singable.errors import CatalogueChangedError, LimitExceededError, RevisionNotReachedError
+from singable.index import Follower, Index, Shortlists
 from singable.lyrics import Lyrics
 from singable.matching import Calibration, LyricsEncoder, Scoring, Searcher, SearchOptions
-from singable.matching.results import Comparison, Identification, Reason, Verdict
-from singable.matching.search import has_lyrics
+from singable.matching.fairness import SAMPLE_SIZES
+from singable.matching.results import Identification
+from singable.matching.search import Outcome
 from singable.stages import stage
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
 class LoadedCatalogue:
+    """With an index of every song."""
+
     state: State
     encoder: LyricsEncoder
     searcher: Searcher
@@ -28,19 +35,6 @@ class LoadedCatalogue:
 
     def encode(self, lyrics: Lyrics) -> EncodedLyrics:
         return self.encoder.encode([lyrics])[0]
-
-    def identify(self, name: str, lyrics: Lyrics, options: SearchOptions) -> Identification:
-        outcome = self.searcher.search(self.encode(lyrics), options)
-        return Identification(
-            query=name,
-            verdict=outcome.verdict,
-            reason=outcome.reason,
-            language=lyrics.language,
-            heard_by=lyrics.heard_by,
-            fingerprint=self.encoder.fingerprint,
-            revision=self.state.revision,
-            matches=outcome.matches,
-        )
 
 
 class LiveCatalogue:
@@ -53,7 +47,9 @@ class LiveCatalogue:
         self._follower = Follower(
             self._catalogue, runtime.progress, settings.device, settings.threads
         )
+        self._shortlists = Shortlists(self._catalogue, SAMPLE_SIZES, settings.threads)
         self._loaded: LoadedCatalogue | None = None
+        self._outgrown = False
         self._lock = Lock()
 
     def identify(
@@ -61,16 +57,27 @@ class LiveCatalogue:
     ) -> Identification:
         while True:
             before = self._catalogue.state()
+            if revision is not None and before.revision < revision:
+                raise RevisionNotReachedError(
+                    f"the catalogue is at revision {before.revision}, not yet {revision}"
+                )
             try:
-                loaded = self.current()
-                if revision is not None and loaded.state.revision < revision:
-                    raise RevisionNotReachedError(
-                        f"the catalogue is at revision {loaded.state.revision}, not yet {revision}"
-                    )
-                return loaded.identify(name, lyrics, options)
+                search = self._search_shortlist if self._has_outgrown(before) else self._search
+                state, outcome = search(lyrics, options)
             except CatalogueChangedError:  # A finalist was rewritten before its lines were read.
                 if self._catalogue.state() == before:
                     raise
+                continue
+            return Identification(
+                query=name,
+                verdict=outcome.verdict,
+                reason=outcome.reason,
+                language=lyrics.language,
+                heard_by=lyrics.heard_by,
+                fingerprint=str(state.fingerprint),
+                revision=state.revision,
+                matches=outcome.matches,
+            )
 
     def current(self) -> LoadedCatalogue:
         with stage("index"):
@@ -87,7 +94,41 @@ class LiveCatalogue:
     def compact(self) -> None:
         with self._lock:
             self._loaded = None
-            self._follower.compact()
+            self._follower.clear()
+        if not self._catalogue.shared:  # There, each machine builds its own when it searches.
+            self.current()
+
+    def _search(self, lyrics: Lyrics, options: SearchOptions) -> tuple[State, Outcome]:
+        loaded = self.current()
+        return loaded.state, loaded.searcher.search(loaded.encode(lyrics), options)
+
+    def _search_shortlist(self, lyrics: Lyrics, options: SearchOptions) -> tuple[State, Outcome]:
+        if options.exact or options.score == "paper":
+            raise LimitExceededError(
+                "scanning every song needs an index of them all, and the catalogue is larger than "
+                "SINGABLE_INDEX_BUDGET_GB"
+            )
+        encoder = active_encoder(self._runtime)
+        state, [query] = self._catalogue.state(), encoder.encode([lyrics])
+        among = Among(options.where, options.excluded_id)
+        with stage("shortlist"):
+            index = self._shortlists.index_for(query, encoder.fingerprint, among, options.top)
+        searcher = _searcher(self._runtime, index, encoder, self._catalogue)
+        return state, searcher.search(query, replace(options, where={}))
+
+    def _has_outgrown(self, state: State) -> bool:
+        """Once it has, it stays so: a catalogue near the budget must not be indexed over again."""
+        loaded = self._loaded
+        if self._outgrown or not self._catalogue.shared or (loaded and loaded.state == state):
+            return self._outgrown
+        with self._catalogue.nearest(state.fingerprint) as nearest:
+            gigabytes = nearest.estimate_bytes() / 1e9
+        if gigabytes > self._runtime.settings.index_budget_gb:
+            log.info("The catalogue is past the index budget: pgvector gives the shortlists")
+            with self._lock:
+                self._outgrown, self._loaded = True, None
+                self._follower.clear()
+        return self._outgrown
 
     def _caught_up(self, encoder: LyricsEncoder) -> LoadedCatalogue | None:
         with self._lock:
@@ -103,27 +144,18 @@ class LiveCatalogue:
             return self._loaded
 
 
-def compare_lyrics(runtime: Runtime, a: tuple[str, Lyrics], b: tuple[Song, Lyrics]) -> Comparison:
-    """A search of a catalogue that holds `b` alone."""
-    encoder = runtime.encoder()
-    query, other = encoder.encode([a[1], b[1]])
-    if not (has_lyrics(query) and has_lyrics(other)):
-        reason = Reason.STOCK_PHRASES if query.lines and other.lines else Reason.NO_WORDS
-        return Comparison(a[0], b[0].id, Verdict.NO_LYRICS, reason, None, None)
-    searcher = _searcher(runtime, Index.of([(b[0], other)], runtime.settings.threads), encoder)
-    outcome = searcher.search(query, SearchOptions())
-    plain = round(searcher.paper_scores(query).item(0), 4)
-    return Comparison(a[0], b[0].id, outcome.verdict, outcome.reason, plain, outcome.matches[0])
-
-
 def _searcher(
     runtime: Runtime, index: Index, encoder: LyricsEncoder, catalogue: Catalogue | None = None
 ) -> Searcher:
+    scoring, threads = scoring_of(runtime, encoder, catalogue), runtime.settings.threads
+    return Searcher(index, encoder.statistics, scoring, encoder.fingerprint, threads)
+
+
+def scoring_of(runtime: Runtime, encoder: LyricsEncoder, catalogue: Catalogue | None) -> Scoring:
     """With the catalogue's own calibration, if it has one."""
     scoring = Scoring.of(runtime.profile)
     fitted = catalogue.calibration(encoder.fingerprint) if catalogue else None
     calibration = Calibration(**fitted) if fitted else scoring.calibration
     if calibration.fingerprint in encoder.forerunners:
         calibration = replace(calibration, fingerprint=encoder.fingerprint)
-    scoring, threads = replace(scoring, calibration=calibration), runtime.settings.threads
-    return Searcher(index, encoder.statistics, scoring, encoder.fingerprint, threads)
+    return replace(scoring, calibration=calibration)

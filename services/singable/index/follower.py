@@ -81,12 +81,12 @@ class Follower:
         """Take the songs that `revision` removed out of the files. Any thread may call this."""
         self._files.erase(song_ids, revision)
 
-    def compact(self) -> None:
-        """Build one segment in place of all, without the songs that were retired."""
+    def clear(self) -> None:
+        """Delete the files, so that `latest` builds one segment, without the retired songs."""
         self._parts = []
-        with self._files.building():
-            self._files.keep_only([])
-        self.latest()
+        if self._catalogue.index_folder.is_dir():
+            with self._files.building():
+                self._files.keep_only([])
 
     @property
     def _covered(self) -> int:

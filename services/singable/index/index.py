@@ -2,21 +2,29 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
 from singable.catalogue.journal import Version, Written
+from singable.catalogue.keys import keys_of, work_name
 from singable.chamfer import sketch_scores
 from singable.index.records import Entry, HeldRecords, Records, Where
-from singable.index.segment import Segment, gist, keys_of, pack, work_name
+from singable.index.segment import Segment, pack
 
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.int64]
 Scores = NDArray[np.float32]
 T = TypeVar("T", bound=np.generic)
+
+
+class Census(NamedTuple):
+    """What an index of a shortlist knows of the whole catalogue."""
+
+    sample: Positions
+    works: int
 
 
 class Index:
@@ -31,11 +39,13 @@ class Index:
         records: Records,
         device: str = "cpu",
         threads: int | None = None,
+        census: Census | None = None,
     ) -> None:
+        self.census = census
         self._segments = [segment for segment, _ in parts]
         self._starts = np.cumsum([0, *map(len, self._segments)])
         self._records = records
-        self._device, self._threads = device, threads
+        self.device, self._threads = device, threads
         names = sorted({name for segment in self._segments for name in segment.languages})
         self.language_count = len(names)
         self._numbers = [np.searchsorted(names, one.languages) for one in self._segments]
@@ -79,6 +89,8 @@ class Index:
         return self.alive & np.isin(self.works, names)
 
     def count_works(self, allowed: Mask) -> int:
+        if self.census:
+            return self.census.works
         return self._all_works if allowed is self.alive else count_distinct(self.works[allowed])
 
     def scores(self, query: EncodedLyrics, positions: Positions) -> Scores:
@@ -86,7 +98,7 @@ class Index:
         packed = pack([query])
         groups = np.split(positions, np.searchsorted(positions, self._starts[1:-1]))
         scores = (
-            segment.scanner(self._device, self._threads).scores(packed, rows - span.start)
+            segment.scanner(self.device, self._threads).scores(packed, rows - span.start)
             for (segment, span), rows in zip(self._spans(), groups, strict=False)
             if len(rows)
         )
@@ -104,7 +116,7 @@ class Index:
         """`Scanner.best` over all segments, with `shift` and `scale` for each language."""
         packed, positions, values = pack([query]), [], []
         for (segment, span), to in zip(self._spans(), self._numbers, strict=True):
-            scanner = segment.scanner(self._device, self._threads)
+            scanner = segment.scanner(self.device, self._threads)
             rows, best = scanner.best(packed, k, slope, shift[to], scale[to], allowed[span])
             positions.append(rows + span.start)
             values.append(best)
@@ -112,7 +124,7 @@ class Index:
 
     def resemblance(self, query: EncodedLyrics) -> Scores:
         """A rough score for every position, from one small vector a song."""
-        ours = gist(query)
+        ours = query.gist()
         sketches = (segment.columns["sketches"] for segment in self._segments)
         return _joined((sketch_scores(ours, rows, self._threads) for rows in sketches), np.float32)
 

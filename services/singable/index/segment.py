@@ -1,6 +1,5 @@
 """A run of songs as flat arrays, which lie equally well in memory and in mapped files."""
 
-import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,11 +9,10 @@ from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
 from singable.catalogue.journal import Version, Written
+from singable.catalogue.keys import keys_of, work_name
 from singable.chamfer import PackedSongs, Scanner, resident, sketch
-from singable.models.vectors import SYLLABLE_DIMS, Vectors
 
 Columns = Mapping[str, NDArray[Any]]
-Keys = NDArray[np.uint64]
 
 LINE_COLUMNS = ("vectors", "scales", "weights")
 
@@ -29,9 +27,9 @@ class Segment:
         self._scanners: dict[tuple[str, int | None], Scanner] = {}
 
     @classmethod
-    def of(cls, songs: Sequence[Written]) -> "Segment":
+    def of(cls, songs: Sequence[Written], *, sketched: bool = True) -> "Segment":
         languages: dict[str, int] = {}
-        return cls(columns_of(songs, languages), list(languages))
+        return cls(columns_of(songs, languages, sketched=sketched), list(languages))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -62,8 +60,10 @@ class Segment:
         return _offsets(self.columns["id_lengths"])
 
 
-def columns_of(songs: Sequence[Written], languages: dict[str, int]) -> Columns:
-    """`languages` numbers them, and grows."""
+def columns_of(
+    songs: Sequence[Written], languages: dict[str, int], *, sketched: bool = True
+) -> Columns:
+    """`languages` numbers them, and grows. Sketches are needed only to shortlist the songs."""
     lyrics = [song.lyrics for song in songs]
     ids = [song.version.id.encode() for song in songs]
     packed = pack(lyrics)
@@ -76,7 +76,7 @@ def columns_of(songs: Sequence[Written], languages: dict[str, int]) -> Columns:
         "lengths": np.diff(packed.offsets).astype(np.int32),
         "id_lengths": np.array(list(map(len, ids)), dtype=np.int32),
         "ids": np.frombuffer(b"".join(ids), dtype=np.uint8),
-        "sketches": sketch(np.stack([gist(song) for song in lyrics])),
+        **({"sketches": sketch(np.stack([song.gist() for song in lyrics]))} if sketched else {}),
         **{name: getattr(packed, name) for name in LINE_COLUMNS},
     }
 
@@ -88,23 +88,6 @@ def pack(songs: Sequence[EncodedLyrics]) -> PackedSongs:
         weights=np.concatenate([song.traits["weight"] for song in songs]),
         offsets=_offsets([len(song.traits) for song in songs]),
     )
-
-
-def gist(song: EncodedLyrics) -> Vectors:
-    """The weighted sum of the lines' meanings."""
-    meanings = song.vectors[:, :-SYLLABLE_DIMS].astype(np.float32)
-    return np.asarray((song.traits["scale"] * song.traits["weight"]) @ meanings)
-
-
-def work_name(song_id: str, work: str | None) -> str:
-    """A song with no `work` is a work of its own."""
-    return f"work {work}" if work else f"song {song_id}"
-
-
-def keys_of(names: Iterable[str]) -> Keys:
-    """64 bits, so that among 100 million songs a name has a twin once in 200 billion times."""
-    digests = (hashlib.blake2b(name.encode(), digest_size=8).digest() for name in names)
-    return np.frombuffer(b"".join(digests), dtype="<u8")
 
 
 def _offsets(lengths: NDArray[Any] | Sequence[int]) -> NDArray[np.int64]:

@@ -12,6 +12,7 @@ Floats = NDArray[np.float32]
 PRIOR_SONGS = 3  # A language with this few songs is judged half by the whole catalogue's scores.
 SONGS_SAMPLED = 1500  # Shared among the languages as the songs are, but for this floor:
 SONGS_PER_LANGUAGE = 200
+SAMPLE_SIZES = SONGS_SAMPLED, SONGS_PER_LANGUAGE
 
 
 class Fairness(NamedTuple):

@@ -34,29 +34,34 @@ class Reranker:
 
     def rerank(self, index: Index, query: EncodedLyrics, songs: Sequence[int]) -> list[Candidate]:
         """Best first. A song's score depends on that song and the query alone."""
+        weighed = self.weigh(query, [lyrics for _, lyrics in index.entries(songs)])
+        candidates = [
+            Candidate(position, int(index.works[position]), score, evidence)
+            for position, (score, evidence) in zip(songs, weighed, strict=True)
+        ]
+        return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.position))
+
+    def weigh(
+        self, query: EncodedLyrics, songs: Sequence[EncodedLyrics]
+    ) -> Iterator[tuple[float, Evidence]]:
+        """Each song's score, and what it rests on."""
         weights = np.array([self.weights[name] for name in FEATURES])
         ours = Lines.of([query])
-        candidates = []
-        lyrics = {at: entry[1] for at, entry in zip(songs, index.entries(songs), strict=True)}
-        for chunk in _chunks(lyrics, MOST_CELLS // len(query.traits)):
+        for chunk in _chunks(songs, MOST_CELLS // len(query.traits)):
             checkpoint()
-            theirs = Lines.of([lyrics[position] for position in chunk])
+            theirs = Lines.of(chunk)
             similar = Similarities.between(ours, theirs, self.rarity)
             gains = pairing_gains(ours, theirs, similar, self.rules)
             paths = align(gains, theirs.offsets, jump_costs(theirs, self.rules))
-            for position, evidence in zip(
-                chunk, gather_evidence(ours, theirs, similar, paths), strict=True
-            ):
-                score = float(evidence.features @ weights)
-                candidates.append(Candidate(position, int(index.works[position]), score, evidence))
-        return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.position))
+            for evidence in gather_evidence(ours, theirs, similar, paths):
+                yield float(evidence.features @ weights), evidence
 
 
-def _chunks(songs: Mapping[int, EncodedLyrics], most_lines: int) -> Iterator[list[int]]:
-    chunk: list[int] = []
+def _chunks(songs: Sequence[EncodedLyrics], most_lines: int) -> Iterator[list[EncodedLyrics]]:
+    chunk: list[EncodedLyrics] = []
     lines = 0
-    for position, lyrics in songs.items():
-        chunk.append(position)
+    for lyrics in songs:
+        chunk.append(lyrics)
         lines += len(lyrics.traits)
         if lines >= most_lines:
             yield chunk

@@ -27,9 +27,12 @@ class Scan:
         index, reference = self._index, self._reference
         scores = index.scores(query, reference.positions)
         fair = reference.fairness(scores)
-        if self._is_small:
+        if index.census:
+            positions = np.flatnonzero(allowed)
+            scores = index.scores(query, positions)
+        elif self._is_small:
             positions = reference.positions
-        elif exact:
+        elif exact or index.device == "cuda":  # There a full scan is faster than a shortlist.
             count = works * VERSIONS_PER_WORK
             return self._varied(
                 lambda among: index.best(query, count, *fair, among), allowed, works
@@ -46,6 +49,8 @@ class Scan:
 
     @cached_property
     def _reference(self) -> Reference:
+        if census := self._index.census:
+            return Reference(self._index, census.sample)
         return Reference.whole(self._index) if self._is_small else Reference.sampled(self._index)
 
     def _shortlist(self, query: EncodedLyrics, allowed: Mask, works: int) -> Positions:

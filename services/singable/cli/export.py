@@ -1,0 +1,71 @@
+"""The `export` command."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from singable.catalogue.records import LABELS, Song
+from singable.cli.options import Where, conditions, open_runtime
+from singable.cli.output import json_line
+from singable.cli.target import Target, targeted
+from singable.engine.moving import extras_beside, extras_of
+from singable.terminal import notice
+
+
+@targeted
+def export(
+    target: Target,
+    output: Annotated[Path | None, typer.Argument(help="A .jsonl file; else stdout.")] = None,
+    where: Where = None,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+) -> None:
+    """Write the catalogue as a JSONL manifest, which `add` reads back with nothing lost.
+
+    Statistics, calibrations and decisions go beside it, in OUTPUT.extras.
+    """
+    file = None if str(output) == "-" else output
+    if file and file.suffix.lower() != ".jsonl":
+        raise typer.BadParameter("the export is JSON Lines: name the file *.jsonl")
+    with target.open(exporting=True) as engine:
+        _write(file, map(_manifest_row, engine.songs(conditions(where))))
+    if file:
+        extras_beside(file).unlink(missing_ok=True)  # An earlier export's.
+    if not (where or target.gateway):
+        _write_extras(target, file)
+
+
+def _write_extras(target: Target, manifest: Path | None) -> None:
+    with closing(open_runtime(target.catalogue)) as runtime, closing(extras_of(runtime)) as rows:
+        if (first := next(rows, None)) is None:
+            return
+        if manifest:
+            _write(extras_beside(manifest), chain([first], rows))
+            notice(f"Keep {extras_beside(manifest)} beside it: `add` reads that too")
+        else:
+            notice("These are the songs alone: to move all of the catalogue, export to a file")
+
+
+def _write(file: Path | None, rows: Iterable[Mapping[str, Any]]) -> None:
+    lines = (json_line(row) + "\n" for row in rows)
+    if file is None:
+        sys.stdout.writelines(lines)
+        return
+    partial = file.with_name(f"{file.name}.partial")  # An older export survives a failure.
+    try:
+        with partial.open("w", encoding="utf-8", newline="\n") as opened:
+            opened.writelines(lines)
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _manifest_row(song: Song) -> dict[str, Any]:
+    row = {name: getattr(song, name) for name in ("id", *LABELS, "lyrics")}
+    if song.transcript:
+        row["transcripts"] = [song.transcript.to_json() | {"used": song.use_transcript}]
+    return {name: value for name, value in row.items() if value is not None} | dict(song.fields)

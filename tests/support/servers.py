@@ -1,0 +1,80 @@
+"""Real servers for tests, on loopback."""
+
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psycopg
+
+PASSWORD = "s3cret"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Postgres:
+    """`with Postgres() as server`, then `server.create_database()` for a URL."""
+
+    def __init__(self, *settings):
+        self.port = free_port()
+        self._settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", *settings]
+        self._names = (f"test_{number}" for number in itertools.count())
+        self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
+
+    def __enter__(self):
+        self._folder = Path(tempfile.mkdtemp(prefix="singable-postgres-"))
+        (self._folder / "password").write_text(PASSWORD)
+        if self._user:
+            for path in (self._folder, self._folder / "password"):
+                shutil.chown(path, self._user)
+        options = "-D data -U singable --pwfile=password -A scram-sha-256 -E UTF8 --no-sync"
+        locale = "--locale=C --locale-provider=icu --icu-locale=en"  # Sorts unlike SQLite.
+        assert self._run("initdb", *options.split(), *locale.split()).wait() == 0, self._log()
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.crash()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        settings = [f"--{setting}" for setting in self._settings]
+        self._process = self._run("postgres", "-D", "data", "-p", str(self.port), *settings)
+        while True:
+            assert self._process.poll() is None, self._log()
+            try:
+                return psycopg.connect(self.url("postgres")).close()
+            except psycopg.OperationalError:
+                time.sleep(0.05)
+
+    def crash(self):
+        """With no checkpoint, so the next start recovers from the log."""
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait()
+
+    def url(self, database):
+        return f"postgresql://singable:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def create_database(self):
+        name = next(self._names)
+        with psycopg.connect(self.url("postgres"), autocommit=True) as sql:
+            sql.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def _run(self, *command):
+        with (self._folder / "log").open("a") as log:
+            return subprocess.Popen(
+                command, cwd=self._folder, user=self._user, stdout=log, stderr=subprocess.STDOUT
+            )
+
+    def _log(self):
+        return (self._folder / "log").read_text()
