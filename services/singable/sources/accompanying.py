@@ -1,7 +1,6 @@
 """The lyrics that came with a recording without being named: beside it, or in its tags."""
 
 import logging
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from singable.lyrics import read_text
 from singable.lyrics.parsing import parse_lines
 from singable.sources.kinds import LYRIC_SUFFIXES, Kind, kind_of_found_file
 from singable.sources.model import ReadOptions, Source
+from singable.sources.s3 import is_s3
 from singable.sources.tags import tagged_lyrics
 
 log = logging.getLogger(__name__)
@@ -18,11 +18,13 @@ log = logging.getLogger(__name__)
 
 def accompanying_lyrics(source: Source, limits: Limits) -> str | None:
     """The first text with a sung line. Nobody asked for these, so a bad one is only a warning."""
-    if source.audio is None or not os.path.isfile(source.audio):  # noqa: PTH113
+    if source.audio is None or not _is_file(source.audio):
         return None
     options = ReadOptions(source.language, source.encoding, limits)
-    # A manifest's row or an upload has no file of its own for others to stand beside.
-    for path in (*(_lyric_files_beside(source.audio) if source.file else ()), source.audio):
+    # A manifest's row or an upload has no file of its own for others to stand beside, and on S3
+    # each look would be a request.
+    has_neighbours = source.file and not is_s3(source.audio)
+    for path in (*(_lyric_files_beside(source.audio) if has_neighbours else ()), source.audio):
         try:
             for text in _texts(path, path == source.audio, options):
                 if parse_lines(text, source.language, limits):
@@ -34,10 +36,17 @@ def accompanying_lyrics(source: Source, limits: Limits) -> str | None:
     return None
 
 
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:
+        return False
+
+
 def _lyric_files_beside(audio: Path) -> Iterator[Path]:
     for suffix in LYRIC_SUFFIXES:
         spellings = (audio.with_suffix(suffix), audio.with_suffix(suffix.upper()))
-        path = next(filter(os.path.isfile, spellings), None)
+        path = next(filter(_is_file, spellings), None)
         if path and kind_of_found_file(path) is Kind.LYRICS:
             yield path
 

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 HEAD_BYTES = 4096
+HIDDEN = (".", "~$", "__MACOSX")
 
 
 class Kind(Enum):
@@ -24,7 +25,7 @@ _AUDIO_SUFFIXES = _suffixes(
 )
 # Best first: of several lyric files beside a recording, a timed one is paired with it.
 LYRIC_SUFFIXES = _suffixes("lrc elrc ttml dfxp vtt srt ass ssa txt cho chopro chordpro crd xml")
-_MANIFEST_SUFFIXES = _suffixes("jsonl ndjson csv tsv")
+_MANIFEST_SUFFIXES = _suffixes("jsonl ndjson csv tsv parquet pq")
 _NOT_SONGS = re.compile(r"(?:read ?me|licen[cs]e|copying|changelog)(?:\.\w+)?", re.IGNORECASE)
 
 _AUDIO_MAGIC = re.compile(
@@ -73,12 +74,25 @@ def kind_of_found_file(path: Path) -> Kind | None:
     return kind if kind is Kind.AUDIO or suffix in LYRIC_SUFFIXES else None
 
 
+def kind_of_found_name(path: Path) -> Kind | None:
+    """For an object met under an S3 prefix, where a look at each would cost a download."""
+    suffix = path.suffix.lower()
+    if suffix in (*_AUDIO_SUFFIXES, *_MANIFEST_SUFFIXES):
+        return kind_of_named_file(path)
+    is_lyrics = suffix in LYRIC_SUFFIXES and suffix != ".xml"
+    return Kind.LYRICS if is_lyrics and not _NOT_SONGS.fullmatch(path.name) else None
+
+
 def kind_of_content(head: bytes) -> Kind:
     if _AUDIO_MAGIC.match(head):
         return Kind.AUDIO
-    if is_json(head) or _TABLE_HEADER.search(_ascii(head)):
+    if is_parquet(head) or is_json(head) or _TABLE_HEADER.search(_ascii(head)):
         return Kind.MANIFEST
     return Kind.LYRICS
+
+
+def is_parquet(head: bytes) -> bool:
+    return head.startswith(b"PAR1\x15")
 
 
 def is_json(head: bytes) -> bool:

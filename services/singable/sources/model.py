@@ -16,6 +16,7 @@ class Source:
     `lyrics` is the source text, not yet parsed. `file` is the loose file whose name gave the id
     (the lyric file of a pair), and is None for a manifest's row. `encoding` is what the user said
     of text that is still to be read: a recording's tags, or a lyric file beside it.
+    For what is on S3, `audio` and `file` are an `S3Path`.
     """
 
     id: str

@@ -1,31 +1,32 @@
-"""Paths, folders and standard input as a stream of songs."""
+"""Paths, folders, S3 URLs and standard input as a stream of songs."""
 
 import os
 import shutil
 import stat
 import sys
 import tempfile
-import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
 from singable.errors import EmptyInputError, InvalidInputError, SingableError
 from singable.limits import DEFAULT_LIMITS, Limits
-from singable.lyrics import decode_text, read_text
+from singable.lyrics import decode_text
 from singable.lyrics.charsets import check_encoding
 from singable.lyrics.decoding import check_size, typed_file_errors
+from singable.sources.buckets import read_s3
 from singable.sources.kinds import (
-    LYRIC_SUFFIXES,
+    HIDDEN,
     Kind,
     kind_of_content,
     kind_of_found_file,
     kind_of_named_file,
 )
+from singable.sources.loose import LooseFiles, id_of, read_manifest_file
 from singable.sources.manifests import read_manifest
 from singable.sources.model import Failure, ReadOptions, Source
-from singable.sources.rows import failure, given_language, printable
+from singable.sources.rows import failure, given_language
+from singable.sources.s3 import is_s3
 
 STDIN = "-"
 
@@ -48,12 +49,14 @@ def read_sources(
 def _read_named(names: list[str], options: ReadOptions) -> Iterator[Source | Failure]:
     files = [Path(name) for name in names if name != STDIN and os.path.isfile(name)]  # noqa: PTH113
     kinds = {path: kind_of_named_file(path) for path in files}
-    songs = _LooseFiles(kinds)
+    songs = LooseFiles(kinds)
     for name in names:
         path = Path(name)
         try:
             if name == STDIN:
                 yield from _read_stream(sys.stdin.buffer, "stdin", STDIN, options)
+            elif is_s3(name):
+                yield from read_s3(name, options)
             elif path in kinds:
                 yield from songs.read(path, options)
             else:
@@ -71,7 +74,7 @@ def _read_folder_or_pipe(name: str, options: ReadOptions) -> Iterator[Source | F
             yield from _read_folder(path, options)
         else:
             with path.open("rb") as pipe:
-                yield from _read_stream(pipe, name, _id_of(path), options)
+                yield from _read_stream(pipe, name, id_of(path), options)
 
 
 def _read_stream(
@@ -102,7 +105,7 @@ def _read_folder(folder: Path, options: ReadOptions) -> Iterator[Source | Failur
     if Kind.AUDIO in kinds.values():
         for path in _audio_in_manifests(kinds, options):
             del kinds[path]
-    songs = _LooseFiles(kinds)
+    songs = LooseFiles(kinds)
     for entry in found:
         if isinstance(entry, Failure):
             yield entry
@@ -120,7 +123,7 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path | Failure]:
     try:
         with typed_file_errors(folder):
             for path in sorted(folder.iterdir()):
-                if path.name.startswith((".", "~$", "__MACOSX")):
+                if path.name.startswith(HIDDEN):
                     continue
                 if path.is_dir():
                     yield from _walk(path, visited)
@@ -135,85 +138,8 @@ def _audio_in_manifests(kinds: dict[Path, Kind], options: ReadOptions) -> list[P
         os.path.realpath(row.audio)
         for path, kind in kinds.items()
         if kind is Kind.MANIFEST
-        for row in _read_manifest_file(path, options)
-        if isinstance(row, Source) and row.audio
+        for row in read_manifest_file(path, options)
+        if isinstance(row, Source) and isinstance(row.audio, Path)
     }
     audio = (path for path, kind in kinds.items() if kind is Kind.AUDIO)
     return [path for path in audio if named and os.path.realpath(path) in named]
-
-
-def _read_manifest_file(path: Path, options: ReadOptions) -> Iterator[Source | Failure]:
-    try:
-        with typed_file_errors(path), path.open("rb") as file:
-            yield from read_manifest(file, str(path), _absolute(path).parent, options)
-    except SingableError as error:
-        yield failure(str(path), error)
-
-
-class _LooseFiles:
-    """Files of known kinds, in which a recording and the lyric file beside it are one song."""
-
-    def __init__(self, kinds: dict[Path, Kind]) -> None:
-        self._kinds = kinds
-        self._partners: dict[Path, Path] = {}
-        self._given_with_partner: set[Path] = set()
-        namesakes = defaultdict(list)
-        for path in kinds:
-            namesakes[_absolute(path).parent, _id_of(path)].append(path)
-        for paths in namesakes.values():
-            audio = [path for path in paths if kinds[path] is Kind.AUDIO]
-            lyrics = [path for path in paths if kinds[path] is Kind.LYRICS]
-            if audio and lyrics:
-                best = min(lyrics, key=_lyric_rank)
-                self._partners |= {audio[0]: best, best: audio[0]}
-
-    def read(self, path: Path, options: ReadOptions) -> Iterator[Source | Failure]:
-        if self._kinds[path] is Kind.MANIFEST:
-            yield from _read_manifest_file(path, options)
-        elif path not in self._given_with_partner:
-            files = {self._kinds[path]: path}
-            if partner := self._partners.get(path):
-                files[self._kinds[partner]] = partner
-                self._given_with_partner.add(partner)
-            yield from _read_song(files.get(Kind.LYRICS), files.get(Kind.AUDIO), options)
-
-
-def _read_song(
-    lyric_file: Path | None, audio: Path | None, options: ReadOptions
-) -> Iterator[Source | Failure]:
-    """A lyric file that cannot be read is reported, and its recording is still given."""
-    text = None
-    if lyric_file:
-        try:
-            text = read_text(
-                lyric_file,
-                encoding=options.encoding,
-                language=options.language,
-                limits=options.limits,
-            )
-        except SingableError as error:
-            yield failure(str(lyric_file), error)
-    if file := (lyric_file if text else audio):
-        yield Source(
-            _id_of(file),
-            lyrics=text,
-            audio=audio and _absolute(audio),
-            language=options.language,
-            file=_absolute(file),
-            encoding=options.encoding,
-        )
-
-
-def _lyric_rank(path: Path) -> int:
-    suffix = path.suffix.lower()
-    return LYRIC_SUFFIXES.index(suffix) if suffix in LYRIC_SUFFIXES else len(LYRIC_SUFFIXES)
-
-
-def _id_of(path: Path) -> str:
-    name = path.name if " " in path.suffix else path.stem  # "Mr. Blue" has no extension.
-    return unicodedata.normalize("NFC", printable(name))
-
-
-def _absolute(path: Path) -> Path:
-    """The same path however it was spelled, but a linked file keeps its own name."""
-    return path.absolute().parent.resolve() / path.name

@@ -13,6 +13,7 @@ from singable.lyrics.decoding import check_size
 from singable.lyrics.garbling import refuse_lost_letters
 from singable.sources.kinds import LYRIC_SUFFIXES
 from singable.sources.model import Failure, ReadOptions, Source
+from singable.sources.s3 import is_s3, path_of
 
 _COLUMNS = ("id", "lyrics", "audio", "title", "artist", "work", "language", "transcripts")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -131,7 +132,11 @@ def _audio(value: str | None, folder: Path) -> Path | None:
     """The path need not exist: a row with lyrics can be added without its recording."""
     if value is None:
         return None
+    if is_s3(value):
+        return path_of(value)
     portable = value.replace("\\", "/")
+    if is_s3(folder):
+        return Path(portable) if portable.startswith("/") else folder / portable
     # macOS decomposes accents in file names, and copies to other systems keep them so.
     spellings = [folder / name for name in (portable, unicodedata.normalize("NFD", portable))]
     return next(filter(os.path.exists, spellings), spellings[0])
