@@ -2,7 +2,7 @@
 
 from singable.lyrics.assemble import assemble
 from singable.lyrics.decoding import decode_text, read_text
-from singable.lyrics.language import normalise_language
+from singable.lyrics.language_codes import normalise_language
 from singable.lyrics.model import UNDETERMINED, Line, Lyrics, RawLine
 from singable.lyrics.parsing import parse_lyrics
 from singable.lyrics.syllables import count_syllables

@@ -8,18 +8,20 @@ from collections import Counter
 from collections.abc import Iterable, Set
 
 from singable.lyrics.language import (
-    ROMANISED_JAPANESE,
-    ROMANISED_KOREAN,
-    WIDELY_SUNG,
     count_markers,
     detect_language,
     language_of_script,
     language_scores,
     main_script,
-    normalise_language,
     reads_as_english,
     romanised_language,
     words_of,
+)
+from singable.lyrics.language_codes import (
+    ROMANISED_JAPANESE,
+    ROMANISED_KOREAN,
+    WIDELY_SUNG,
+    normalise_language,
 )
 from singable.lyrics.model import UNDETERMINED, Line, Lyrics, RawLine
 from singable.lyrics.syllables import count_syllables

@@ -9,7 +9,7 @@ from typing import IO
 
 from singable.errors import InvalidInputError, UnreadableInputError
 from singable.lyrics.code_pages import find_code_page
-from singable.lyrics.language import normalise_language
+from singable.lyrics.language_codes import normalise_language
 
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
 _MARKS = {

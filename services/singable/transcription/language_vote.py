@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
-from singable.lyrics.language import WIDELY_SUNG
+from singable.lyrics.language_codes import WIDELY_SUNG
 from singable.transcription.whisper import FRAME_SECONDS, Encoding
 from singable.transcription.words import Word, distinct_words
 
