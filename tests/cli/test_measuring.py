@@ -38,6 +38,21 @@ def test_a_catalogue_against_itself_has_no_self_matches(singable, examples):
     assert (figures["absent"], figures["absent_match"], figures["map"]) == (6, 0, None)
 
 
+def test_the_papers_protocol_searches_a_catalogue_only_if_it_is_named(
+    singable, examples, catalogue, tmp_path, works
+):
+    rows = [
+        {"id": file, "work": works["paper-boats"], "lyrics": (examples / file).read_text("utf-8")}
+        for file in ("paper-boats.ko.txt", "paper-boats.es.txt")
+    ]
+    command = "evaluate", "covers", manifest(tmp_path / "set.jsonl", rows), "--paper", "--json"
+    [alone] = singable(*command).rows
+    [among] = singable(*command, "--catalogue", catalogue).rows
+    assert (alone["songs"], alone["map"]) == (2, 1)
+    assert (among["songs"], among["queries"], among["top1"]) == (8, 2, 1)
+    assert singable(*command, "--score", "singable").status == 2
+
+
 def test_evaluate_lines(singable, examples, songs, tmp_path):
     spanish = (examples / "paper-boats.es.txt").read_text("utf-8").splitlines()
     rows = [

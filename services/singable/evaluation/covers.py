@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from singable.evaluation.metrics import average_precision, calibration_error
+from singable.evaluation.metrics import calibration_error, rounded_mean, summarise_ranks
 from singable.evaluation.queries import LabelledQuery
 from singable.matching import Score, Searcher, SearchOptions
 from singable.matching.results import Verdict
@@ -48,16 +48,12 @@ def summarise(answers: Sequence[Answer]) -> dict[str, float | int | None]:
     return {
         "queries": len(answers),
         "absent": len(absent),
-        "map": _mean([average_precision(one.ranks) for one in present]),
-        "mr1": _mean([one.ranks[0] for one in present]),
-        "top1": _mean([one.right for one in present]),
-        "right_match": _mean([one.right and one.verdict is Verdict.MATCH for one in present]),
-        "match_precision": _mean([one.right for one in matched]),
-        "absent_match": _mean([one.verdict is Verdict.MATCH for one in absent]),
-        "absent_review": _mean([one.verdict is Verdict.REVIEW for one in absent]),
+        **summarise_ranks([one.ranks for one in present]),
+        "right_match": rounded_mean(
+            [one.right and one.verdict is Verdict.MATCH for one in present]
+        ),
+        "match_precision": rounded_mean([one.right for one in matched]),
+        "absent_match": rounded_mean([one.verdict is Verdict.MATCH for one in absent]),
+        "absent_review": rounded_mean([one.verdict is Verdict.REVIEW for one in absent]),
         "calibration_error": error and round(error, 4),
     }
-
-
-def _mean(values: Sequence[float]) -> float | None:
-    return round(float(np.mean(values)), 4) if values else None

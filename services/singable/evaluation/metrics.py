@@ -6,9 +6,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 
+def ranks_of(right: NDArray[np.bool_], scores: NDArray[np.floating]) -> NDArray[np.intp]:
+    """The places of the right answers, from 1. They lose every tie, so order earns nothing."""
+    return np.flatnonzero(right[np.lexsort((right, -scores))]) + 1
+
+
 def average_precision(ranks: NDArray[np.integer]) -> float:
     """`ranks` are the places of all the right answers, from 1, in rising order."""
     return float(np.mean(np.arange(1, len(ranks) + 1) / ranks))
+
+
+def summarise_ranks(ranks: Sequence[NDArray[np.intp]]) -> dict[str, float | None]:
+    return {
+        "map": rounded_mean([average_precision(one) for one in ranks]),
+        "mr1": rounded_mean([one[0] for one in ranks]),
+        "top1": rounded_mean([one[0] == 1 for one in ranks]),
+    }
+
+
+def rounded_mean(values: Sequence[float]) -> float | None:
+    return round(float(np.mean(values)), 4) if values else None
 
 
 def calibration_error(confidences: Sequence[float], right: Sequence[bool], bins: int = 10) -> float:

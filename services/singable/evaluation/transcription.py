@@ -3,20 +3,16 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from singable.catalogue import Catalogue
 from singable.engine.listening import listen
 from singable.engine.runtime import Runtime
-from singable.errors import (
-    FATAL_ERRORS,
-    InvalidInputError,
-    ModelUnavailableError,
-    NoCatalogueError,
-    SingableError,
-)
+from singable.errors import InvalidInputError, ModelUnavailableError, NoCatalogueError
+from singable.evaluation.rows import map_rows
 from singable.lyrics import parse_lyrics
-from singable.sources import Failure, Source, read_sources
+from singable.sources import Failure, Source
 
 _EDITS = ("substitutions", "deletions", "insertions")
 _LINE_FIGURES = {"line_precision": "P_line", "line_recall": "R_line", "line_f1": "F1_line"}
@@ -39,19 +35,8 @@ def hear_labelled(
         catalogue = runtime.catalogue()
     except NoCatalogueError:
         catalogue = None
-    sources = list(read_sources([manifest], limits=runtime.settings.limits))
-    with runtime.progress.task(f"Transcribing {manifest}", len(sources)) as report:
-        for done, source in enumerate(sources):
-            report(done)
-            if isinstance(source, Failure):
-                on_failure(source)
-                continue
-            try:
-                yield _hear(runtime, source, detect_language, catalogue)
-            except FATAL_ERRORS:
-                raise
-            except SingableError as error:
-                on_failure(Failure(source.id, error))
+    hear = partial(_hear, runtime, detect_language=detect_language, catalogue=catalogue)
+    return map_rows(runtime, "Transcribing", [manifest], hear, on_failure)
 
 
 def summarise_hearings(hearings: Sequence[Hearing]) -> dict[str, float | None]:

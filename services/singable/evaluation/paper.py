@@ -1,0 +1,87 @@
+"""The paper's protocol: every song against all the others, ranked by the plain score."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from singable.catalogue import Catalogue, Song
+from singable.engine.runtime import Runtime
+from singable.engine.searching import LoadedCatalogue
+from singable.engine.words import Use, query_lyrics
+from singable.errors import InvalidInputError
+from singable.evaluation.metrics import ranks_of, summarise_ranks
+from singable.evaluation.rows import map_rows
+from singable.index import Index
+from singable.index.records import Entry
+from singable.matching.paper import PaperScores
+from singable.matching.search import has_lyrics
+from singable.sources import Failure, Source
+
+
+class PaperProtocol:
+    """`catalogue`, a manifest or the runtime's own, adds its other songs to the candidates."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        catalogue: str | None,
+        use: Use | None,
+        on_failure: Callable[[Failure], None],
+    ) -> None:
+        self._transcripts: Catalogue | None = None
+        self._runtime, self._use, self._on_failure = runtime, use, on_failure
+        if catalogue and not Path(catalogue).is_file():
+            loaded = LoadedCatalogue.load(runtime)
+            index = loaded.searcher.index
+            self._encoder, self._transcripts = loaded.encoder, runtime.catalogue()
+            self._others = index.entries(np.flatnonzero(index.alive))
+        else:
+            self._encoder = runtime.encoder()
+            self._others = self._read(catalogue, labelled=False) if catalogue else []
+
+    def evaluate(self, manifest: str) -> dict[str, float | None]:
+        queries = self._read(manifest, labelled=True)
+        ids = {song.id for song, _ in queries}
+        songs = queries + [entry for entry in self._others if entry[0].id not in ids]
+        ranks = list(self._ranks(songs, len(queries)))
+        return {
+            "songs": len(songs),
+            "queries": len(queries),
+            "absent": len(queries) - len(ranks),
+            "no_lyrics": sum(not has_lyrics(lyrics) for _, lyrics in queries),
+            **summarise_ranks(ranks),
+        }
+
+    def _read(self, manifest: str, *, labelled: bool) -> list[Entry]:
+        seen: set[str] = set()
+
+        def read(source: Source) -> Entry:
+            if labelled and not source.work:
+                raise InvalidInputError(f"{source.id} has no `work`, so its answer is unknown")
+            if source.id in seen:
+                raise InvalidInputError(f"{source.id} is listed twice, and would match itself")
+            lyrics = query_lyrics(self._runtime, source, self._use, self._transcripts)
+            seen.add(source.id)
+            return Song(source.id, work=source.work), self._encoder.encode([lyrics])[0]
+
+        return list(map_rows(self._runtime, "Reading", [manifest], read, self._on_failure))
+
+    def _ranks(self, songs: Sequence[Entry], queries: int) -> Iterator[NDArray[np.intp]]:
+        """Of each query that has another version. Whatever has no lyrics scores below all else."""
+        worded = np.array([has_lyrics(lyrics) for _, lyrics in songs], dtype=bool)
+        works = np.array([song.work or "" for song, _ in songs])
+        threads = self._runtime.settings.threads
+        if worded.any():
+            index = Index.of([songs[at] for at in np.flatnonzero(worded)], threads)
+            paper = PaperScores(index, self._encoder.statistics, threads)
+        with self._runtime.progress.task("Ranking", queries) as report:
+            for at, (song, lyrics) in enumerate(songs[:queries]):
+                report(at)
+                right = np.delete(works == song.work, at)
+                if right.any():
+                    scores = np.full(len(songs), -np.inf)
+                    if worded[at]:
+                        scores[worded] = paper.of(lyrics)
+                    yield ranks_of(right, np.delete(scores, at))
