@@ -10,8 +10,10 @@ from singable_client.blocking import Client
 from singable_client.connection import Tls
 from singable_client.errors import RequestError
 from singable_client.values import (
+    Annotation,
     Comparison,
     Embedding,
+    Explanation,
     Failure,
     Identification,
     Info,
@@ -25,10 +27,12 @@ from singable_client.values import (
 )
 
 __all__ = [
+    "Annotation",
     "AsyncClient",
     "Client",
     "Comparison",
     "Embedding",
+    "Explanation",
     "Failure",
     "Identification",
     "Info",

@@ -49,8 +49,10 @@ class AsyncClient(Connection):
         query = lyrics, audio, song_id, transcript
         return await self._send(calls.identify(*query, name, language, use, options))
 
-    async def compare(self, a: Song, b: Song, *, use: Use | None = None) -> values.Comparison:
-        return await self._send(calls.compare(a, b, use))
+    async def compare(
+        self, a: Song, b: Song, *, use: Use | None = None, report: bool = False
+    ) -> values.Comparison:
+        return await self._send(calls.compare(a, b, use, report))
 
     async def transcribe(self, audio: Audio, *, language: str | None = None) -> values.Lyrics:
         return await self._send(calls.transcribe(audio, language))
@@ -62,6 +64,16 @@ class AsyncClient(Connection):
 
     async def segment_lines(self, text: str, *, language: str | None = None) -> values.Lyrics:
         return await self._send(calls.segment_lines(text, language))
+
+    async def annotate(
+        self,
+        song: str | Song | None = None,
+        *,
+        song_id: str | None = None,
+        lines: Sequence[int] = (),
+        use: Use | None = None,
+    ) -> values.Annotation:
+        return await self._send(calls.annotate(song, song_id, lines, use))
 
     async def upsert(self, song: Song, **options: Unpack[UpsertOptions]) -> values.Upserted:
         return only_result([result async for result in self.upsert_many([song], **options)])

@@ -45,8 +45,10 @@ class Client(Connection):
         query = lyrics, audio, song_id, transcript
         return self._send(calls.identify(*query, name, language, use, options))
 
-    def compare(self, a: Song, b: Song, *, use: Use | None = None) -> values.Comparison:
-        return self._send(calls.compare(a, b, use))
+    def compare(
+        self, a: Song, b: Song, *, use: Use | None = None, report: bool = False
+    ) -> values.Comparison:
+        return self._send(calls.compare(a, b, use, report))
 
     def transcribe(self, audio: Audio, *, language: str | None = None) -> values.Lyrics:
         return self._send(calls.transcribe(audio, language))
@@ -56,6 +58,17 @@ class Client(Connection):
 
     def segment_lines(self, text: str, *, language: str | None = None) -> values.Lyrics:
         return self._send(calls.segment_lines(text, language))
+
+    def annotate(
+        self,
+        song: str | Song | None = None,
+        *,
+        song_id: str | None = None,
+        lines: Sequence[int] = (),
+        use: Use | None = None,
+    ) -> values.Annotation:
+        """Explain a line, a song or a stored song; or only the `lines` of these numbers."""
+        return self._send(calls.annotate(song, song_id, lines, use))
 
     def upsert(self, song: Song, **options: Unpack[UpsertOptions]) -> values.Upserted:
         return only_result(list(self.upsert_many([song], **options)))

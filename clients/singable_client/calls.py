@@ -52,12 +52,14 @@ def identify(
     return Call("Identify", pb.IdentifyRequest(use=_enum("USE", use), **shared))
 
 
-def compare(a: Song, b: Song, use: Use | None) -> Call[values.Comparison]:
+def compare(a: Song, b: Song, use: Use | None, report: bool = False) -> Call[values.Comparison]:
     (first, ours), (second, theirs) = song_message(a), song_message(b)
     if uploads := ours + theirs:
-        request = pb.CompareAudioRequest(a=first, b=second, use=_enum("USE", use))
+        request = pb.CompareAudioRequest(a=first, b=second, use=_enum("USE", use), report=report)
         return Call("CompareAudio", request, uploads=uploads)
-    return Call("Compare", pb.CompareRequest(a=first, b=second, use=_enum("USE", use)))
+    return Call(
+        "Compare", pb.CompareRequest(a=first, b=second, use=_enum("USE", use), report=report)
+    )
 
 
 def transcribe(audio: Audio, language: str | None) -> Call[values.Lyrics]:
@@ -75,6 +77,19 @@ def embed_lines(lines: Sequence[str], language: str | None) -> Call[values.Embed
 
 def segment_lines(text: str, language: str | None) -> Call[values.Lyrics]:
     return Call("SegmentLines", pb.SegmentLinesRequest(text=text, language=language or ""))
+
+
+def annotate(
+    song: str | Song | None, song_id: str | None, lines: Sequence[int], use: Use | None
+) -> Call[values.Annotation]:
+    if (song is None) == (song_id is None):
+        raise ValueError("give one of song and song_id")
+    song = Song("", song) if isinstance(song, str) else song
+    if song and song.audio is not None:
+        raise ValueError("transcribe a recording first, and annotate its lines")
+    given = song_message(song)[0] if song else None
+    subject: dict[str, Any] = {"song": given, "song_id": song_id}
+    return Call("Annotate", pb.AnnotateRequest(lines=lines, use=_enum("USE", use), **subject))
 
 
 def get(song_id: str, use: Use | None) -> Call[values.StoredSong]:

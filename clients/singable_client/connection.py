@@ -23,6 +23,8 @@ CHANNEL_OPTIONS = (
     # The default grows to two minutes, long after a gateway is back.
     ("grpc.initial_reconnect_backoff_ms", 200),
     ("grpc.max_reconnect_backoff_ms", 2_000),
+    # At the default of 30 s, a client can miss every new address of a rolling update.
+    ("grpc.dns_min_time_between_resolutions_ms", 1_000),
 )
 # grpc.health.v1, spelled out to spare a dependency: an empty request, and `status: SERVING`.
 HEALTH_CHECK = "/grpc.health.v1.Health/Check"

@@ -1,7 +1,6 @@
 """A recording of the caller's, as chunks that can be sent again on another try."""
 
 import io
-import os
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,7 +21,7 @@ class Upload:
         if isinstance(audio, bytes):
             self.recording = pb.Recording(size=len(audio))
         else:
-            name = os.fspath(audio).encode(errors="replace").decode()
+            name = str(audio).encode(errors="replace").decode()
             self.recording = pb.Recording(name=name, size=_size(Path(audio), name))
 
     def chunks(self) -> Iterator[bytes]:

@@ -164,6 +164,25 @@ class Comparison(Traced):
     reason: str
     paper_score: float | None
     match: Match | None
+    report: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    number: int
+    line: str | None
+    origin: Literal["retrieved", "generated", "declined"]
+    text: str | None
+    reason: str | None
+    annotator: str | None
+    retrieved_from: str | None
+    retrieved_song: str | None
+    similarity: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation(Traced):
+    explanations: tuple[Explanation, ...]
 
 
 @dataclass(frozen=True, slots=True)

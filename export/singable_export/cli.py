@@ -9,21 +9,27 @@ from typing import Annotated
 
 import typer
 
+from singable.annotation.loading import instruction_setup
 from singable.engine.runtime import Runtime
-from singable.errors import SingableError
+from singable.errors import InvalidInputError, SingableError
 from singable.models.cache import ModelCache
 from singable.models.profiles import SCORING_PART, STATISTICS_PART, choose_profile
+from singable.models.triton_layout import GENERATOR_MODEL
 from singable.settings import load_settings
 from singable.sources.pairs import read_pairs
 from singable.terminal import notice, prepare_terminal, progress
+from singable_export.annotation import cli as annotator_commands
 from singable_export.fitting import fit_scoring, statistics_of
 from singable_export.hub import fetch
 from singable_export.quiet import quieten_libraries
 from singable_export.segmenter import cli as segmenter_commands
+from singable_export.serving import cli as serving_commands
 from singable_export.serving.targets import Target
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(segmenter_commands.app)
+app.add_typer(serving_commands.app)
+app.add_typer(annotator_commands.app)
 
 Output = Annotated[Path, typer.Option(help="The folder to write.")]
 ProfileName = Annotated[str, typer.Option("--profile", help="default or large.")]
@@ -71,6 +77,9 @@ def triton(
     ] = None,
     backbone: Backbone = None,
     trained_parts: Parts = None,
+    generator: Annotated[
+        bool, typer.Option("--generator", help="Add the instruction model that explains lines.")
+    ] = False,
 ) -> None:
     """Build a repository for Triton from the models in the cache, building those if need be."""
     from singable_export.serving.repository import build_triton_repository
@@ -78,8 +87,13 @@ def triton(
     # Unlike the other commands it reads the settings, so that it agrees with the gateway.
     settings = load_settings(profile=profile_name, backbone=backbone, trained_parts=trained_parts)
     profile = choose_profile(settings.profile, settings.backbone, parts=settings.trained_parts)
-    served = build_triton_repository(ModelCache(settings.cache, profile), target, output, progress)
-    notice(f"Wrote {' and '.join(served.ensembles)} to {output} (recipe {served.recipe.name})")
+    setup = instruction_setup(settings.annotator) if generator else None
+    if generator and not setup:
+        raise InvalidInputError(f"{settings.annotator} has no generator: it runs in the gateway")
+    cache = ModelCache(settings.cache, profile)
+    served = build_triton_repository(cache, target, output, progress, setup)
+    names = [*served.ensembles, GENERATOR_MODEL] if setup else served.ensembles
+    notice(f"Wrote {' and '.join(names)} to {output} (recipe {served.recipe.name})")
 
 
 @app.command()

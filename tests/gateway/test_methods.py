@@ -34,7 +34,7 @@ def test_the_messages_hold_all_that_the_engine_answers():
         results.Comparison,
     ):
         message = getattr(pb, kind.__name__).DESCRIPTOR
-        assert {field.name for field in fields(kind)} == set(message.fields_by_name)
+        assert {field.name for field in fields(kind)} == set(message.fields_by_name) - {"report"}
     assert {f"VERDICT_{one.name}" for one in results.Verdict} < set(pb.Verdict.keys())
     assert {f"RELATION_{one.name}" for one in results.Relation} < set(pb.Relation.keys())
 

@@ -132,6 +132,29 @@ RELATION_EXCERPT: Relation.ValueType  # 3
 RELATION_SHARED_PASSAGE: Relation.ValueType  # 4
 Global___Relation: _TypeAlias = Relation  # noqa: Y015
 
+class _Origin:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _OriginEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Origin.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ORIGIN_UNSPECIFIED: _Origin.ValueType  # 0
+    ORIGIN_RETRIEVED: _Origin.ValueType  # 1
+    """The annotation of a similar line, from the gateway's own annotated lines."""
+    ORIGIN_GENERATED: _Origin.ValueType  # 2
+    """Written by a model, which may be wrong."""
+    ORIGIN_DECLINED: _Origin.ValueType  # 3
+
+class Origin(_Origin, metaclass=_OriginEnumTypeWrapper): ...
+
+ORIGIN_UNSPECIFIED: Origin.ValueType  # 0
+ORIGIN_RETRIEVED: Origin.ValueType  # 1
+"""The annotation of a similar line, from the gateway's own annotated lines."""
+ORIGIN_GENERATED: Origin.ValueType  # 2
+"""Written by a model, which may be wrong."""
+ORIGIN_DECLINED: Origin.ValueType  # 3
+Global___Origin: _TypeAlias = Origin  # noqa: Y015
+
 @_typing.final
 class IdentifyRequest(_message.Message):
     """---- Requests and replies ----"""
@@ -271,7 +294,10 @@ class CompareRequest(_message.Message):
     A_FIELD_NUMBER: _builtins.int
     B_FIELD_NUMBER: _builtins.int
     USE_FIELD_NUMBER: _builtins.int
+    REPORT_FIELD_NUMBER: _builtins.int
     use: Global___Use.ValueType
+    report: _builtins.bool
+    """Also return `Comparison.report`."""
     @_builtins.property
     def a(self) -> Global___Song: ...
     @_builtins.property
@@ -282,10 +308,11 @@ class CompareRequest(_message.Message):
         a: Global___Song | None = ...,
         b: Global___Song | None = ...,
         use: Global___Use.ValueType = ...,
+        report: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["a", b"a", "b", b"b"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["a", b"a", "b", b"b", "use", b"use"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["a", b"a", "b", b"b", "report", b"report", "use", b"use"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -325,8 +352,11 @@ class CompareAudioRequest(_message.Message):
     A_FIELD_NUMBER: _builtins.int
     B_FIELD_NUMBER: _builtins.int
     USE_FIELD_NUMBER: _builtins.int
+    REPORT_FIELD_NUMBER: _builtins.int
     chunk: _builtins.bytes
     use: Global___Use.ValueType
+    report: _builtins.bool
+    """Also return `Comparison.report`."""
     @_builtins.property
     def a(self) -> Global___Song: ...
     @_builtins.property
@@ -338,10 +368,11 @@ class CompareAudioRequest(_message.Message):
         a: Global___Song | None = ...,
         b: Global___Song | None = ...,
         use: Global___Use.ValueType = ...,
+        report: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["a", b"a", "b", b"b"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["a", b"a", "b", b"b", "chunk", b"chunk", "use", b"use"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["a", b"a", "b", b"b", "chunk", b"chunk", "report", b"report", "use", b"use"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -525,6 +556,67 @@ class SegmentLinesResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SegmentLinesResponse: _TypeAlias = SegmentLinesResponse  # noqa: Y015
+
+@_typing.final
+class AnnotateRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SONG_FIELD_NUMBER: _builtins.int
+    SONG_ID_FIELD_NUMBER: _builtins.int
+    LINES_FIELD_NUMBER: _builtins.int
+    USE_FIELD_NUMBER: _builtins.int
+    song_id: _builtins.str
+    """A stored song."""
+    use: Global___Use.ValueType
+    @_builtins.property
+    def song(self) -> Global___Song:
+        """With `lyrics`, which may be one line, or `transcripts`. A title and an artist are context."""
+
+    @_builtins.property
+    def lines(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Which lines, counted from 1. All of them if empty."""
+
+    def __init__(
+        self,
+        *,
+        song: Global___Song | None = ...,
+        song_id: _builtins.str = ...,
+        lines: _abc.Iterable[_builtins.int] | None = ...,
+        use: Global___Use.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["song", b"song", "song_id", b"song_id", "subject", b"subject"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lines", b"lines", "song", b"song", "song_id", b"song_id", "subject", b"subject", "use", b"use"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_subject: _TypeAlias = _typing.Literal["song", "song_id"]  # noqa: Y015
+    _WhichOneofArgType_subject: _TypeAlias = _typing.Literal["subject", b"subject"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_subject) -> _WhichOneofReturnType_subject | None: ...
+
+Global___AnnotateRequest: _TypeAlias = AnnotateRequest  # noqa: Y015
+
+@_typing.final
+class AnnotateResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ANNOTATION_FIELD_NUMBER: _builtins.int
+    TRACE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def annotation(self) -> Global___Annotation: ...
+    @_builtins.property
+    def trace(self) -> Global___Trace: ...
+    def __init__(
+        self,
+        *,
+        annotation: Global___Annotation | None = ...,
+        trace: Global___Trace | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["annotation", b"annotation", "trace", b"trace"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["annotation", b"annotation", "trace", b"trace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AnnotateResponse: _TypeAlias = AnnotateResponse  # noqa: Y015
 
 @_typing.final
 class UpsertSongRequest(_message.Message):
@@ -1367,6 +1459,7 @@ class Comparison(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     PAPER_SCORE_FIELD_NUMBER: _builtins.int
     MATCH_FIELD_NUMBER: _builtins.int
+    REPORT_FIELD_NUMBER: _builtins.int
     a: _builtins.str
     """The two ids."""
     b: _builtins.str
@@ -1374,6 +1467,8 @@ class Comparison(_message.Message):
     reason: _builtins.str
     paper_score: _builtins.float
     """These two are unset if either song has no lyrics."""
+    report: _builtins.str
+    """If asked for: what `singable compare --json` adds to the fields above, as one JSON object."""
     @_builtins.property
     def match(self) -> Global___Match:
         """`b` as a match for `a`."""
@@ -1387,14 +1482,20 @@ class Comparison(_message.Message):
         reason: _builtins.str = ...,
         paper_score: _builtins.float | None = ...,
         match: Global___Match | None = ...,
+        report: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_paper_score", b"_paper_score", "match", b"match", "paper_score", b"paper_score"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_paper_score", b"_paper_score", "_report", b"_report", "match", b"match", "paper_score", b"paper_score", "report", b"report"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_paper_score", b"_paper_score", "a", b"a", "b", b"b", "match", b"match", "paper_score", b"paper_score", "reason", b"reason", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_paper_score", b"_paper_score", "_report", b"_report", "a", b"a", "b", b"b", "match", b"match", "paper_score", b"paper_score", "reason", b"reason", "report", b"report", "verdict", b"verdict"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__paper_score: _TypeAlias = _typing.Literal["paper_score"]  # noqa: Y015
     _WhichOneofArgType__paper_score: _TypeAlias = _typing.Literal["_paper_score", b"_paper_score"]  # noqa: Y015
+    _WhichOneofReturnType__report: _TypeAlias = _typing.Literal["report"]  # noqa: Y015
+    _WhichOneofArgType__report: _TypeAlias = _typing.Literal["_report", b"_report"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__paper_score) -> _WhichOneofReturnType__paper_score | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__report) -> _WhichOneofReturnType__report | None: ...
 
 Global___Comparison: _TypeAlias = Comparison  # noqa: Y015
 
@@ -1596,6 +1697,107 @@ class Passage(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__text) -> _WhichOneofReturnType__text | None: ...
 
 Global___Passage: _TypeAlias = Passage  # noqa: Y015
+
+@_typing.final
+class Annotation(_message.Message):
+    """---- Explanations ----"""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EXPLANATIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def explanations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Explanation]:
+        """One for each line that was asked for."""
+
+    def __init__(
+        self,
+        *,
+        explanations: _abc.Iterable[Global___Explanation] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["explanations", b"explanations"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Annotation: _TypeAlias = Annotation  # noqa: Y015
+
+@_typing.final
+class Explanation(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    ANNOTATOR_FIELD_NUMBER: _builtins.int
+    RETRIEVED_FROM_FIELD_NUMBER: _builtins.int
+    RETRIEVED_SONG_FIELD_NUMBER: _builtins.int
+    SIMILARITY_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """Of the line, counted from 1."""
+    line: _builtins.str
+    """Unset when withheld."""
+    origin: Global___Origin.ValueType
+    text: _builtins.str
+    """Unset when declined."""
+    reason: _builtins.str
+    """Why it was declined: a stable code, such as `nothing_near` or `withheld`. More may appear."""
+    annotator: _builtins.str
+    """The annotator or model that answered."""
+    retrieved_from: _builtins.str
+    """The annotated line that `text` was written for. Unset if the gateway withholds lyrics."""
+    retrieved_song: _builtins.str
+    """That line's song, where known, and its TF-IDF cosine to this line."""
+    similarity: _builtins.float
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        line: _builtins.str | None = ...,
+        origin: Global___Origin.ValueType = ...,
+        text: _builtins.str | None = ...,
+        reason: _builtins.str | None = ...,
+        annotator: _builtins.str | None = ...,
+        retrieved_from: _builtins.str | None = ...,
+        retrieved_song: _builtins.str | None = ...,
+        similarity: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_annotator", b"_annotator", "_line", b"_line", "_reason", b"_reason", "_retrieved_from", b"_retrieved_from", "_retrieved_song", b"_retrieved_song", "_similarity", b"_similarity", "_text", b"_text", "annotator", b"annotator", "line", b"line", "reason", b"reason", "retrieved_from", b"retrieved_from", "retrieved_song", b"retrieved_song", "similarity", b"similarity", "text", b"text"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_annotator", b"_annotator", "_line", b"_line", "_reason", b"_reason", "_retrieved_from", b"_retrieved_from", "_retrieved_song", b"_retrieved_song", "_similarity", b"_similarity", "_text", b"_text", "annotator", b"annotator", "line", b"line", "number", b"number", "origin", b"origin", "reason", b"reason", "retrieved_from", b"retrieved_from", "retrieved_song", b"retrieved_song", "similarity", b"similarity", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__annotator: _TypeAlias = _typing.Literal["annotator"]  # noqa: Y015
+    _WhichOneofArgType__annotator: _TypeAlias = _typing.Literal["_annotator", b"_annotator"]  # noqa: Y015
+    _WhichOneofReturnType__line: _TypeAlias = _typing.Literal["line"]  # noqa: Y015
+    _WhichOneofArgType__line: _TypeAlias = _typing.Literal["_line", b"_line"]  # noqa: Y015
+    _WhichOneofReturnType__reason: _TypeAlias = _typing.Literal["reason"]  # noqa: Y015
+    _WhichOneofArgType__reason: _TypeAlias = _typing.Literal["_reason", b"_reason"]  # noqa: Y015
+    _WhichOneofReturnType__retrieved_from: _TypeAlias = _typing.Literal["retrieved_from"]  # noqa: Y015
+    _WhichOneofArgType__retrieved_from: _TypeAlias = _typing.Literal["_retrieved_from", b"_retrieved_from"]  # noqa: Y015
+    _WhichOneofReturnType__retrieved_song: _TypeAlias = _typing.Literal["retrieved_song"]  # noqa: Y015
+    _WhichOneofArgType__retrieved_song: _TypeAlias = _typing.Literal["_retrieved_song", b"_retrieved_song"]  # noqa: Y015
+    _WhichOneofReturnType__similarity: _TypeAlias = _typing.Literal["similarity"]  # noqa: Y015
+    _WhichOneofArgType__similarity: _TypeAlias = _typing.Literal["_similarity", b"_similarity"]  # noqa: Y015
+    _WhichOneofReturnType__text: _TypeAlias = _typing.Literal["text"]  # noqa: Y015
+    _WhichOneofArgType__text: _TypeAlias = _typing.Literal["_text", b"_text"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__annotator) -> _WhichOneofReturnType__annotator | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__line) -> _WhichOneofReturnType__line | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__reason) -> _WhichOneofReturnType__reason | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__retrieved_from) -> _WhichOneofReturnType__retrieved_from | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__retrieved_song) -> _WhichOneofReturnType__retrieved_song | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__similarity) -> _WhichOneofReturnType__similarity | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__text) -> _WhichOneofReturnType__text | None: ...
+
+Global___Explanation: _TypeAlias = Explanation  # noqa: Y015
 
 @_typing.final
 class Trace(_message.Message):

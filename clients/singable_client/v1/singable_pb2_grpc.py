@@ -70,6 +70,11 @@ class SingableServiceStub:
                 request_serializer=singable_dot_v1_dot_singable__pb2.SegmentLinesRequest.SerializeToString,
                 response_deserializer=singable_dot_v1_dot_singable__pb2.SegmentLinesResponse.FromString,
                 _registered_method=True)
+        self.Annotate = channel.unary_unary(
+                '/singable.v1.SingableService/Annotate',
+                request_serializer=singable_dot_v1_dot_singable__pb2.AnnotateRequest.SerializeToString,
+                response_deserializer=singable_dot_v1_dot_singable__pb2.AnnotateResponse.FromString,
+                _registered_method=True)
         self.UpsertSong = channel.unary_unary(
                 '/singable.v1.SingableService/UpsertSong',
                 request_serializer=singable_dot_v1_dot_singable__pb2.UpsertSongRequest.SerializeToString,
@@ -156,6 +161,13 @@ class SingableServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Annotate(self, request, context):
+        """What lyric lines mean, in plain words. A generated line takes seconds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def UpsertSong(self, request, context):
         """Stores one song without a recording, or updates the fields given. Needs the `write` scope.
         """
@@ -235,6 +247,11 @@ def add_SingableServiceServicer_to_server(servicer, server):
                     servicer.SegmentLines,
                     request_deserializer=singable_dot_v1_dot_singable__pb2.SegmentLinesRequest.FromString,
                     response_serializer=singable_dot_v1_dot_singable__pb2.SegmentLinesResponse.SerializeToString,
+            ),
+            'Annotate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Annotate,
+                    request_deserializer=singable_dot_v1_dot_singable__pb2.AnnotateRequest.FromString,
+                    response_serializer=singable_dot_v1_dot_singable__pb2.AnnotateResponse.SerializeToString,
             ),
             'UpsertSong': grpc.unary_unary_rpc_method_handler(
                     servicer.UpsertSong,
@@ -457,6 +474,33 @@ class SingableService:
             '/singable.v1.SingableService/SegmentLines',
             singable_dot_v1_dot_singable__pb2.SegmentLinesRequest.SerializeToString,
             singable_dot_v1_dot_singable__pb2.SegmentLinesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Annotate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/singable.v1.SingableService/Annotate',
+            singable_dot_v1_dot_singable__pb2.AnnotateRequest.SerializeToString,
+            singable_dot_v1_dot_singable__pb2.AnnotateResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -58,6 +58,8 @@ class SingableServiceStub:
     """The line encoder's vector for each line."""
     SegmentLines: _grpc.UnaryUnaryMultiCallable[_singable_pb2.SegmentLinesRequest, _singable_pb2.SegmentLinesResponse]
     """Text as lyric lines."""
+    Annotate: _grpc.UnaryUnaryMultiCallable[_singable_pb2.AnnotateRequest, _singable_pb2.AnnotateResponse]
+    """What lyric lines mean, in plain words. A generated line takes seconds."""
     UpsertSong: _grpc.UnaryUnaryMultiCallable[_singable_pb2.UpsertSongRequest, _singable_pb2.UpsertSongResponse]
     """Stores one song without a recording, or updates the fields given. Needs the `write` scope."""
     UpsertSongs: _grpc.StreamStreamMultiCallable[_singable_pb2.UpsertSongsRequest, _singable_pb2.UpsertSongsResponse]
@@ -93,6 +95,8 @@ class SingableServiceAsyncStub(SingableServiceStub):
     """The line encoder's vector for each line."""
     SegmentLines: _aio.UnaryUnaryMultiCallable[_singable_pb2.SegmentLinesRequest, _singable_pb2.SegmentLinesResponse]  # type: ignore[assignment]
     """Text as lyric lines."""
+    Annotate: _aio.UnaryUnaryMultiCallable[_singable_pb2.AnnotateRequest, _singable_pb2.AnnotateResponse]  # type: ignore[assignment]
+    """What lyric lines mean, in plain words. A generated line takes seconds."""
     UpsertSong: _aio.UnaryUnaryMultiCallable[_singable_pb2.UpsertSongRequest, _singable_pb2.UpsertSongResponse]  # type: ignore[assignment]
     """Stores one song without a recording, or updates the fields given. Needs the `write` scope."""
     UpsertSongs: _aio.StreamStreamMultiCallable[_singable_pb2.UpsertSongsRequest, _singable_pb2.UpsertSongsResponse]  # type: ignore[assignment]
@@ -167,6 +171,14 @@ class SingableServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_singable_pb2.SegmentLinesResponse, _abc.Awaitable[_singable_pb2.SegmentLinesResponse]]:
         """Text as lyric lines."""
+
+    @_abc_1.abstractmethod
+    def Annotate(
+        self,
+        request: _singable_pb2.AnnotateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_singable_pb2.AnnotateResponse, _abc.Awaitable[_singable_pb2.AnnotateResponse]]:
+        """What lyric lines mean, in plain words. A generated line takes seconds."""
 
     @_abc_1.abstractmethod
     def UpsertSong(

@@ -3,24 +3,37 @@
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from google.protobuf import text_format
 
+from singable.annotation.instruction import Setup
 from singable.errors import InvalidInputError
-from singable.models import tokens
-from singable.models.cache import ModelCache
+from singable.models import generation, tokens
+from singable.models.cache import ModelCache, generator_name
 from singable.models.heads import head_for, recipe_of
-from singable.models.repository import LINE_ENCODER, LINE_SEGMENTER, RECIPE, TOKENIZER, Recipe
-from singable.models.triton_layout import TOKENIZER_MODEL, Served
+from singable.models.repository import (
+    GENERATOR,
+    LINE_ENCODER,
+    LINE_SEGMENTER,
+    RECIPE,
+    TOKENIZER,
+    Recipe,
+)
+from singable.models.triton_layout import GENERATOR_MODEL, TOKENIZER_MODEL, Served
 from singable.progress import Progress
-from singable_export.serving.configs import TEMPLATES, configs_for
+from singable_export.serving.configs import TEMPLATES, configs_for, template
 from singable_export.serving.targets import BATCHING, Target
 
 MODELS = [entry.name for entry in TEMPLATES.iterdir() if (entry / "config.pbtxt").is_file()]
 
 
 def build_triton_repository(
-    cache: ModelCache, target: Target, output: Path, progress: Progress
+    cache: ModelCache,
+    target: Target,
+    output: Path,
+    progress: Progress,
+    generator: Setup | None = None,
 ) -> Served:
     """An earlier build in `output` stays until this one is whole. Other models there are kept."""
     taken = [name for name in MODELS if (output / name).exists()]
@@ -48,6 +61,8 @@ def build_triton_repository(
                     engines.build_engine(source / graph, encoder, partial / graph.parent)
             else:
                 shutil.copytree(source / graph.parent, partial / graph.parent, dirs_exist_ok=True)
+        if generator:
+            write_generator(cache, generator, partial)
         recipe.save(output)
         for name in MODELS:
             if (output / name).exists():
@@ -57,12 +72,27 @@ def build_triton_repository(
     return served
 
 
+def write_generator(cache: ModelCache, setup: Setup, repository: Path) -> None:
+    """It runs on the CPU, whatever the target."""
+    folder = repository / GENERATOR
+    shutil.copytree(cache.built_generator(setup.model, setup.adapter) / GENERATOR, folder)
+    (folder / "model.py").write_bytes((TEMPLATES / GENERATOR_MODEL / "1/model.py").read_bytes())
+    shutil.copyfile(generation.__file__, folder / "generation.py")
+    config = template(GENERATOR_MODEL)
+    config.parameters["recipe_name"].string_value = generator_name(setup.model, setup.adapter)
+    _write_config(config, repository)
+
+
+def _write_config(config: Any, repository: Path) -> None:
+    text = text_format.MessageToString(config, use_short_repeated_primitives=True)
+    (repository / config.name / "config.pbtxt").write_text(text, encoding="utf-8")
+
+
 def _write_models(served: Served, target: Target, vocabulary: Path, repository: Path) -> None:
     """Everything but the graphs."""
     for name, config in configs_for(served, target).items():
         (repository / name / "1").mkdir(parents=True)
-        text = text_format.MessageToString(config, use_short_repeated_primitives=True)
-        (repository / name / "config.pbtxt").write_text(text, encoding="utf-8")
+        _write_config(config, repository)
     for ensemble in served.ensembles:
         # Triton wants a folder for the version, and an object store keeps no empty ones.
         (repository / ensemble / "1" / ".keep").touch()

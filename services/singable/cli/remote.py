@@ -1,14 +1,17 @@
 """A gateway behind the methods of `Engine` that the commands use. Files are read here."""
 
+import json
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Self, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 import singable_client as remote
+from singable.analysis import Report
+from singable.annotation import Explanation
 from singable.catalogue import Song, StoredTranscript
 from singable.cli.sending import to_query, to_store
 from singable.engine import Added, Engine
@@ -92,11 +95,14 @@ class RemoteEngine:
         with _our_errors():
             return _IDENTIFICATION.validate_python(asdict(_noted(self._client.identify(**options))))
 
-    def compare(self, a: Source, b: Source, *, use: Use | None) -> Comparison:
+    def report(self, a: Source, b: Source, *, use: Use | None) -> Comparison:
+        """A `Report`, unless the gateway is too old to make one."""
         first, second = (to_query(source, use, self._limits) for source in (a, b))
         with _our_errors():
-            result = _noted(self._client.compare(first, second, use=use))
-            return _COMPARISON.validate_python(asdict(result))
+            result = _noted(self._client.compare(first, second, use=use, report=True))
+            if result.report is None:
+                return _COMPARISON.validate_python(asdict(result))
+            return TypeAdapter(Report).validate_python(asdict(result) | json.loads(result.report))
 
     def lyrics(self, song: Source | Song, *, use: Use | None) -> Lyrics:
         with _our_errors():
@@ -112,6 +118,20 @@ class RemoteEngine:
             if sent.transcripts and (transcript := exported_transcript(song)):
                 return heard_lyrics(transcript)  # Which needs no model.
             return _lyrics(self._client.segment_lines(sent.lyrics or "", language=song.language))
+
+    def annotate(
+        self, song: Source | Song, lines: Sequence[int] | None, *, use: Use | None
+    ) -> list[Explanation]:
+        with _our_errors():
+            if isinstance(song, Song):
+                found = self._client.annotate(song_id=song.id, lines=lines or (), use=use)
+            else:
+                sent = to_query(song, use, self._limits)
+                if sent.audio:
+                    heard = "\n".join(line.text for line in self.lyrics(song, use=use).lines)
+                    sent = replace(sent, audio=None, lyrics=heard)
+                found = self._client.annotate(sent, lines=lines or ())
+        return [Explanation(**asdict(one)) for one in _noted(found).explanations]
 
     def song(self, song_id: str) -> Song:
         with _our_errors():

@@ -1,9 +1,10 @@
-"""The models seam: whatever turns lines into vectors, and words into lines."""
+"""The models seam: whatever turns lines into vectors, words into lines, and writes replies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from singable.lyrics import Line
+from singable.models.generation import Decoding, Turns
 from singable.models.repository import Recipe
 from singable.models.vectors import Vectors
 from singable.models.word_runs import Floats, WordRun
@@ -18,4 +19,10 @@ class Models(Protocol):
 
     def segment(self, runs: Sequence[WordRun]) -> list[Floats]:
         """For each word, the probability that it ends its line, whatever the other runs are."""
+        ...
+
+
+class Generator(Protocol):
+    def generate(self, conversations: Sequence[Turns], decoding: Decoding) -> Iterator[str]:
+        """An instruction model's reply to each, in order."""
         ...

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from singable.errors import ModelUnavailableError
 from singable.models.profiles import ENCODER_PART, Profile
-from singable.models.repository import GRAPH_RULES, digest, file_digest
+from singable.models.repository import GENERATOR_RULES, GRAPH_RULES, digest, file_digest
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +38,17 @@ class ModelCache:
     def built_whisper(self) -> Path:
         command = ["whisper", "--model", self.profile.whisper]
         return _build_once(self.whisper, command, f"the speech model ({self.profile.whisper})")
+
+    def built_generator(self, model: str, adapter: Path | None) -> Path:
+        name = digest(_identity(model), generator_name(model, adapter))
+        command = ["generator", "--model", model, *(["--adapter", str(adapter)] if adapter else [])]
+        target = self.repository.with_name(f"generator-{name}")
+        return _build_once(target, command, f"the generator ({model})")
+
+
+def generator_name(model: str, adapter: Path | None) -> str:
+    """The same on every machine, so that a gateway can tell which generator Triton serves."""
+    return digest(Path(model).name, adapter and file_digest(adapter), GENERATOR_RULES)
 
 
 def _identity(model: str) -> object:

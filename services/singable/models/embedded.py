@@ -46,7 +46,7 @@ class EmbeddedModels:
         self._threads = threads
         self._cache = cache
         self._look_ups_left = MOST_LOOK_UPS
-        with _loading(repository):
+        with loading(repository):
             self.recipe = Recipe.load(repository)
 
     def encode(self, lines: Sequence[Line]) -> Vectors:
@@ -73,7 +73,7 @@ class EmbeddedModels:
 
     @cached_property
     def _tokenizer(self) -> LineTokenizer:
-        with _loading(self._repository):
+        with loading(self._repository):
             tokenizer = LineTokenizer(self._repository / TOKENIZER, self.recipe.prefix)
         self._look_ups_left = 0
         if not (self._repository / VOCABULARY).exists():
@@ -112,7 +112,7 @@ class EmbeddedModels:
         options.intra_op_num_threads = self._threads or 0
         # Idle workers would spin, on the cores that the Chamfer scan needs next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        with _loading(repository):
+        with loading(repository):
             return onnxruntime.InferenceSession(repository / graph, options, providers=[provider])
 
 
@@ -132,7 +132,7 @@ def run_segmenter(
 
 
 @contextmanager
-def _loading(repository: Path) -> Iterator[None]:
+def loading(repository: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # Neither library gives its errors a common base.

@@ -11,7 +11,9 @@ RECIPE = Path("recipe.json")
 VOCABULARY = Path("vocabulary.sqlite")  # Derived from the tokenizer when first missed.
 LINE_SEGMENTER = Path("line_segmenter/1/model.onnx")
 SEGMENTER_RECIPE = Path("line_segmenter/1/recipe.json")
+GENERATOR = Path("generator/1")
 
+GENERATOR_RULES = 1  # Raise it when export changes what the generator writes.
 GRAPH_RULES = 1  # Raise it when export or tokenising changes what a line's vector is.
 
 

@@ -15,6 +15,7 @@ Tensors = dict[str, NDArray[Any]]  # By name.
 EMBED_LINES = "embed_lines"
 SEGMENT_LINES = "segment_lines"
 TOKENIZER_MODEL = "tokenizer"
+GENERATOR_MODEL = "generator"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,11 @@
 """The engine's values to messages. `withhold` leaves a stored song's words out."""
 
 import json
+from collections.abc import Iterable
+from dataclasses import asdict, fields
 
+from singable.analysis import Report
+from singable.annotation import Explanation
 from singable.catalogue import Song
 from singable.engine import Added
 from singable.errors import SingableError
@@ -46,6 +50,16 @@ def comparison(result: Comparison) -> pb.Comparison:
         reason=result.reason,
         paper_score=result.paper_score,
         match=_match(result.match, False) if result.match else None,
+        report=_report(result) if isinstance(result, Report) else None,
+    )
+
+
+def annotation(explanations: Iterable[Explanation]) -> pb.Annotation:
+    return pb.Annotation(
+        explanations=(
+            pb.Explanation(**asdict(one) | {"origin": f"ORIGIN_{one.origin.upper()}"})
+            for one in explanations
+        )
     )
 
 
@@ -94,6 +108,12 @@ def upsert_result(request: Request, result: Added | Failure) -> pb.UpsertSongsRe
     return pb.UpsertSongsResponse(
         failure=pb.Failure(id=result.query, code=result.error.code, message=message)
     )
+
+
+def _report(report: Report) -> str:
+    added = fields(Report)[len(fields(Comparison)) :]
+    values = {field.name: getattr(report, field.name) for field in added}
+    return json.dumps(values, ensure_ascii=False, default=asdict)
 
 
 def _match(match: Match, withhold_query: bool) -> pb.Match:

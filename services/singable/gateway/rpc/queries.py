@@ -85,6 +85,21 @@ class Queries:
         lyrics = self._engine.segment(text, inbound.language(message.language))
         return pb.SegmentLinesResponse(lyrics=outbound.lyrics(lyrics))
 
+    def annotate(self, _: Request, message: pb.AnnotateRequest) -> pb.AnnotateResponse:
+        song: Source | Song
+        match message.WhichOneof("subject"):
+            case "song":
+                song = inbound.source(message.song, self._limits, None)
+                song = replace(song, id=song.id or UNNAMED)
+            case "song_id":
+                song = self._engine.song(message.song_id)
+            case _:
+                raise InvalidInputError("give `song` or `song_id`")
+        found = self._engine.annotate(
+            song, list(message.lines) or None, use=inbound.use(message.use)
+        )
+        return pb.AnnotateResponse(annotation=outbound.annotation(found))
+
     def _query(self, message: pb.IdentifyRequest) -> Source | Song:
         name, language = message.name or UNNAMED, inbound.language(message.language)
         match message.WhichOneof("query"):
@@ -118,6 +133,7 @@ class Queries:
         a = inbound.source(message.a, self._limits, a_audio)
         b = inbound.source(message.b, self._limits, b_audio)
         a, b = replace(a, id=a.id or "a"), replace(b, id=b.id or "b")
-        result = self._engine.compare(a, b, use=inbound.use(message.use))
+        compare = self._engine.report if message.report else self._engine.compare
+        result = compare(a, b, use=inbound.use(message.use))
         log_verdict(request, result)
         return outbound.comparison(result)

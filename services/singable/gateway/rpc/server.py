@@ -45,6 +45,7 @@ def _service(gateway: Gateway) -> Any:
         "Compare": (Scope.READ, gateway.text, queries.compare),
         "EmbedLines": (Scope.READ, gateway.text, queries.embed_lines),
         "SegmentLines": (Scope.READ, gateway.text, queries.segment_lines),
+        "Annotate": (Scope.READ, gateway.annotation, queries.annotate),
         "GetSong": (Scope.READ, gateway.text, songs.get),
         "ListSongs": (Scope.READ, gateway.text, songs.page),
         "Info": (Scope.READ, gateway.text, songs.info),

@@ -1,0 +1,1 @@
+"""Train the annotators, and build the instruction model's graph."""

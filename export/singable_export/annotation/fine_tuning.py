@@ -1,0 +1,176 @@
+"""Fine-tune the instruction model with LoRA, and choose on dev how long its replies are."""
+
+import logging
+import math
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from singable.annotation.instruction import (
+    EXAMPLES_SHOWN,
+    InstructionAnnotator,
+    Setup,
+    conversation,
+)
+from singable.annotation.model import Pair
+from singable.annotation.pairs import write_annotated
+from singable.annotation.retrieval import Examples
+from singable.annotation.saved import ADAPTER, EXAMPLES, saving
+from singable.annotation.words import tokens_of
+from singable.models.generation import MOST_REPLY_TOKENS, Decoding
+from singable.progress import Progress
+from singable_export.annotation.batches import Example, length_of, padded, shuffled_batches
+from singable_export.annotation.chat_model import ChatModel, save_adapter
+from singable_export.annotation.corpus import song_of
+from singable_export.annotation.objective import Objective, Target
+from singable_export.hub import fetch
+
+log = logging.getLogger(__name__)
+
+IGNORED = -100
+WARM_UP = 0.05
+TOKENS_PER_PASS = {"cpu": 512, "cuda": 12_288}  # The default model keeps 1.5 MB for each.
+DEV_PAIRS_DECODED = {"cpu": 16, "cuda": 512}
+LONG_REPLY_TOKENS = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    model: str
+    epochs: int
+    rank: int
+    batch_size: int
+    learning_rate: float
+    objective: Objective
+    device: str
+
+
+def train_instruction(
+    train: Sequence[Pair], dev: Sequence[Pair], output: Path, tuning: Tuning, progress: Progress
+) -> None:
+    """With no epochs, the model stays as it is, and is only shown the nearest examples."""
+    torch.manual_seed(0)
+    model = ChatModel(fetch(tuning.model), tuning.device)
+    name = str(Path(tuning.model).resolve()) if Path(tuning.model).is_dir() else tuning.model
+    losses = []
+    if tuning.epochs:
+        adapter = model.add_adapter(tuning.rank)
+        with progress.task("Finding the nearest examples"):
+            shown = Examples(train)
+            examples, held = _examples(model, train, shown), _examples(model, dev, shown)
+        losses = _fit(model, adapter, examples, held, tuning, progress)
+        output.mkdir(parents=True, exist_ok=True)
+        save_adapter(adapter, output / ADAPTER)
+        model.merge_adapter()
+    decoding = _best_decoding(model, Setup(name, None, train), dev, tuning, progress)
+    facts = {"fine_tuned": bool(losses), "decoding": asdict(decoding), "dev_losses": losses}
+    with saving(output, "instruction", model=name, **facts):
+        write_annotated(train, output / EXAMPLES)
+
+
+def _examples(model: ChatModel, pairs: Sequence[Pair], shown: Examples) -> list[Example]:
+    """A new song has no annotated lines, so none is shown an example from its own."""
+    tokenizer, examples = model.tokenizer, []
+    for pair in pairs:
+        nearest = (one for one, _ in shown.nearest(pair.excerpt.lyric))
+        others = (one for one in nearest if song_of(one) != song_of(pair))
+        turns = conversation(pair.excerpt, list(islice(others, EXAMPLES_SHOWN)))
+        reply = tokenizer.encode(" ".join(pair.annotation.split()))
+        examples.append((tokenizer.prompt(turns), [*reply, tokenizer.chat.ends[0]]))
+    return examples
+
+
+def _fit(
+    model: ChatModel,
+    adapter: dict[str, nn.Parameter],
+    examples: Sequence[Example],
+    held: Sequence[Example],
+    tuning: Tuning,
+    progress: Progress,
+) -> list[float]:
+    """Leave the adapter as it was after its best epoch, and return each epoch's loss on dev."""
+    parameters, on_gpu = list(adapter.values()), tuning.device == "cuda"
+    optimiser = torch.optim.AdamW(parameters, lr=tuning.learning_rate, fused=on_gpu)
+    losses: list[float] = []
+    best = [parameter.detach().clone() for parameter in parameters]
+    for epoch in range(tuning.epochs):
+        batches = shuffled_batches(examples, tuning.batch_size, epoch)
+        with progress.task(f"Epoch {epoch + 1}", len(batches)) as report:
+            for step, batch in enumerate(batches):
+                done = (epoch + (step + 0.5) / len(batches)) / tuning.epochs
+                optimiser.param_groups[0]["lr"] = tuning.learning_rate * min(
+                    done / WARM_UP, 1 - done
+                )
+                optimiser.zero_grad()
+                for part in _losses(model, batch):
+                    (part / _tokens(batch)).backward()
+                torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+                optimiser.step()
+                report(step + 1)
+        with torch.no_grad():
+            loss = float(sum(_losses(model, held))) / _tokens(held)
+        log.info("Epoch %d: dev loss %.3f", epoch + 1, loss)
+        if loss < min(losses, default=math.inf):
+            best = [parameter.detach().clone() for parameter in parameters]
+        losses.append(round(loss, 4))
+    for parameter, value in zip(parameters, best, strict=True):
+        parameter.data = value
+    return losses
+
+
+def _losses(model: ChatModel, examples: Sequence[Example]) -> Iterator[Tensor]:
+    """In as many passes as the memory calls for."""
+    left = sorted(examples, key=length_of, reverse=True)
+    while left:
+        size = max(1, TOKENS_PER_PASS[model.device.type] // length_of(left[0]))
+        yield _loss(model, left[:size])
+        del left[:size]
+
+
+def _loss(model: ChatModel, batch: Sequence[Example]) -> Tensor:
+    """Summed over the replies' tokens. The padding is behind them, so it needs no mask."""
+    ids = padded([[*prompt, *reply[:-1]] for prompt, reply in batch], 0, model.device)
+    rows = [[IGNORED] * (len(prompt) - 1) + reply for prompt, reply in batch]
+    wanted = padded(rows, IGNORED, model.device)
+    counted = wanted != IGNORED
+    with torch.autocast("cuda", torch.bfloat16, enabled=model.device.type == "cuda"):
+        hidden = model.model.model(input_ids=ids, use_cache=False).last_hidden_state
+        logits = model.model.lm_head(hidden[counted])
+    return nn.functional.cross_entropy(logits.float(), wanted[counted], reduction="sum")
+
+
+def _tokens(examples: Sequence[Example]) -> int:
+    return sum(len(reply) for _, reply in examples)
+
+
+def _best_decoding(
+    model: ChatModel, setup: Setup, dev: Sequence[Pair], tuning: Tuning, progress: Progress
+) -> Decoding:
+    """Greedy decoding stops early and loops where annotations are long, and BLEU punishes both."""
+    lengths = [len(model.tokenizer.encode(pair.annotation)) for pair in setup.pairs]
+    middle, longer, longest = (int(n) for n in np.percentile(lengths, [50, 65, 90]))
+    most = min(max(longest, Decoding().most_tokens), MOST_REPLY_TOKENS)
+    choices = [Decoding(0, most, 0), Decoding(0, most)]
+    if middle >= LONG_REPLY_TOKENS:
+        leasts = [min(least, most - 1) for least in (middle, longer)]
+        choices[:1] = [Decoding(least, most, run) for least in leasts for run in (4, 3)]
+    pairs = random.Random(0).sample(dev, min(len(dev), DEV_PAIRS_DECODED[tuning.device]))
+    scores = {}
+    with progress.task("Choosing how to decode", len(choices)) as report:
+        for done, decoding in enumerate(choices, start=1):
+            annotator = InstructionAnnotator(replace(setup, decoding=decoding), lambda: model)
+            answers = annotator.explain([pair.excerpt for pair in pairs])
+            counts = [
+                Target(pair).counts(tokens_of(answer.text))
+                for pair, answer in zip(pairs, answers, strict=True)
+            ]
+            scores[decoding] = float(tuning.objective.score(np.sum(counts, axis=0)))
+            log.info("%s: dev %s %.2f", decoding, tuning.objective, scores[decoding])
+            report(done)
+    return max(scores, key=scores.__getitem__)

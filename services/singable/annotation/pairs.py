@@ -1,0 +1,72 @@
+"""Read and write a pairs file: lyrics and their annotations, one pair a row."""
+
+import json
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import asdict, fields
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from singable.annotation.model import Excerpt, Pair
+from singable.errors import InvalidInputError, SingableError
+from singable.limits import DEFAULT_LIMITS
+from singable.lyrics.decoding import typed_file_errors
+from singable.lyrics.formats import visible
+from singable.sources.manifests import read_records
+from singable.sources.model import ReadOptions
+
+Row = dict[str, str]
+
+COLUMNS = ("annotation", *(field.name for field in fields(Excerpt)))
+
+
+def read_annotated(path: Path) -> list[Pair]:
+    """JSON or a table, with `lyric` and `annotation`; optionally `song`, `artist`, and the lines
+    `before` and `after`. Where it has no such columns, the song's adjacent rows stand in."""
+    rows = []
+    with typed_file_errors(path), path.open("rb") as file:
+        options = ReadOptions(None, None, DEFAULT_LIMITS)
+        for number, record in read_records(file, str(path), "annotation", options):
+            try:
+                rows.append(_row(record))
+            except SingableError as error:
+                raise InvalidInputError(f"{path}, row {number}: {error}") from error
+    if not any("before" in row or "after" in row for row in rows):
+        _add_neighbours(rows)
+    annotations = [row.pop("annotation") for row in rows]
+    return [Pair(Excerpt(**row), text) for row, text in zip(rows, annotations, strict=True)]
+
+
+def write_annotated(pairs: Iterable[Pair], path: Path) -> None:
+    rows = (asdict(pair.excerpt) | {"annotation": pair.annotation} for pair in pairs)
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+
+
+def _row(record: Any) -> Row:
+    if isinstance(record, SingableError):
+        raise record
+    if not isinstance(record, dict):
+        raise InvalidInputError("not a lyric and its annotation")
+    given = {name.strip().lower(): value for name, value in record.items()}
+    row = {name: _text(given[name], name) for name in COLUMNS if name in given}
+    for name in ("lyric", "annotation"):
+        if not row.get(name):
+            raise InvalidInputError(f"no {name!r} field with text in it")
+    return row
+
+
+def _text(value: Any, name: str) -> str:
+    if isinstance(value, list | dict):
+        raise InvalidInputError(f"{name!r} must be text")
+    lines = ("" if value is None else str(value)).splitlines()
+    tidy = (" ".join(visible(line).split()) for line in lines)
+    return unicodedata.normalize("NFC", "\n".join(filter(None, tidy)))
+
+
+def _add_neighbours(rows: list[Row]) -> None:
+    for first, second in pairwise(rows):
+        same_song = all(first.get(name) == second.get(name) for name in ("song", "artist"))
+        if same_song and first["lyric"] != second["lyric"]:
+            first["after"] = second["lyric"].partition("\n")[0]
+            second["before"] = first["lyric"].rpartition("\n")[2]

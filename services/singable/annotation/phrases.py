@@ -1,0 +1,133 @@
+"""Phrase-based translation of a lyric into its annotation: the table, and a monotone decoder."""
+
+import gzip
+import heapq
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import count
+from operator import mul
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from singable.annotation.model import Answer, Excerpt
+from singable.annotation.ngrams import END, START, LanguageModel
+from singable.annotation.saved import PHRASES, read_manifest, saving
+from singable.annotation.words import Tokens, text_of, tokens_of
+
+# By the lyric's phrase: each translation, and the first five of `FEATURES`.
+PhraseTable = dict[str, list[tuple[str, list[float]]]]
+
+FEATURES = (
+    "forward",  # Log relative frequencies, in each direction.
+    "backward",
+    "lexical_forward",  # The same from the phrase's words.
+    "lexical_backward",
+    "seen_once",
+    "copied",  # Words in a phrase that is left as it is.
+    "words",
+    "phrases",
+    "language_model",
+)
+LONGEST_PHRASE = 4
+BEAM = 10
+UNSEEN = [0.0, 0.0, 0.0, 0.0, 1.0]
+
+
+class Step(NamedTuple):
+    """One phrase, appended to the hypotheses that end in `before`."""
+
+    before: "Node"
+    words: Tokens
+    features: tuple[float, ...]
+    language_model: float
+    score: float
+
+
+@dataclass(slots=True)
+class Node:
+    """All hypotheses that have covered the same words and end alike, and the best's score."""
+
+    score: float
+    steps: list[Step] = field(default_factory=list)
+
+
+class PhraseAnnotator:
+    name = "phrases"
+
+    def __init__(
+        self,
+        table: PhraseTable,
+        language_model: LanguageModel,
+        capitals: dict[str, str],
+        weights: Sequence[float],
+    ) -> None:
+        self._table, self._language_model, self._capitals = table, language_model, capitals
+        self.weights = weights
+
+    @classmethod
+    def load(cls, folder: Path) -> "PhraseAnnotator":
+        weights = [float(read_manifest(folder)["weights"][name]) for name in FEATURES]
+        saved = json.loads(gzip.decompress((folder / PHRASES).read_bytes()))
+        model = LanguageModel(**saved["language_model"])
+        return cls(saved["table"], model, saved["capitals"], weights)
+
+    def save(self, folder: Path, **facts: Any) -> None:
+        model = asdict(self._language_model)
+        saved = {"table": self._table, "language_model": model, "capitals": self._capitals}
+        weights = dict(zip(FEATURES, self.weights, strict=True))
+        with saving(folder, self.name, weights=weights, **facts):
+            (folder / PHRASES).write_bytes(gzip.compress(json.dumps(saved).encode(), 3))
+
+    def explain(self, excerpts: Sequence[Excerpt]) -> Iterator[Answer]:
+        for excerpt in excerpts:
+            words, _ = next(self.translations(tokens_of(excerpt.lyric)))
+            yield Answer(text_of(words, self._capitals))
+
+    def translations(self, lyric: Tokens) -> Iterator[tuple[Tokens, list[float]]]:
+        """Each with its features, best first: A* from the end, where each node knows its best."""
+        order = count(step=-1)  # Of equals, the newest first: it is the nearest to being whole.
+        last = self._search(lyric)
+        queue: list[tuple[float, int, Node, float, tuple[Step, ...]]] = [(0, 0, last, 0, ())]
+        while queue:
+            _, _, node, behind, path = heapq.heappop(queue)
+            if not node.steps:
+                rows = ((*step.features, step.language_model) for step in path)
+                words = tuple(word for step in path for word in step.words)
+                yield words, [sum(column) for column in zip(*rows, strict=True)]
+            for step in node.steps:
+                score = behind + step.score
+                best = round(step.before.score + score, 9)
+                heapq.heappush(queue, (-best, next(order), step.before, score, (step, *path)))
+
+    def _search(self, lyric: Tokens) -> Node:
+        stacks: list[dict[Tokens, Node]] = [{} for _ in range(len(lyric) + 1)]
+        stacks[0][(START,)] = Node(0)
+        extend, model_weight = self._language_model.extend, self.weights[-1]
+        for start in range(len(lyric)):
+            beam = heapq.nlargest(BEAM, stacks[start].items(), key=lambda item: item[1].score)
+            for end, words, features in self._options(lyric, start):
+                own_score = sum(map(mul, features, self.weights))
+                for history, before in beam:
+                    fluency, ending = extend(history, words)
+                    score = own_score + model_weight * fluency
+                    if (node := stacks[end].get(ending)) is None:
+                        node = stacks[end][ending] = Node(before.score + score)
+                    node.score = max(node.score, before.score + score)
+                    node.steps.append(Step(before, words, features, fluency, score))
+        nothing, last = (0.0,) * (len(FEATURES) - 1), Node(0)
+        for history, before in stacks[-1].items():
+            fluency, _ = extend(history, (END,))
+            last.steps.append(Step(before, (), nothing, fluency, model_weight * fluency))
+        return last
+
+    def _options(
+        self, lyric: Tokens, start: int
+    ) -> Iterator[tuple[int, Tokens, tuple[float, ...]]]:
+        for end in range(start + 1, min(start + LONGEST_PHRASE, len(lyric)) + 1):
+            phrase = " ".join(lyric[start:end])
+            passed_through = [(phrase, UNSEEN)] if end == start + 1 else []
+            for translation, scores in self._table.get(phrase, passed_through):
+                words = tuple(translation.split(" "))
+                copied = len(words) * (translation == phrase)
+                yield end, words, (*scores, copied, len(words), 1)

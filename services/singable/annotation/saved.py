@@ -1,0 +1,37 @@
+"""A trained annotator is a folder. Its manifest, written last, says which kind it is."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from singable.errors import InvalidInputError
+
+MANIFEST = "annotator.json"
+EXAMPLES = "examples.jsonl"
+PHRASES = "phrases.json.gz"
+NETWORK = "seq2seq.safetensors"
+ADAPTER = "adapter.safetensors"
+FORMAT = 1
+
+
+def check_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or (folder / MANIFEST).exists()):
+        raise InvalidInputError(f"{folder} is taken: remove it, or choose another --output")
+
+
+@contextmanager
+def saving(folder: Path, kind: str, **settings: Any) -> Iterator[None]:
+    """Write the annotator's files inside the block."""
+    folder.mkdir(parents=True, exist_ok=True)
+    yield
+    manifest = {"format": FORMAT, "kind": kind, **settings}
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    manifest = dict(json.loads((folder / MANIFEST).read_text(encoding="utf-8-sig")))
+    if manifest["format"] != FORMAT:
+        raise ValueError("another version of Singable trained it")
+    return manifest

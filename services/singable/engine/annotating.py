@@ -1,0 +1,118 @@
+"""Explain a song's lines. Nothing is loaded until a line needs it."""
+
+from collections.abc import Iterator, Sequence
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from singable.annotation import Explanation
+from singable.annotation.model import Annotator, Answer, Excerpt
+from singable.catalogue import Song
+from singable.engine.runtime import Runtime, once
+from singable.errors import InvalidInputError, NoLyricsError
+from singable.lyrics import UNDETERMINED, Lyrics
+from singable.models import Generator
+from singable.models.cache import generator_name
+from singable.models.generators import EmbeddedGenerator, TritonGenerator
+from singable.sources import Source
+from singable.stages import stage
+
+if TYPE_CHECKING:
+    from singable.annotation.instruction import Setup
+
+LONGEST_LINE = 1000  # Characters.
+
+
+class Annotating:
+    """Safe to share among threads."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._generator: EmbeddedGenerator | TritonGenerator | None = None
+        self._opening = Lock()
+
+    @once
+    def annotator(self) -> Annotator:
+        from singable.annotation.loading import load_annotator  # SciPy is slow to import.
+
+        return load_annotator(self._runtime.settings.annotator, self._open_generator)
+
+    def explain(
+        self, lyrics: Lyrics, numbers: Sequence[int] | None, song: Song | Source | None
+    ) -> list[Explanation]:
+        numbers = _checked(numbers, len(lyrics.lines))
+        if isinstance(song, Song) and self._runtime.settings.withhold_lyrics:
+            # An explanation quotes or paraphrases its line.
+            return [Explanation(number, None, "declined", reason="withheld") for number in numbers]
+        lines = [lyrics.lines[number - 1] for number in numbers]
+        answers: dict[str, Answer] = {}
+        asked: dict[str, Excerpt] = {}  # A chorus is explained once.
+        for number, line in zip(numbers, lines, strict=True):
+            if line.language not in ("en", UNDETERMINED):
+                answers[line.text] = Answer(reason="not_english")
+            elif len(line.text) > LONGEST_LINE:
+                answers[line.text] = Answer(reason="too_long")
+            elif line.text not in asked:
+                asked[line.text] = _excerpt(lyrics, number, song)
+        if asked:
+            answers |= zip(asked, self.answers(list(asked.values())), strict=True)
+        return [
+            self._explanation(number, line.text, answers[line.text])
+            for number, line in zip(numbers, lines, strict=True)
+        ]
+
+    def answers(self, excerpts: Sequence[Excerpt]) -> Iterator[Answer]:
+        answers = self.annotator.explain(excerpts)
+        with self._runtime.progress.task("Explaining lines", len(excerpts)) as report:
+            for done in range(1, len(excerpts) + 1):
+                with stage("explain"):
+                    answer = next(answers)
+                yield answer
+                report(done)
+
+    def close(self) -> None:
+        with self._opening:
+            if isinstance(self._generator, TritonGenerator):
+                self._generator.close()
+            self._generator = None
+
+    def _open_generator(self, setup: "Setup") -> Generator:
+        settings = self._runtime.settings
+        with self._opening:
+            if self._generator is None and settings.triton:
+                name = generator_name(setup.model, setup.adapter)
+                self._generator = TritonGenerator(settings.triton, name)
+            elif self._generator is None:
+                repository = self._runtime.cache.built_generator(setup.model, setup.adapter)
+                self._generator = EmbeddedGenerator(repository, settings.threads)
+            return self._generator
+
+    def _explanation(self, number: int, line: str, answer: Answer) -> Explanation:
+        if not answer.text:
+            return Explanation(number, line, "declined", reason=answer.reason)
+        if not answer.source:
+            return Explanation(number, line, "generated", answer.text, None, self.annotator.name)
+        return Explanation(
+            number,
+            line,
+            "retrieved",
+            answer.text,
+            annotator=self.annotator.name,
+            retrieved_from=None if self._runtime.settings.withhold_lyrics else answer.source.lyric,
+            retrieved_song=answer.source.song or None,
+            similarity=answer.similarity,
+        )
+
+
+def _checked(numbers: Sequence[int] | None, total: int) -> Sequence[int]:
+    if not total:
+        raise NoLyricsError("there are no lyric lines to explain")
+    for number in numbers or ():
+        if not 1 <= number <= total:
+            raise InvalidInputError(f"there is no line {number}: the lines are 1 to {total}")
+    return range(1, total + 1) if numbers is None else list(dict.fromkeys(numbers))
+
+
+def _excerpt(lyrics: Lyrics, number: int, song: Song | Source | None) -> Excerpt:
+    before, line, after = ["", *(line.text for line in lyrics.lines), ""][number - 1 : number + 2]
+    title, artist = (song.title, song.artist) if song else (None, None)
+    return Excerpt(line, before, after, title or "", artist or "")
