@@ -26,7 +26,9 @@ def serve(
     ] = None,
     http_port: Annotated[
         int | None,
-        typer.Option(help="For metrics and plain health.", show_default="8080, or a free one"),
+        typer.Option(
+            help="For the review page, metrics and health.", show_default="8080, or a free one"
+        ),
     ] = None,
     api_keys_file: Annotated[Path | None, typer.Option(help="Lines of NAME SCOPES KEY.")] = None,
     tls_cert: Annotated[Path | None, typer.Option(help="The gateway's certificate chain.")] = None,
@@ -41,7 +43,7 @@ def serve(
         ),
     ] = False,
 ) -> None:
-    """Serve the catalogue over gRPC. Each option is also a SINGABLE_* variable."""
+    """Serve gRPC and the review page. Each option is also a SINGABLE_* variable."""
     try:
         settings = load_gateway_settings(
             host=host,
@@ -56,6 +58,8 @@ def serve(
     except InvalidInputError as error:
         notice(f"error: {error}")
         raise typer.Exit(2) from error
-    from singable.gateway import serving  # gRPC is slow to import.
+    from singable.gateway import serving  # gRPC and aiohttp are slow to import.
+    from singable.review.app import mount
 
-    serving.serve(load_settings(catalogue=catalogue, triton=triton), settings)
+    pages = mount if settings.review_page else None
+    serving.serve(load_settings(catalogue=catalogue, triton=triton), settings, pages)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from singable.engine import Engine
 from singable.errors import FATAL_ERRORS, SingableError
 from singable.gateway.errors import InternalError, NotReadyError
-from singable.gateway.keys import Keys, Scope
+from singable.gateway.keys import Caller, Keys, Scope
 from singable.gateway.lanes import Lane
 from singable.gateway.metrics import Metrics
 from singable.gateway.readiness import Readiness
@@ -39,12 +39,16 @@ class Gateway:
         self.text = Lane("text", workers, settings.text_queue)
         self.audio = Lane("audio", settings.audio_workers, settings.audio_queue)
         self.write = Lane("write", settings.write_workers, settings.write_queue)
-        self.lanes = (self.text, self.audio, self.write)
+        self.review = Lane("review", settings.review_workers, settings.review_queue)
+        self.annotation = Lane("annotation", settings.annotation_workers, settings.annotation_queue)
+        self.lanes = (self.text, self.audio, self.write, self.review, self.annotation)
         self.metrics = Metrics(self.lanes, lambda: self.readiness.ready)
 
     @contextmanager
-    def admit(self, request: Request, scope: Scope, authorization: str | None) -> Iterator[None]:
-        """Inside, take a `request.place` in a lane to do any work.
+    def admit(
+        self, request: Request, scope: Scope | None, authorization: str | None
+    ) -> Iterator[Caller]:
+        """Inside, take a `request.place` in a lane to do any work. No `scope` admits any key.
 
         Only a `SingableError`, or asyncio's cancellation, comes out of the block.
         """
@@ -53,11 +57,12 @@ class Gateway:
             caller = self.keys.caller(authorization)
             if caller.name:
                 request.facts["caller"] = caller.name
-            caller.require(scope)
+            if scope:
+                caller.require(scope)
             if not self.readiness.warm:
                 raise NotReadyError(f"the gateway is not ready: {self.readiness.problem}")
             with tracing(request.trace):
-                yield
+                yield caller
         except SingableError as error:
             code = error.code
             if isinstance(error, FATAL_ERRORS):  # The others' messages may quote the input.

@@ -11,6 +11,16 @@ class PermissionDeniedError(SingableError):
     code = "permission_denied"
 
 
+class CrossSiteError(SingableError):
+    """A browser was made to send it by a page that is not ours."""
+
+    code = "cross_site"
+
+
+class TlsRequiredError(SingableError):
+    code = "tls_required"
+
+
 class OverloadedError(SingableError):
     code = "overloaded"
 

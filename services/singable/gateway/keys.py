@@ -21,6 +21,7 @@ _HASHED = re.compile("sha256:([0-9a-fA-F]{64})")
 class Scope(StrEnum):
     READ = "read"
     WRITE = "write"
+    REVIEW = "review"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +29,10 @@ class Caller:
     name: str | None
     scopes: frozenset[Scope]
 
-    def require(self, scope: Scope) -> None:
-        if scope not in self.scopes:
-            raise PermissionDeniedError(f"this API key lacks the `{scope}` scope")
+    def require(self, *any_of: Scope) -> None:
+        if self.scopes.isdisjoint(any_of):
+            names = " or ".join(f"`{scope}`" for scope in any_of)
+            raise PermissionDeniedError(f"this API key lacks the {names} scope")
 
 
 ANYONE = Caller(None, frozenset(Scope))

@@ -46,17 +46,28 @@ class Notices(logging.Handler):
 
 
 class LoggedProgress(Progress):
+    """Also tells the request, for a caller who is watching."""
+
     @contextmanager
     def task(self, description: str, total: float | None = None) -> Iterator[Report]:
-        last = time.monotonic()
+        last, request = time.monotonic(), current_request.get()
+
+        def tell(task: tuple[str, float | None] | None) -> None:
+            if request:
+                request.task = task
 
         def report(done: float) -> None:
             nonlocal last
+            tell((description, done / total if total else None))
             if time.monotonic() - last >= SECONDS_BETWEEN_LOG_LINES:
                 last = time.monotonic()
                 log.info("%s", description, extra={"facts": {"done": done, "total": total}})
 
-        yield report
+        tell((description, 0 if total else None))
+        try:
+            yield report
+        finally:
+            tell(None)
 
 
 def log_as_json() -> None:

@@ -19,6 +19,7 @@ class Readiness:
         self.problem: str | None = "starting"
         self.warm = False
         self.draining = False
+        self.closed = False  # After the drain delay. The HTTP port stays open, for the probes.
         self.changed = asyncio.Event()  # Replaced after each change.
 
     @property

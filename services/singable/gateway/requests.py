@@ -35,6 +35,7 @@ class Request:
         self.trace = Trace(cancelled=self._stopped.is_set)
         self.facts: dict[str, Any] = {}  # For its lines of the log.
         self.notices: list[str] = []  # For its caller.
+        self.task: tuple[str, float | None] | None = None  # Long work, and the share that is done.
         self.aliases: dict[str, str] = {}  # The caller's names for our temporary files.
 
     @property

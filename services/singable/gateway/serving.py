@@ -14,7 +14,7 @@ from singable.gateway.logs import LoggedProgress, log_as_json
 from singable.gateway.rpc.server import grpc_server
 from singable.gateway.settings import GatewaySettings
 from singable.gateway.uploads import remove_abandoned
-from singable.gateway.web import serving_http
+from singable.gateway.web import Mount, serving_http
 from singable.settings import Settings
 from singable.stages import Trace, tracing
 
@@ -27,7 +27,7 @@ GIL_TURN_SECONDS = 0.0005
 SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
-def serve(engine_settings: Settings, settings: GatewaySettings) -> None:
+def serve(engine_settings: Settings, settings: GatewaySettings, mount: Mount | None = None) -> None:
     """Until SIGTERM or SIGINT. A second signal ends the process at once."""
 
     async def until_signalled(gateway: Gateway) -> None:
@@ -40,7 +40,7 @@ def serve(engine_settings: Settings, settings: GatewaySettings) -> None:
 
         for number in SIGNALS:
             signal.signal(number, on_signal)
-        await run_gateway(gateway, stop)
+        await run_gateway(gateway, stop, mount)
 
     with Engine(Runtime(engine_settings, LoggedProgress())) as engine:
         gateway = Gateway(engine, engine_settings, settings)
@@ -49,13 +49,18 @@ def serve(engine_settings: Settings, settings: GatewaySettings) -> None:
         asyncio.run(until_signalled(gateway))
 
 
-async def run_gateway(gateway: Gateway, stop: asyncio.Event) -> None:
+async def run_gateway(gateway: Gateway, stop: asyncio.Event, mount: Mount | None = None) -> None:
+    """`mount` adds pages to the HTTP port."""
     settings = gateway.settings
     remove_abandoned()
-    with serving_http(gateway) as http_port:
+    async with serving_http(gateway, mount) as http:
         server, port = grpc_server(gateway)
         await server.start()
-        addresses = {"grpc": settings.address(port), "http": settings.address(http_port)}
+        addresses = {"grpc": settings.address(port), "http": settings.address(http.number)}
+        if mount:
+            addresses["review"] = (
+                f"{'https' if settings.tls_cert else 'http'}://{addresses['http']}/"
+            )
         log.info("listening", extra={"facts": addresses})
         if settings.api_keys_file and not (settings.tls_cert or settings.is_loopback):
             log.warning("API keys cross the network in the clear: give --tls-cert and --tls-key")
@@ -64,7 +69,9 @@ async def run_gateway(gateway: Gateway, stop: asyncio.Event) -> None:
             gateway.readiness.drain()
             await asyncio.sleep(settings.drain_delay_seconds)  # For balancers to hear of it.
         finally:
-            await server.stop(settings.drain_seconds)
+            gateway.readiness.closed = True
+            seconds = settings.drain_seconds
+            await asyncio.gather(server.stop(seconds), http.drain(seconds))
             while any(lane.admitted for lane in gateway.lanes):  # Cancelled, and soon to stop.
                 await asyncio.sleep(0.05)
     log.info("stopped")

@@ -2,17 +2,20 @@
 
 import ipaddress
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import (
+    AfterValidator,
+    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from singable.errors import InvalidInputError
 from singable.settings import from_environment
@@ -20,6 +23,22 @@ from singable.settings import from_environment
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 Port = Annotated[int, Field(ge=0, le=65535)]  # 0 takes any free one.
+
+_ORIGIN = re.compile(r"https?://[a-z0-9.-]+(:\d+)?")
+
+
+def _split(value: object) -> object:
+    return value.lower().replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _origins(values: tuple[str, ...]) -> tuple[str, ...]:
+    origins = tuple(value.removesuffix("/") for value in values)
+    if not all(map(_ORIGIN.fullmatch, origins)):
+        raise ValueError("write each as https://HOST or https://HOST:PORT")
+    return origins
+
+
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 
 
 class GatewaySettings(BaseSettings):
@@ -35,12 +54,21 @@ class GatewaySettings(BaseSettings):
     tls_client_ca: Path | None = None
     allow_unauthenticated: bool = False
 
+    review_page: bool = True
+    allowed_hosts: Names = ()
+    audio_origins: Annotated[Names, AfterValidator(_origins)] = ()
+    lease_seconds: Annotated[float, Field(ge=1, le=86400)] = 300
+
     text_workers: PositiveInt = min(max(CORES, 2), 32)  # More would only slow each request.
     text_queue: NonNegativeInt = 64
     audio_workers: PositiveInt = 1
     audio_queue: NonNegativeInt = 8
     write_workers: PositiveInt = 1
     write_queue: NonNegativeInt = 16
+    review_workers: PositiveInt = 2
+    review_queue: NonNegativeInt = 64
+    annotation_workers: PositiveInt = 1
+    annotation_queue: NonNegativeInt = 8
 
     upload_idle_seconds: PositiveFloat = 60
     max_connection_age_seconds: PositiveFloat | None = None

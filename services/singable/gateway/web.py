@@ -1,88 +1,121 @@
-"""The HTTP port: metrics, and health for probes that speak no TLS."""
+"""The HTTP port: metrics and health, which need no key and no TLS, and whatever else is mounted."""
 
-import os
+import asyncio
+import logging
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
-from socketserver import ThreadingTCPServer
-from threading import Thread
-from typing import Any
 
+from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client import generate_latest
 
 from singable.errors import InvalidInputError
 from singable.gateway.admission import Gateway
+from singable.gateway.connections import Certificates, accept_connections
+from singable.gateway.settings import GatewaySettings
 
 USUAL_PORT = 8080
+IDLE_CONNECTION_SECONDS = 75  # Longer than a balancer's usual minute, so that it closes first.
+LAST_REPLY_SECONDS = 0.5
+
+Mount = Callable[[Gateway, web.Application], None]
+
+# Its complaints quote what a caller sent, which may be a key or lyrics.
+_unheard = logging.Logger(__name__, logging.CRITICAL)
 
 
-class _Handler(BaseHTTPRequestHandler):
-    timeout = 10
+@dataclass(slots=True)
+class HttpPort:
+    number: int
+    under_way: set["asyncio.Task[object]"]
 
-    def __init__(self, gateway: Gateway, *connection: Any) -> None:
-        self._gateway = gateway
-        with suppress(ConnectionError):  # A probe that gave up is no news.
-            super().__init__(*connection)
-
-    def do_GET(self) -> None:
-        match self.path.partition("?")[0]:
-            case "/metrics":
-                self._answer(HTTPStatus.OK, generate_latest(self._gateway.metrics.registry))
-            case "/healthz":
-                self._answer(HTTPStatus.OK, b"alive\n")
-            case "/readyz" if self._gateway.readiness.ready:
-                self._answer(HTTPStatus.OK, b"ready\n")
-            case "/readyz":  # Why is in the log: this page needs no key.
-                self._answer(HTTPStatus.SERVICE_UNAVAILABLE, b"not ready\n")
-            case _:
-                self._answer(HTTPStatus.NOT_FOUND, b"try /metrics, /healthz or /readyz\n")
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """Probes and scrapes would drown the log."""
-
-    def _answer(self, status: HTTPStatus, body: bytes) -> None:
-        self.send_response(status)
-        self.send_header("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
+    async def drain(self, seconds: float) -> None:
+        """Let the requests under way finish, and cancel what outlasts that."""
+        if self.under_way:
+            _, late = await asyncio.wait(self.under_way, timeout=seconds)
+            for request in late:
+                request.cancel()
 
 
-class _Server(ThreadingTCPServer):
-    """Not `HTTPServer`, which waits for a reverse DNS lookup."""
-
-    daemon_threads = True
-    allow_reuse_address = os.name != "nt"  # There it would share a port that is in use.
-
-
-class _Ipv6Server(_Server):
-    address_family = socket.AF_INET6
-
-
-@contextmanager
-def serving_http(gateway: Gateway) -> Iterator[int]:
-    """Yields the port."""
-    with _bound(gateway) as server:
-        Thread(target=server.serve_forever, args=(0.05,), name="http", daemon=True).start()
+@asynccontextmanager
+async def serving_http(gateway: Gateway, mount: Mount | None = None) -> AsyncIterator[HttpPort]:
+    certificates = Certificates.of(gateway.settings)
+    with _listening(gateway.settings) as listener:
+        port = HttpPort(listener.getsockname()[1], set())
+        app = _application(gateway, port)
+        if mount:
+            mount(gateway, app)
+        runner = web.AppRunner(
+            app,
+            handler_cancellation=True,
+            auto_decompress=False,
+            keepalive_timeout=IDLE_CONNECTION_SECONDS,
+            shutdown_timeout=LAST_REPLY_SECONDS,
+            access_log=None,
+            logger=_unheard,
+        )
+        await runner.setup()
+        assert runner.server
+        accepting = asyncio.create_task(accept_connections(listener, runner.server, certificates))
         try:
-            yield server.server_address[1]
+            yield port
         finally:
-            server.shutdown()
+            accepting.cancel()
+            await asyncio.wait([accepting])
+            await runner.cleanup()
 
 
-def _bound(gateway: Gateway) -> _Server:
-    settings, handler = gateway.settings, partial(_Handler, gateway)
+def _application(gateway: Gateway, port: HttpPort) -> web.Application:
+    async def metrics(_: web.Request) -> web.Response:
+        return _text(generate_latest(gateway.metrics.registry))
+
+    async def alive(_: web.Request) -> web.Response:
+        return _text(b"alive\n")
+
+    async def ready(_: web.Request) -> web.Response:
+        if gateway.readiness.ready:
+            return _text(b"ready\n")
+        # Why is in the log: this page needs no key.
+        return _text(b"not ready\n", HTTPStatus.SERVICE_UNAVAILABLE)
+
+    @web.middleware
+    async def tracked(request: web.Request, handler: Handler) -> web.StreamResponse:
+        task = asyncio.current_task()
+        assert task
+        port.under_way.add(task)
+        task.add_done_callback(port.under_way.discard)
+        return await handler(request)
+
+    app = web.Application(middlewares=[tracked])
+    app.add_routes(
+        [web.get("/metrics", metrics), web.get("/healthz", alive), web.get("/readyz", ready)]
+    )
+    return app
+
+
+def _text(body: bytes, status: HTTPStatus = HTTPStatus.OK) -> web.Response:
+    headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
+    return web.Response(body=body, status=status, headers=headers)
+
+
+def _listening(settings: GatewaySettings) -> socket.socket:
     host = settings.host.strip("[]")
-    kind = _Ipv6Server if ":" in host else _Server
+
+    def bound(port: int) -> socket.socket:
+        if ":" not in host:
+            return socket.create_server((host, port))
+        both = socket.has_dualstack_ipv6()
+        return socket.create_server((host, port), family=socket.AF_INET6, dualstack_ipv6=both)
+
     if settings.http_port is None:  # A port that nobody asked for must not keep us from starting.
         with suppress(OSError):
-            return kind((host, USUAL_PORT), handler)
+            return bound(USUAL_PORT)
     port = settings.http_port or 0
     try:
-        return kind((host, port), handler)
+        return bound(port)
     except OSError as error:
-        address = settings.address(port)
-        raise InvalidInputError(f"cannot listen on {address}: {error.strerror}") from error
+        cause = (error.strerror or "").partition(" (while")[0]
+        raise InvalidInputError(f"cannot listen on {settings.address(port)}: {cause}") from error

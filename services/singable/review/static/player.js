@@ -1,0 +1,102 @@
+// One side's recording: a line of it, or all of it with the sung line marked.
+
+import { session } from "./api.js";
+import { h, toast } from "./dom.js";
+
+const LEAD_IN_SECONDS = 0.1;
+const TAIL_SECONDS = 0.15; // Heard times tend to clip the last syllable.
+const UNTIMED_LINE_SECONDS = 6;
+
+/** The `audio_url` field, if the gateway allows its origin. */
+export function linkedAudio(fields) {
+  const url = URL.parse(fields?.audio_url ?? "");
+  return url && session.audio_origins.includes(url.origin) ? url.href : null;
+}
+
+const span = ({ dataset: { start, end } }) => [+start, end ? +end : +start + UNTIMED_LINE_SECONDS];
+
+export class Player {
+  #root;
+  #side;
+  #line = null;
+  #timer;
+
+  constructor(root, side, signal) {
+    [this.#root, this.#side] = [root, side];
+    this.audio = h("audio", {
+      controls: true,
+      hidden: true,
+      preload: "metadata",
+      "aria-label": "The recording",
+      onplay: () => this.#started(),
+      onpause: () => this.#stopped(),
+      onseeking: () => {
+        if (this.#line && Math.abs(this.audio.currentTime - span(this.#line)[0]) > 1) this.#line = null;
+      },
+      onerror: () => {
+        toast("This browser cannot play the recording.");
+        this.load(null);
+      },
+    });
+    signal.addEventListener("abort", () => this.load(null));
+  }
+
+  /** A URL, a file, or nothing. */
+  load(source) {
+    this.audio.pause();
+    URL.revokeObjectURL(this.audio.src);
+    if (source) this.audio.src = source instanceof Blob ? URL.createObjectURL(source) : source;
+    else this.audio.removeAttribute("src");
+    this.audio.hidden = !source;
+    this.markPlayable();
+  }
+
+  markPlayable() {
+    for (const line of this.#lines()) line.toggleAttribute("data-playable", !this.audio.hidden);
+  }
+
+  /** The same line again stops it. */
+  hear(line) {
+    if (this.#line === line && !this.audio.paused) return this.audio.pause();
+    this.#line = line;
+    this.audio.currentTime = Math.max(0, span(line)[0] - LEAD_IN_SECONDS);
+    this.#play();
+  }
+
+  toggle() {
+    if (this.audio.paused && !this.audio.hidden) this.#play();
+    else this.audio.pause();
+  }
+
+  #play() {
+    this.audio.play().catch(() => {}); // A pause that comes first rejects it; faults go to `onerror`.
+  }
+
+  #lines() {
+    return this.#root.querySelectorAll(`.ev-line[data-side=${this.#side}][data-start]`);
+  }
+
+  #started() {
+    dispatchEvent(new Event("hush"));
+    addEventListener("hush", this.#hush, { once: true });
+    this.#timer = setInterval(() => this.#follow(), 40);
+  }
+
+  #hush = () => this.audio.pause();
+
+  #stopped() {
+    removeEventListener("hush", this.#hush);
+    clearInterval(this.#timer);
+    this.#line = null;
+    for (const line of this.#lines()) line.classList.remove("is-playing");
+  }
+
+  #follow() {
+    const now = this.audio.currentTime;
+    if (this.#line && now >= span(this.#line)[1] + TAIL_SECONDS) return this.audio.pause();
+    for (const line of this.#lines()) {
+      const [start, end] = span(line);
+      line.classList.toggle("is-playing", this.#line ? line === this.#line : start <= now && now < end);
+    }
+  }
+}
