@@ -5,6 +5,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
+QUERIES_AT_ONCE = 16  # Their similarities to 200,000 songs take 12 GB.
+
 
 class TorchBaseline:
     """Widening and normalising happen here, outside the timing."""
@@ -16,11 +18,20 @@ class TorchBaseline:
         self._by_song = partial(torch.segment_reduce, offsets=songs[3], unsafe=True)
 
     def __call__(self) -> tuple[Tensor, Tensor]:
-        by_query = self._query_shares.shape
-        similarity = self.songs @ self.queries.T
+        lines = self._query_shares.shape[1]
+        batches = (
+            self.queries.split(QUERIES_AT_ONCE * lines),
+            self._query_shares.split(QUERIES_AT_ONCE),
+        )
+        forward, backward = zip(*map(self._score, *batches), strict=True)
+        return torch.cat(forward), torch.cat(backward)
+
+    def _score(self, queries: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:
+        by_query = shares.shape
+        similarity = self.songs @ queries.T
         best_in_song = self._by_song(similarity, "max").unflatten(1, by_query)
         best_in_query = similarity.unflatten(1, by_query).amax(dim=2)
-        forward = (best_in_song * self._query_shares).sum(dim=2)
+        forward = (best_in_song * shares).sum(dim=2)
         return forward.T, self._by_song(best_in_query * self._song_shares[:, None], "sum").T
 
 

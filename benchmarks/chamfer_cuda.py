@@ -82,8 +82,10 @@ def measure(args: argparse.Namespace) -> dict[str, Any]:
             check_parity(name, on_host(run()) / args.query_lines, expected[0], OTHER_ROUNDING)
             rivals[name] = run
     ours: Runs = {}
+    order = cuda.longest_first(songs["int8"][3])  # A scanner keeps it.
     for dtype in songs:
-        ours[dtype] = partial(cuda.chamfer, queries[dtype], songs[dtype], query_lengths)
+        unordered = partial(cuda.chamfer, queries[dtype], songs[dtype], query_lengths)
+        ours |= {dtype: partial(unordered, order=order), f"{dtype} and its sort": unordered}
         scores = on_host(ours[dtype]())
         sample = first_songs(songs[dtype], SONGS_CHECKED_AGAINST_REFERENCE)
         exact = reference.chamfer(first_songs(queries[dtype], args.queries), sample)
@@ -95,10 +97,11 @@ def measure(args: argparse.Namespace) -> dict[str, Any]:
     copy = partial(torch.empty_like(halves).copy_, halves)
     times = median_ms({**ours, **rivals, "copy": copy}, args.repeats, when_idle)
     figures: dict[str, Any] = {f"{name}_ms": times[name] for name in rivals}
-    for dtype in ours:
+    for dtype in songs:
         read_ms = times["copy"] / 2 * songs[dtype][0].nbytes / halves.nbytes
         figures[dtype] = {
             "kernel_ms": times[dtype],
+            "with_sort_ms": times[f"{dtype} and its sort"],
             "share_of_bandwidth": round(read_ms / times[dtype], 3),
             **{f"speedup_over_{name}": round(times[name] / times[dtype], 2) for name in rivals},
         }

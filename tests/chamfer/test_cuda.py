@@ -18,7 +18,8 @@ from triton.runtime.jit import create_function_from_signature  # noqa: E402
 from singable.chamfer import cuda, op  # noqa: E402
 
 SHARED_BYTES = {80: 163 * 1024, 90: 227 * 1024}
-SHORT, LONG = 0, 1
+# A query's lines, and whether it is one of several.
+SHORT, SEVERAL, LONG, LONGEST = (48, False), (48, True), (100, False), (200, False)
 # For each thread: a few addresses. Its share of a tile alone is 128 bytes.
 MOST_SPILLED_BYTES = {"int8": 32, "float16": 120}
 
@@ -28,7 +29,7 @@ def specialisation(target, launch, queries, songs):
     is a new compilation."""
     kernel = launch.kernel
     bind = create_function_from_signature(kernel.signature, kernel.params, make_backend(target))
-    ids, scores = (queries[3][1:], songs[3][:-1]), torch.empty(2, 4)
+    ids, scores = (queries[3][1:], songs[3][:-1], songs[3][1:]), torch.empty(2, 4)
     counts = len(ids[0]), len(queries[0]), len(ids[1]), len(songs[0]), 0
     _, derived, options = bind(*queries, *songs, *ids, *scores, *counts, **launch.settings)
     return dict(zip(kernel.arg_names, derived, strict=True)), options
@@ -60,9 +61,10 @@ def spilled_bytes(compiled, folder):
     "chosen",
     [
         pytest.param(
-            "many_short_songs or worked_example or ranked or both_directions", id="essentials"
+            "many_short_songs or too_long or worked_example or ranked or both_directions",
+            id="essentials",
         ),
-        # The two largest cases take the interpreter minutes.
+        # The largest cases take the interpreter minutes.
         pytest.param("not largest", marks=pytest.mark.slow, id="all"),
     ],
 )
@@ -83,9 +85,9 @@ def test_the_interpreted_kernels_pass_the_other_tests(chosen):
             pytest.param(*case, marks=pytest.mark.slow)
             for case in [
                 (80, "int8", 416, SHORT),
-                (80, "int8", 416, LONG),
+                (80, "int8", 416, LONGEST),
                 (80, "float16", 416, SHORT),
-                (90, "int8", 384, SHORT),
+                (90, "int8", 416, SEVERAL),
                 (90, "int8", 416, LONG),
                 (90, "int8", 1024, SHORT),
                 (90, "float16", 416, SHORT),
@@ -98,7 +100,7 @@ def test_the_kernels_compile_to_tensor_core_code_that_reads_ahead(
     make_songs, tmp_path, capability, dtype, dim, queries
 ):
     songs = op.to_tensors(make_songs([3], dim, dtype))
-    launch = cuda.launches(songs[0].dtype, dim, SHARED_BYTES[capability])[queries]
+    launch = cuda.launch_for(songs[0].dtype, dim, SHARED_BYTES[capability], *queries)
     compiled = compile_for(capability, launch, songs)
     assert ("wgmma.mma_async" if capability == 90 else "mma.sync") in compiled.asm["ptx"]
     assert "cp.async" in compiled.asm["ptx"]
@@ -106,10 +108,10 @@ def test_the_kernels_compile_to_tensor_core_code_that_reads_ahead(
     assert spilled_bytes(compiled, tmp_path) <= MOST_SPILLED_BYTES[dtype]
 
 
-@pytest.mark.parametrize("queries", [SHORT, LONG])
+@pytest.mark.parametrize("queries", [SHORT, LONGEST])
 def test_new_lengths_and_counts_need_no_new_compilation(make_songs, queries):
     target = GPUTarget("cuda", 90, 32)
-    launch = cuda.launches(torch.int8, 416, SHARED_BYTES[90])[queries]
+    launch = cuda.launch_for(torch.int8, 416, SHARED_BYTES[90], *queries)
     sides = [op.to_tensors(make_songs(lengths)) for lengths in ([1], [16] * 16, [7, 200])]
     sides.append([*sides[1][:3], sides[1][3][1:]])
     first, *others = (specialisation(target, launch, side, side) for side in sides)
@@ -118,7 +120,7 @@ def test_new_lengths_and_counts_need_no_new_compilation(make_songs, queries):
 
 def test_a_vectors_parts_are_powers_of_two_that_cover_it():
     for dim in range(1, 800):
-        settings = cuda.launches(torch.int8, dim, 2**20)[SHORT].settings
+        settings = cuda.launch_for(torch.int8, dim, 2**20, *SHORT).settings
         parts = [settings[name] for name in ("head", "middle", "tail") if settings[name]]
         assert all(part >= 32 and part.bit_count() == 1 for part in parts)
         assert sum(parts[:-1]) < dim <= sum(parts)

@@ -105,6 +105,18 @@ def test_many_short_songs_against_short_and_long_queries_at_once(path, make_song
     assert_matches_reference(path, queries, make_songs(lengths, 160, dtype, seed=1, centre=-1))
 
 
+@dtypes
+@pytest.mark.parametrize("query_lengths", [[48], [128], [64, 1, 48]], ids=["one", "long", "three"])
+def test_the_largest_catalogue_of_mixed_lengths(path, make_songs, dtype, query_lengths):
+    lengths = np.random.default_rng(0).choice([*range(70), 300], 333)
+    queries = make_songs(query_lengths, dtype=dtype, seed=1)
+    assert_matches_reference(path, queries, make_songs(lengths, dtype=dtype))
+
+
+def test_a_query_too_long_to_stay_on_a_chip(path, make_songs):
+    assert_matches_reference(path, make_songs([129], 64), make_songs([3, 0, 40], 64, seed=1))
+
+
 def test_a_worked_example(path):
     axes = np.eye(3, dtype=np.int8)
     query = replace(plain(axes[[0, 1]], [0, 2]), weights=np.float32([3, 1]))

@@ -155,6 +155,44 @@ def test_a_missing_gpu_is_named(songs):
         resident(songs, GROUPS, SIZES, "tpu")
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_a_warm_gpu_compiles_nothing_for_any_length_or_batch(make_songs, monkeypatch):
+    import triton
+
+    songs = make_songs(range(200), dim=352)
+    scanner = resident(songs, np.zeros(200, np.int32), np.zeros(200, np.float32), "cuda")
+    compiled = []
+    monkeypatch.setattr(triton.knobs.runtime, "jit_cache_hook", lambda **call: compiled.append(1))
+
+    def ask(lines):
+        query = song_at(songs, lines)
+        return scanner.scores(query, np.arange(lines)), scanner.best(query, 9, 0, [0], [1])
+
+    for callers in (1, 16):
+        with ThreadPoolExecutor(callers) as pool:
+            list(pool.map(ask, range(200)))
+    assert not compiled
+    resident(make_songs([1], dim=320), GROUPS[:1], SIZES[:1], "cuda")
+    assert compiled
+
+
+def test_only_calls_of_one_kind_share_a_batch():
+    batcher, batches, release = Batcher(largest=9), [], threading.Event()
+
+    def run(requests):
+        batches.append(requests)
+        release.wait(30)
+        return requests
+
+    with ThreadPoolExecutor(5) as pool:
+        for request in range(5):
+            pool.submit(batcher.submit, request, run, request % 2)
+            while not batches or len(batcher._waiting) < request:
+                time.sleep(0.001)
+        release.set()
+    assert batches == [[0], [1, 3], [2, 4]]
+
+
 def test_calls_that_arrive_during_a_scan_share_the_next_and_a_failure_spares_the_rest():
     batcher, batches, release = Batcher(largest=3), [], threading.Event()
 

@@ -1,5 +1,6 @@
 """Songs resident on a GPU. Concurrent queries share a scan, and only their results come back."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from torch import Tensor
 
 from singable.chamfer import cuda
 from singable.chamfer.batching import Batcher
-from singable.chamfer.cuda import walk
 from singable.chamfer.packed import PackedSongs, Positions, Scores
 from singable.chamfer.scanner import Ranking, Scanner
 from singable.errors import ModelUnavailableError
@@ -17,8 +17,6 @@ from singable.errors import ModelUnavailableError
 LARGEST_BATCH = 64
 _OLDEST_CAPABILITY = (8, 0)
 _UPLOAD_ROWS = 1 << 18
-
-_Request = tuple[PackedSongs, Ranking | None]
 
 
 def on_gpu(songs: PackedSongs, groups: NDArray[np.int32], sizes: Scores, number: int) -> Scanner:
@@ -51,55 +49,52 @@ class CudaScanner(Scanner):
         self._resident_groups = self._upload(groups.astype(np.int32))
         self._resident_sizes = self._upload(self._sizes)
         self._places = torch.arange(len(songs), device=device)
-        self._batcher: Batcher[_Request, Tensor] = Batcher(LARGEST_BATCH)
+        self._order = cuda.longest_first(self._resident[3])
+        self._batcher = Batcher(LARGEST_BATCH)
 
     def warm_up(self) -> None:
-        """Compiles the kernels for short and for long queries. No other query needs another."""
-        for lines in (1, walk.ROWS.value + 1):
-            vectors = np.zeros((lines, self._songs.dim), self._songs.vectors.dtype)
-            zeros = np.zeros(lines, np.float32)
-            query = PackedSongs(vectors, zeros, zeros, np.array([0, lines], np.int64))
-            self.scores(query, np.arange(min(len(self._songs), 1)))
+        """Compiles every kernel that a query of any length, in a batch of any size, can need."""
+        for lengths in cuda.WARMING_BATCHES:
+            self._scan([_blank(lines, self._songs) for lines in lengths], self._places[:1])
 
     def _scores(self, query: PackedSongs, subset: Positions | None) -> Scores:
-        if subset is None:
-            return self._batcher.submit((query, None), self._answer).numpy()
-        # Subsets differ from query to query, so there is no scan to share.
-        return self._scan([query], self._upload(subset))[0].cpu().numpy()
+        def run(queries: list[PackedSongs]) -> list[Scores]:
+            scores = self._scan(queries, None if subset is None else self._upload(subset))
+            return list(scores.cpu().numpy())
+
+        return self._batcher.submit(query, run, None if subset is None else subset.tobytes())
 
     def _best(self, query: PackedSongs, ranking: Ranking) -> tuple[Positions, Scores]:
-        positions, bits = self._batcher.submit((query, ranking), self._answer).numpy()
-        return positions, bits.astype(np.int32).view(np.float32)
+        return self._batcher.submit((query, ranking), self._rank, "best")
 
-    def _answer(self, requests: list[_Request]) -> list[Tensor]:
-        scores = self._scan([query for query, _ in requests])
-        replies = [
-            row if ranking is None else self._top(row, ranking)
-            for row, (_, ranking) in zip(scores, requests, strict=True)
-        ]
-        return [reply.cpu() for reply in replies]
+    def _rank(self, requests: list[tuple[PackedSongs, Ranking]]) -> list[tuple[Positions, Scores]]:
+        queries, rankings = zip(*requests, strict=True)
+        # A copy from the host waits for the device, so all are made before the scan starts.
+        count, everyone = self._group_count, np.ones(len(self._songs), bool)
+        rows = [[one.slope, *one.shift[:count], *one.scale[:count]] for one in rankings]
+        slopes, shifts, scales = self._upload(np.array(rows)).split([1, count, count], dim=1)
+        masks = [everyone if one.allowed is None else one.allowed for one in rankings]
+        allowed = self._upload(np.stack(masks))
 
-    def _scan(self, queries: list[PackedSongs], subset: Tensor | None = None) -> Tensor:
+        values = self._scan(queries) - slopes * self._resident_sizes
+        values -= shifts[:, self._resident_groups]
+        values *= scales[:, self._resident_groups]
+        # topk breaks ties at random, so it gets one integer that sorts by value, then by position.
+        bits = values.view(torch.int32)
+        keys = torch.where(bits < 0, -(bits & 0x7FFFFFFF), bits)
+        keys = torch.where(allowed, keys, -(2**31 - 1)).long().mul_(2**32).sub_(self._places)
+        best = keys.topk(max(one.k for one in rankings)).indices
+        found = zip(rankings, best.cpu().numpy(), values.gather(1, best).cpu().numpy(), strict=True)
+        return [(positions[: one.k], top[: one.k]) for one, positions, top in found]
+
+    def _scan(self, queries: Sequence[PackedSongs], subset: Tensor | None = None) -> Tensor:
         lengths = [len(query.vectors) for query in queries]
         fields = zip(*((q.vectors, q.scales, q.weights) for q in queries), strict=True)
         arrays = *map(np.concatenate, fields), np.cumsum([0, *lengths], dtype=np.int64)
         packed = [self._upload(array) for array in arrays]
-        forward, backward = cuda.chamfer(packed, self._resident, lengths, subset)
+        order = self._order if subset is None else None
+        forward, backward = cuda.chamfer(packed, self._resident, lengths, subset, order)
         return forward.add_(backward).div_(2)
-
-    def _top(self, scores: Tensor, ranking: Ranking) -> Tensor:
-        """Two rows: the best positions, and the bits of their values."""
-        groups = self._resident_groups
-        values = scores - float(ranking.slope) * self._resident_sizes
-        values -= self._upload(ranking.shift)[groups]
-        values *= self._upload(ranking.scale)[groups]
-        # topk breaks ties at random, so it gets one integer that sorts by value, then by position.
-        bits = values.view(torch.int32).long()
-        keys = torch.where(bits < 0, -(bits & 0x7FFFFFFF), bits) * 2**32 - self._places
-        if ranking.allowed is not None:
-            keys.masked_fill_(~self._upload(ranking.allowed), -(2**63))
-        positions = keys.topk(ranking.k).indices
-        return torch.stack([positions, bits[positions]])
 
     def _upload(self, array: NDArray[Any]) -> Tensor:
         """In pieces, so that a memory map is never copied whole on the host."""
@@ -111,3 +106,8 @@ class CudaScanner(Scanner):
             rows = slice(first, first + _UPLOAD_ROWS)
             tensor[rows] = torch.from_numpy(np.array(array[rows]))
         return tensor
+
+
+def _blank(lines: int, like: PackedSongs) -> PackedSongs:
+    vectors, zeros = np.zeros((lines, like.dim), like.vectors.dtype), np.zeros(lines, np.float32)
+    return PackedSongs(vectors, zeros, zeros, np.array([0, lines], np.int64))

@@ -1,5 +1,6 @@
 """The fused CUDA kernels, in the Triton language, and the choice between them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -9,7 +10,12 @@ import torch
 import triton
 from torch import Tensor
 
-from singable.chamfer.cuda import pairs, walk
+from singable.chamfer.cuda.abreast import score_abreast
+from singable.chamfer.cuda.pairs import score_pairs
+
+_SHORT, _LONG = 64, 128  # Lines of a query.
+# The queries' lengths in two batches that between them launch every kernel.
+WARMING_BATCHES = ([_SHORT], [_SHORT, _SHORT, _LONG, _LONG + 1])
 
 _MAX_PROGRAMS = 2**31 - 1
 _SMALLEST_PART = 32  # The depth of one int8 matrix instruction.
@@ -20,21 +26,20 @@ _PAIR_SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Launch:
     kernel: Any
-    songs_per_program: int
     settings: dict[str, int]
 
+    def programs(self, queries: int, songs: int) -> int:
+        teams = -(-queries // self.settings.get("queries", 1))
+        return teams * -(-songs // self.settings.get("songs", 1))
 
-def launches(dtype: torch.dtype, dim: int, shared_bytes: int) -> tuple[Launch, Launch]:
-    """For queries of up to `walk.ROWS` lines, and for longer ones."""
-    by_pairs = Launch(pairs.score_pairs, 1, {"dim": dim, **_PAIR_SETTINGS[dtype]})
-    parts = _parts(dim)
-    tile_bytes = walk.ROWS.value * sum(parts.values()) * dtype.itemsize
-    if (1 + walk.STAGES.value) * tile_bytes + _SCRATCH_BYTES > shared_bytes:
-        return by_pairs, by_pairs
-    return Launch(walk.walk_songs, walk.SONGS.value, {"dim": dim, **parts}), by_pairs
+
+def longest_first(offsets: Tensor, subset: Tensor | None = None) -> Tensor:
+    """The order in which to scan the songs, or the places of `subset`. Any other is only slower."""
+    lengths = offsets.diff() if subset is None else offsets[subset + 1] - offsets[subset]
+    return lengths.clamp(max=2**15 - 1).short().argsort(descending=True, stable=True)
 
 
 def chamfer(
@@ -42,33 +47,63 @@ def chamfer(
     songs: list[Tensor],
     query_lengths: Sequence[int],
     subset: Tensor | None = None,
+    order: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Each side is its contiguous vectors, scales, weights and offsets, already checked.
 
-    `query_lengths` only choose the kernel, so upper bounds will do. Nothing waits for the device.
+    `query_lengths` only choose the kernel, so upper bounds will do. `order` is `longest_first`,
+    if it was kept. Nothing waits for the device.
     """
     vectors, device = songs[0], songs[0].device
-    song_ids = torch.arange(len(songs[3]) - 1, device=device) if subset is None else subset
-    forward = vectors.new_empty((len(query_lengths), len(song_ids)), dtype=torch.float32)
+    columns = longest_first(songs[3], subset) if order is None else order
+    song_ids = columns if subset is None else subset[columns]
+    forward = vectors.new_empty((len(query_lengths), len(columns)), dtype=torch.float32)
     backward = torch.empty_like(forward)
-    short, long = launches(vectors.dtype, vectors.shape[1], _shared_bytes(device))
-    chosen = [short if length <= walk.ROWS.value else long for length in query_lengths]
-    for launch in (short,) if short is long else (short, long):
-        ids = [query for query, choice in enumerate(chosen) if choice is launch]
-        if not ids:
-            continue
+    shape = vectors.dtype, vectors.shape[1], _shared_bytes(device)
+    several = sum(length <= _SHORT for length in query_lengths) > 1
+    chosen = defaultdict(list)
+    for query, length in enumerate(query_lengths):
+        chosen[launch_for(*shape, length, several)].append(query)
+    for launch, ids in chosen.items():
         # A CUDA graph may not copy from the host, and its queries all have the same bound.
-        everyone = len(ids) == len(chosen)
-        query_ids = torch.arange(len(ids), device=device) if everyone else songs[3].new_tensor(ids)
-        programs = len(ids) * triton.cdiv(len(song_ids), launch.songs_per_program)
+        everyone = len(chosen) == 1
+        query_ids = torch.arange(len(ids), device=device) if everyone else columns.new_tensor(ids)
+        programs = launch.programs(len(ids), len(columns))
         with torch.cuda.device_of(vectors):
             for first in range(0, programs, _MAX_PROGRAMS):
                 launch.kernel[(min(programs - first, _MAX_PROGRAMS),)](
-                    *queries, *songs, query_ids, song_ids, forward, backward,
-                    len(ids), len(queries[0]), len(song_ids), len(vectors), first,
+                    *queries, *songs, query_ids, song_ids, columns, forward, backward,
+                    len(ids), len(queries[0]), len(columns), len(vectors), first,
                     **launch.settings,
                 )  # fmt: skip
     return forward, backward
+
+
+def launch_for(
+    dtype: torch.dtype, dim: int, shared_bytes: int, lines: int, several: bool = False
+) -> Launch:
+    """For a query of so many lines, alone or among `several` short ones."""
+    one, two, long, any_length = _launches(dtype, dim, shared_bytes)
+    if lines <= _SHORT:
+        return two if several else one
+    return long if lines <= _LONG else any_length
+
+
+@cache
+def _launches(dtype: torch.dtype, dim: int, shared_bytes: int) -> tuple[Launch, ...]:
+    parts = _parts(dim)
+    vectors_held = (shared_bytes - _SCRATCH_BYTES) // (sum(parts.values()) * dtype.itemsize)
+
+    def abreast(queries: int, rows: int, otherwise: Launch) -> Launch:
+        songs, step, stages = 16, 4, 3
+        if queries * rows + songs * step * stages > vectors_held:
+            return otherwise
+        tile = {"queries": queries, "rows": rows, "songs": songs, "step": step, "stages": stages}
+        return Launch(score_abreast, {"dim": dim, **tile, **parts})
+
+    by_pairs = Launch(score_pairs, {"dim": dim, **_PAIR_SETTINGS[dtype]})
+    one = abreast(1, _SHORT, by_pairs)
+    return one, abreast(2, _SHORT, one), abreast(1, _LONG, by_pairs), by_pairs
 
 
 def _parts(dim: int) -> dict[str, int]:

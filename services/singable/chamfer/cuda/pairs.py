@@ -56,8 +56,9 @@ def score_pairs(
     song_offsets: tl.tensor,
     query_ids: tl.tensor,
     song_ids: tl.tensor,
-    forward: tl.tensor,
-    backward: tl.tensor,
+    song_columns: tl.tensor,
+    forward_scores: tl.tensor,
+    backward_scores: tl.tensor,
     query_count: tl.int64,
     query_lines: tl.int64,
     song_count: tl.int64,
@@ -70,9 +71,9 @@ def score_pairs(
 ) -> None:
     # Queries vary fastest, so a batch finds each song in L2 after the first read.
     program = first_program + tl.program_id(0)
-    query, column = tl.load(query_ids + program % query_count), program // query_count
+    query, place = tl.load(query_ids + program % query_count), program // query_count
     query_start, query_length = span(query_offsets, query, query_lines)
-    song_start, song_length = span(song_offsets, tl.load(song_ids + column), song_lines)
+    song_start, song_length = span(song_offsets, tl.load(song_ids + place), song_lines)
     query_end = query_start + tl.where(song_length > 0, query_length, 0)
     song_end = song_start + tl.where(query_length > 0, song_length, 0)
 
@@ -124,6 +125,6 @@ def score_pairs(
         backward_weights += line_weights
         line += block_lines
 
-    result = query * song_count + column
-    tl.store(forward + result, mean(tl.sum(forward_sums), tl.sum(forward_weights)))
-    tl.store(backward + result, mean(tl.sum(backward_sums), tl.sum(backward_weights)))
+    result = query * song_count + tl.load(song_columns + place)
+    tl.store(forward_scores + result, mean(tl.sum(forward_sums), tl.sum(forward_weights)))
+    tl.store(backward_scores + result, mean(tl.sum(backward_sums), tl.sum(backward_weights)))

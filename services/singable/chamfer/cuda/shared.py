@@ -11,9 +11,8 @@ import triton.language as tl
 kernel = triton.jit(
     do_not_specialize=["query_count", "query_lines", "song_count", "song_lines", "first_program"],
     do_not_specialize_on_alignment=[
-        f"{side}_{array}"
-        for side in ("query", "song")
-        for array in ("scales", "weights", "offsets", "ids")
+        *(f"query_{array}" for array in ("scales", "weights", "offsets", "ids")),
+        *(f"song_{array}" for array in ("scales", "weights", "offsets", "ids", "columns")),
     ],
 )
 
