@@ -4,33 +4,19 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from singable.analysis import wording as say
 from singable.cli.output import print_table, stdout
 from singable.lyrics import Lyrics
-from singable.matching.results import Comparison, Identification, Match, Reason, Span, Verdict
+from singable.matching.results import Comparison, Identification, Match, Reason, Verdict
 from singable.terminal import printable
 
 LINES_SHOWN = 12
 STYLES = {Verdict.MATCH: "bold green", Verdict.REVIEW: "bold yellow"}
-EXPLANATIONS = {
-    Reason.CONFIDENT: "the words agree",
-    Reason.MEDLEY: "its parts match different songs",
-    Reason.VERBATIM: "the words are all but identical",
-    Reason.UNCERTAIN: "alike, but not enough to be sure",
-    Reason.TIE: "several works fit as well as each other",
-    Reason.SHARED_PASSAGE: "only a passage is shared",
-    Reason.TOO_FEW_WORDS: "too few words are shared to be sure",
-    Reason.UNCALIBRATED: "these models are not calibrated: see `singable calibrate`",
-    Reason.ROMANISED: "typed in Latin letters, it cannot be compared with its own script",
-    Reason.WEAK_EVIDENCE: "nothing is alike enough",
-    Reason.NO_CANDIDATES: "there are no songs to search",
-    Reason.NO_WORDS: "no words were found",
-    Reason.STOCK_PHRASES: "there are only stock phrases",
-}
 
 
 def show_identification(result: Identification) -> None:
     how = "heard" if result.heard_by else "read"
-    _headline(f"{result.query} ({how}, {result.language})", result.verdict, result.reason)
+    headline(f"{result.query} ({how}, {result.language})", result.verdict, result.reason)
     if result.matches:
         _candidates(result.matches)
     for place, match in enumerate(result.matches):
@@ -40,7 +26,7 @@ def show_identification(result: Identification) -> None:
 
 
 def show_comparison(result: Comparison) -> None:
-    _headline(f"{result.a} and {result.b}", result.verdict, result.reason)
+    headline(f"{result.a} and {result.b}", result.verdict, result.reason)
     if result.match:
         _candidates([result.match])
         _side_by_side(result.a, result.match, len(result.match.lines))
@@ -56,9 +42,9 @@ def show_lyrics(name: str, lyrics: Lyrics) -> None:
     print_table(["line", "start", "end", "language", "syllables", "text"], rows)
 
 
-def _headline(subject: str, verdict: Verdict, reason: Reason) -> None:
+def headline(subject: str, verdict: Verdict, reason: Reason) -> None:
     styled = (verdict.value, STYLES.get(verdict, "bold"))
-    stdout().print(Text.assemble(printable(subject), ": ", styled, f", {EXPLANATIONS[reason]}"))
+    stdout().print(Text.assemble(printable(subject), ": ", styled, f", {say.REASONS[reason]}"))
 
 
 def _candidates(matches: Sequence[Match]) -> None:
@@ -67,7 +53,7 @@ def _candidates(matches: Sequence[Match]) -> None:
             match.id,
             match.title,
             match.verdict,
-            "-" if match.confidence is None else f"{min(match.confidence, 0.999):.1%}",
+            say.confidence(match),
             f"{match.score:.2f}",
             "" if match.verdict is Verdict.NO_MATCH else match.relation,
             f"{match.query_coverage:.0%} / {match.song_coverage:.0%}",
@@ -83,11 +69,11 @@ def _side_by_side(query: str, match: Match, most: int) -> None:
         return
     rows = (
         (
-            _place(pair.query),
-            pair.query.text,
+            say.position(pair.query),
+            say.text(pair.query),
             f"{pair.similarity:.2f}",
-            "(withheld)" if pair.song.text is None else pair.song.text,
-            _place(pair.song),
+            say.text(pair.song),
+            say.position(pair.song),
         )
         for pair in match.lines[:most]
     )
@@ -95,11 +81,6 @@ def _side_by_side(query: str, match: Match, most: int) -> None:
     print_table(["line", printable(query), "alike", printable(match.id), "line"], rows)
     if len(match.lines) > most:
         stdout().print(f"and {len(match.lines) - most} more: --json lists them all")
-
-
-def _place(span: Span) -> str:
-    lines = "-".join(map(str, sorted({span.first_line, span.last_line})))
-    return lines if span.start is None else f"{lines} {_clock(span.start).partition('.')[0]}"
 
 
 def _clock(seconds: float | None) -> str:

@@ -1,0 +1,105 @@
+"""How alike each sung line of one song is to each of another's, and what that is evidence of.
+
+A search looks at each distinct line once. A person follows the song as it is sung.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from singable.catalogue import EncodedLyrics
+from singable.matching import Statistics
+from singable.matching.alignment import Floats
+from singable.matching.gains import Lines
+from singable.matching.letters import BUCKETS, letter_similarity
+
+
+class Weights(NamedTuple):
+    """Tuned on the dev songs, in log odds."""
+
+    bias: float
+    meaning: float
+    letters: float
+    syllables: float
+    commonness: float
+    merge: float
+
+
+# Within one language a borrowed line keeps its words. Across two it keeps its sense and its notes,
+# and is often printed as two.
+WITHIN = Weights(bias=-1.5, meaning=8, letters=12, syllables=1, commonness=-5, merge=-1)
+ACROSS = Weights(bias=-1.2, meaning=15, letters=0, syllables=2.5, commonness=-3.5, merge=0.5)
+SYLLABLE_STRICTNESS = 10
+_MERGES = np.array([0, 1, 1], dtype=np.float32)[:, None, None]
+
+
+@dataclass(frozen=True, slots=True)
+class Sung:
+    """A song's distinct lines, and which of them is sung at each place."""
+
+    distinct: Lines
+    rows: list[int]
+    languages: NDArray[np.str_]
+
+    @classmethod
+    def of(cls, lyrics: EncodedLyrics) -> "Sung":
+        rows = {line.text: row for row, line in enumerate(lyrics.distinct)}
+        languages = np.array([line.language for line in lyrics.lines])
+        return cls(Lines.of([lyrics]), [rows[line.text] for line in lyrics.lines], languages)
+
+    def letters(self, other: "Sung", statistics: Statistics | None) -> Floats:
+        """Between the distinct lines."""
+        rarity = statistics.rarity if statistics else np.ones(BUCKETS, dtype=np.float32)
+        return letter_similarity(self.distinct.trigrams, other.distinct.trigrams, rarity)
+
+    def pair_norms(self) -> Floats:
+        """The length of each line's vector added to the one before it."""
+        meaning = self.distinct.meaning[self.rows]
+        return np.asarray(np.linalg.norm(_with_previous(meaning, 0), axis=1).clip(min=1))
+
+
+@dataclass(frozen=True, slots=True)
+class Likeness:
+    """Each array is (shape, query line, song line), for the shapes in `alignment.SHAPES`.
+
+    `odds` is the log of how much likelier a pairing's likeness is in a version than by chance.
+    """
+
+    query: Sung
+    song: Sung
+    meaning: Floats
+    letters: Floats
+    syllables: Floats
+    odds: Floats
+
+    @classmethod
+    def between(cls, query: Sung, song: Sung, statistics: Statistics | None) -> "Likeness":
+        ours, theirs, sung = query.distinct, song.distinct, np.ix_(query.rows, song.rows)
+        cosines = ours.meaning @ theirs.meaning.T
+        if statistics is None:  # Unwhitened vectors are all alike, so the usual likeness becomes 0.
+            usual = np.quantile(cosines, 0.25).clip(max=0.9)
+            cosines = (cosines - usual) / (1 - usual)
+        meaning = _shapes(cosines[sung], query.pair_norms()[:, None], song.pair_norms()).clip(-1, 1)
+        letters = _shapes(query.letters(song, statistics)[sung], 2**0.5, 2**0.5)
+        a, b = ours.syllables[query.rows, None], theirs.syllables[song.rows]
+        counts = (a, b), (a, _with_previous(b, 0)), (_with_previous(a, 0), b)
+        fits = np.stack([np.exp(-SYLLABLE_STRICTNESS * abs(x - y) / (x + y)) for x, y in counts])
+        commonness = (ours.commonness[:, None] + theirs.commonness)[sung]
+        measures = 1, meaning, letters, fits, commonness, _MERGES
+        within, odds = query.languages[:, None] == song.languages, np.zeros_like(meaning)
+        for values, weights in zip(
+            measures, np.array([WITHIN, ACROSS], dtype=np.float32).T, strict=True
+        ):
+            odds += values * np.where(within, *weights)
+        return cls(query, song, meaning, letters, fits, odds)
+
+
+def _with_previous(values: Floats, axis: int) -> Floats:
+    return np.asarray(values + np.roll(values, 1, axis=axis))
+
+
+def _shapes(single: Floats, query_norms: Floats | float, song_norms: Floats | float) -> Floats:
+    joined = _with_previous(single, 1) / song_norms, _with_previous(single, 0) / query_norms
+    return np.stack([single, *joined])

@@ -1,0 +1,24 @@
+"""How a line's end sounds, in a form that every language shares."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """Lines rhyme fully if they share a `full` sound. A word may be sung in several ways."""
+
+    language: str
+    full: Set[str]
+    near: Set[str]
+
+    def rhymes_fully(self, other: "Ending") -> bool:
+        return self.language == other.language and not self.full.isdisjoint(other.full)
+
+    def rhymes(self, other: "Ending") -> bool:
+        """Fully, or nearly enough for a song."""
+        nearly = self.language == other.language and not self.near.isdisjoint(other.near)
+        return nearly or self.rhymes_fully(other)
+
+
+SILENT = Ending("", frozenset(), frozenset())

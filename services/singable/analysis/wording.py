@@ -1,0 +1,170 @@
+"""The words in which the terminal and the page both tell a report."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from singable.analysis.layout import lines_of
+from singable.analysis.results import Chorus, LineCheck, Report, SharedPassage, Side
+from singable.matching.results import Comparison, Match, Passage, Reason, Span, Verdict
+
+WITHHELD = "(withheld)"
+MOST_PLACES_NAMED = 8
+WORST_SHOWN = 6
+REASONS = {
+    Reason.CONFIDENT: "the words agree",
+    Reason.MEDLEY: "its parts match different songs",
+    Reason.VERBATIM: "the words are all but identical",
+    Reason.UNCERTAIN: "alike, but not enough to be sure",
+    Reason.TIE: "several works fit as well as each other",
+    Reason.SHARED_PASSAGE: "only a passage is shared",
+    Reason.TOO_FEW_WORDS: "too few words are shared to be sure",
+    Reason.UNCALIBRATED: "these models are not calibrated: see `singable calibrate`",
+    Reason.ROMANISED: "typed in Latin letters, it cannot be compared with its own script",
+    Reason.WEAK_EVIDENCE: "nothing is alike enough",
+    Reason.NO_CANDIDATES: "there are no songs to search",
+    Reason.NO_WORDS: "no words were found",
+    Reason.STOCK_PHRASES: "there are only stock phrases",
+}
+NOTHING_SHARED = "No lines are more alike than chance would make them."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def clock(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(int(seconds), 60))
+
+
+def numbers(span: Span) -> str:
+    return "-".join(map(str, sorted({span.first_line, span.last_line})))
+
+
+def position(span: Span) -> str:
+    return numbers(span) if span.start is None else f"{numbers(span)} {clock(span.start)}"
+
+
+def text(passage: Passage) -> str:
+    return WITHHELD if passage.text is None else passage.text
+
+
+def place(span: Span) -> str:
+    lines = f"line{'s' if span.last_line > span.first_line else ''} {numbers(span)}"
+    return lines if span.start is None else f"{lines} (at {clock(span.start)})"
+
+
+def confidence(match: Match) -> str:
+    return "-" if match.confidence is None else f"{min(match.confidence, 0.999):.1%}"
+
+
+def names(report: Report) -> tuple[str, str]:
+    """What to call the two songs, so that they can be told apart."""
+    query, song = report.query, report.song
+    for a, b in ((query.title or query.id, song.title or song.id), (query.id, song.id)):
+        if a != b:
+            return a, b
+    return f"{query.id} (first)", f"{song.id} (second)"
+
+
+def figures(result: Comparison) -> list[tuple[str, str]]:
+    if not (match := result.match):
+        return []
+    found = [("score", f"{match.score:.2f}"), ("paper's score", str(result.paper_score))]
+    if match.verdict is Verdict.NO_MATCH:  # With no rival, a faint likeness can look confident.
+        return found
+    return [
+        ("relation", match.relation.replace("_", " ")),
+        ("confidence", confidence(match)),
+        *found,
+    ]
+
+
+def source(side: Side) -> str:
+    how = "heard" if side.heard_by else "read"
+    return ", ".join(filter(None, (side.artist, side.language, how, side.withheld and "withheld")))
+
+
+def facts(side: Side) -> str:
+    """What stands beside each line."""
+    timed = any(line.start is not None for line in side.lines)
+    return " · ".join(filter(None, (timed and "time", "syllables", side.verses and "rhyme")))
+
+
+def gap(query: range, song: range) -> str:
+    if query and song:
+        return f"{len(query):,} and {len(song):,} lines with no partner here"
+    return f"{count(len(query or song), 'line')} only in the {'first' if query else 'second'} song"
+
+
+def coverage(side: Side) -> str:
+    covered = Counter(line.covered for line in side.lines)
+    paired = len(side.lines) - covered[None]
+    text = f"{paired:,} of {count(len(side.lines), 'line')} paired"
+    return f"{text}, {covered['position']:,} by position alone" if covered["position"] else text
+
+
+def passage(shared: SharedPassage) -> str:
+    how = "word for word" if shared.verbatim else "in other words"
+    return f"{how}, similarity {shared.similarity:.2f}"
+
+
+def choruses(side: Side) -> list[tuple[str, str]]:
+    """A label and a description for each."""
+    described = []
+    for label, found in _labelled(side):
+        size = count(len(lines_of(found.spans[0])), "line")
+        places = ", ".join(map(numbers, found.spans[:MOST_PLACES_NAMED]))
+        more = " and on" if len(found.spans) > MOST_PLACES_NAMED else ""
+        described.append((label, f"{size} sung {len(found.spans):,} times: lines {places}{more}"))
+    if described:
+        return described
+    repeats = sum(bool(line.repeats) for line in side.lines)
+    return [("chorus", f"none, but {count(repeats, 'line')} sung again" if repeats else "none")]
+
+
+def chorus_labels(side: Side) -> dict[int, str]:
+    """By the line at which each chorus begins."""
+    return {span.first_line: label for label, found in _labelled(side) for span in found.spans}
+
+
+def _labelled(side: Side) -> list[tuple[str, Chorus]]:
+    labels = ("chorus", *(f"repeat {number}" for number in range(2, len(side.choruses) + 1)))
+    return list(zip(labels, side.choruses, strict=False))
+
+
+def rhyme(side: Side) -> str:
+    if side.verses is None:
+        return "known only for English, Spanish, German and Korean"
+    rhymed = sum(bool(line.rhyme) for line in side.lines)
+    if not rhymed:
+        return "no lines rhyme"
+    scheme, verses = Counter(verse.scheme for verse in side.verses).most_common(1)[0]
+    text = f"{rhymed:,} of {count(len(side.lines), 'line')} rhyme"
+    if verses * 2 <= len(side.verses) or len(set(scheme)) == len(scheme):
+        return text
+    return f"{text}, {'in' if verses == len(side.verses) else 'mostly in'} {scheme}"
+
+
+def fit(check: LineCheck) -> str:
+    if check.song is None:
+        return "no original"
+    extra = check.query.syllables - check.song.syllables
+    return f"{abs(extra)} too {'many' if extra > 0 else 'few'}" if extra else "fit"
+
+
+def meaning(check: LineCheck) -> str:
+    return check.meaning if check.similarity is None else f"{check.meaning} {check.similarity:.2f}"
+
+
+def worst(checks: Sequence[LineCheck]) -> list[LineCheck]:
+    return [check for check in checks[:WORST_SHOWN] if check.severity]
+
+
+def tallies(checks: Sequence[LineCheck]) -> list[tuple[str, int, int]]:
+    """For each thing checked: how many lines pass, of how many that could be judged."""
+    found = {
+        "fit the syllables": [check.syllables == "fits" for check in checks if check.syllables],
+        "keep the meaning": [check.meaning == "kept" for check in checks],
+        "keep the rhyme": [check.rhyme == "kept" for check in checks if check.rhyme],
+    }
+    return [(label, sum(passed), len(passed)) for label, passed in found.items() if passed]
