@@ -73,6 +73,7 @@ def compare(engine: Engine, exhaustive: Engine, rows: list[dict[str, Any]]) -> d
             for (answer, *_), row in zip(runs, rows, strict=True)
         )
         figures[f"{name}_scan_ms"] = round(1000 * mean(run[1] for run in runs), 1)
+        figures[f"{name}_median_scan_ms"] = round(1000 * median(run[1] for run in runs), 1)
         figures[f"{name}_search_ms"] = round(1000 * mean(run[2] for run in runs), 1)
     return figures
 

@@ -51,6 +51,17 @@ def test_five_thousand_versions_hide_no_other_work(order):
     assert len(chosen) < 20
 
 
+def test_the_shortlist_widens_only_when_no_song_stands_out(monkeypatch):
+    monkeypatch.setattr(scan, "RANKED_WHOLE", 10)
+    monkeypatch.setattr(scan, "SHORTEST_SHORTLIST", 10)
+    draw = np.random.default_rng(0).standard_normal
+    songs = [encoded(draw((4, 64)), "en") for _ in range(1000)]
+    index = Index.of([(Song(str(n)), song) for n, song in enumerate(songs)])
+    stored, stranger = songs[7], encoded(draw((4, 64)), "en")
+    orders = [Scan(index).order(query, index.alive, 3, exact=False) for query in (stored, stranger)]
+    assert (orders[0][0], [len(order) for order in orders]) == (7, [10, 40])
+
+
 def test_a_filter_is_applied_before_the_shortlist(order):
     draw = np.random.default_rng(0).standard_normal
     songs = [encoded(draw((4, 64)), "en") for _ in range(300)]
