@@ -1,4 +1,4 @@
-"""The verses are in the public domain, but for the Korean ones, which were written for this test."""
+"""The verses are in the public domain, but for the Korean ones, which were written for this."""
 
 import pytest
 
