@@ -20,6 +20,12 @@ WARMING_BATCHES = ([_SHORT], [_SHORT, _SHORT, _LONG, _LONG + 1])
 _MAX_PROGRAMS = 2**31 - 1
 _SMALLEST_PART = 32  # The depth of one int8 matrix instruction.
 _SCRATCH_BYTES = 8 * 1024  # For reductions, besides the tiles.
+_LONE_SETTINGS = {
+    torch.int8: {"queries": 1, "songs": 16, "step": 4, "stages": 3, "num_warps": 4},
+    torch.float16: {"queries": 1, "songs": 16, "step": 4, "stages": 3, "num_warps": 4},
+}
+_BATCH_SETTINGS = {"queries": 2, "songs": 16, "step": 4, "stages": 2, "num_warps": 4}
+_FEWEST_STAGES = 3
 _PAIR_SETTINGS = {
     torch.int8: {"block_rows": 64, "block_lines": 32, "block_dim": 128, "num_stages": 3},
     torch.float16: {"block_rows": 64, "block_lines": 64, "block_dim": 64, "num_stages": 4},
@@ -83,9 +89,9 @@ def launch_for(
     dtype: torch.dtype, dim: int, shared_bytes: int, lines: int, several: bool = False
 ) -> Launch:
     """For a query of so many lines, alone or among `several` short ones."""
-    one, two, long, any_length = _launches(dtype, dim, shared_bytes)
+    lone, batched, long, any_length = _launches(dtype, dim, shared_bytes)
     if lines <= _SHORT:
-        return two if several else one
+        return batched if several else lone
     return long if lines <= _LONG else any_length
 
 
@@ -94,16 +100,19 @@ def _launches(dtype: torch.dtype, dim: int, shared_bytes: int) -> tuple[Launch, 
     parts = _parts(dim)
     vectors_held = (shared_bytes - _SCRATCH_BYTES) // (sum(parts.values()) * dtype.itemsize)
 
-    def abreast(queries: int, rows: int, otherwise: Launch) -> Launch:
-        songs, step, stages = 16, 4, 3
-        if queries * rows + songs * step * stages > vectors_held:
+    def abreast(settings: dict[str, int], rows: int, otherwise: Launch) -> Launch:
+        room = vectors_held - settings["queries"] * rows
+        stages = min(settings["stages"], room // (settings["songs"] * settings["step"]))
+        if stages < min(settings["stages"], _FEWEST_STAGES):
             return otherwise
-        tile = {"queries": queries, "rows": rows, "songs": songs, "step": step, "stages": stages}
-        return Launch(score_abreast, {"dim": dim, **tile, **parts})
+        return Launch(
+            score_abreast, settings | parts | {"dim": dim, "rows": rows, "stages": stages}
+        )
 
     by_pairs = Launch(score_pairs, {"dim": dim, **_PAIR_SETTINGS[dtype]})
-    one = abreast(1, _SHORT, by_pairs)
-    return one, abreast(2, _SHORT, one), abreast(1, _LONG, by_pairs), by_pairs
+    lone = abreast(_LONE_SETTINGS[dtype], _SHORT, by_pairs)
+    long = abreast(_LONE_SETTINGS[dtype], _LONG, by_pairs)
+    return lone, abreast(_BATCH_SETTINGS, _SHORT, lone), long, by_pairs
 
 
 def _parts(dim: int) -> dict[str, int]:
