@@ -10,6 +10,7 @@ from singable.annotation import Explanation
 from singable.catalogue import Song
 from singable.engine import Added, Engine
 from singable.errors import SingableError
+from singable.grouping.results import Group
 from singable.lyrics import Line, Lyrics
 from singable.matching.results import Comparison, Identification, Match, Relation, Verdict
 from singable.progress import Progress
@@ -21,6 +22,7 @@ __all__ = [
     "Engine",
     "Explanation",
     "Failure",
+    "Group",
     "Identification",
     "Line",
     "Lyrics",

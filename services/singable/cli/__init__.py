@@ -12,6 +12,7 @@ from singable.cli import (
     catalogue,
     compare,
     export,
+    group,
     measuring,
     review,
     serve,
@@ -40,6 +41,7 @@ app.command()(export.export)
 app.command()(upkeep.reindex)
 app.command()(upkeep.migrate)
 app.command()(catalogue.info)
+app.command()(group.group)
 app.command()(serve.serve)
 app.add_typer(review.review, name="review")
 app.command()(calibrate.calibrate)

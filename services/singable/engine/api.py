@@ -14,6 +14,7 @@ from singable.engine import indexing
 from singable.engine.adding import Added, AddOptions, add_sources
 from singable.engine.annotating import Annotating
 from singable.engine.comparing import Compared, compare_lyrics, report_on
+from singable.engine.grouping import group_catalogue
 from singable.engine.info import describe_runtime
 from singable.engine.listening import listen_ahead
 from singable.engine.moving import with_extras
@@ -27,6 +28,7 @@ from singable.errors import (
     ModelUnavailableError,
     SongNotFoundError,
 )
+from singable.grouping.results import Group
 from singable.lyrics import Lyrics, RawLine, assemble, normalise_language
 from singable.matching import Score, SearchOptions
 from singable.matching.results import Comparison, Identification
@@ -234,6 +236,10 @@ class Engine:
     def remove(self, *song_ids: str) -> int:
         """Take songs down, words and all, and return the revision. An unknown id removes none."""
         return self._live.remove([self.song(song_id).id for song_id in song_ids])
+
+    def group(self) -> Iterator[Group]:
+        """Propose which songs are one work. Each is in one group, and no label is changed."""
+        return group_catalogue(self._runtime)
 
     def reindex(self, *, refit: bool = False, undo: bool = False) -> int:
         """Bring the vectors up to date, build the index cache anew, and return the revision.
