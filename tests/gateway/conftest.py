@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import socket
+import subprocess
 import tempfile
 import threading
 import time
@@ -20,9 +21,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from singable.catalogue import Catalogue, StoredTranscript
 from singable.engine.listening import listening_model
 from singable.gateway.admission import Gateway
+from singable.gateway.logs import LoggedProgress
 from singable.gateway.serving import run_gateway
 from singable.gateway.settings import GatewaySettings, load_gateway_settings
 from singable.lyrics import RawLine
+from singable.review.app import mount
 from singable.settings import Settings
 from singable.stages import checkpoint
 from singable_client import Client
@@ -55,7 +58,7 @@ class Served:
     async def _run(self):
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         self._stopper.set_result(lambda: loop.call_soon_threadsafe(stop.set))
-        await run_gateway(self.gateway, stop)
+        await run_gateway(self.gateway, stop, mount)
 
     def stop(self):
         if not self.ended.done():
@@ -132,6 +135,7 @@ def serve(open_engine, catalogue, spool):
                 name: settings.pop(name) for name in settings.keys() & Settings.model_fields
             }
             engine = cleanup.enter_context(open_engine(catalogue, **of_engine))
+            engine._runtime.progress = LoggedProgress()
             settings = {
                 "port": _free_port(),
                 "http_port": _free_port(),
@@ -192,3 +196,16 @@ def tool():
         return name
 
     return tool
+
+
+@pytest.fixture(scope="session")
+def pem(need, tmp_path_factory):
+    """A self-signed certificate and its key for each name, which is thus its own authority."""
+    folder, pairs = tmp_path_factory.mktemp("pem"), {}
+    for name in ("server", "renewed", "client", "stranger"):
+        pairs[name] = certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
+        request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -days 2"
+        names = ["-subj", f"/CN={name}", "-addext", "subjectAltName=DNS:localhost"]
+        command = [need("openssl"), *request.split(), *names, "-out", certificate, "-keyout", key]
+        subprocess.run(command, check=True, capture_output=True)
+    return pairs

@@ -1,7 +1,6 @@
 import hashlib
 import logging
 import shutil
-import subprocess
 
 import grpc
 import pytest
@@ -24,19 +23,6 @@ def keys(tmp_path):
         f"# Ours\nreader read {READER}\n\nwriter write sha256:{hashed}\n"
     )
     return tmp_path / "keys"
-
-
-@pytest.fixture(scope="module")
-def pem(tool, tmp_path_factory):
-    """A self-signed certificate and its key for each name, which is thus its own authority."""
-    folder, pairs = tmp_path_factory.mktemp("pem"), {}
-    for name in ("server", "renewed", "client", "stranger"):
-        pairs[name] = certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
-        request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -days 2"
-        names = ["-subj", f"/CN={name}", "-addext", "subjectAltName=DNS:localhost"]
-        command = [tool("openssl"), *request.split(), *names, "-out", certificate, "-keyout", key]
-        subprocess.run(command, check=True, capture_output=True)
-    return pairs
 
 
 def status(served, method, key):

@@ -1,6 +1,6 @@
 """The methods that look closely at lines: the evidence for a pair of songs, and explanations."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -57,19 +57,22 @@ class Words(NamedTuple):
     name: str
     words: Lyrics | Song
     use: Use | None = None
+    title: str | None = None
 
 
 def evidence(call: Call) -> dict[str, Any]:
     given = call.given(Pair)
-    name, words, use = _words(call, given.query)
+    name, words, use, title = _words(call, given.query)
     report = call.engine.report(words, call.engine.song(given.song_id), name=name, use=use)
+    if title:
+        report = replace(report, query=replace(report.query, title=title))
     return {"report": report, "html": evidence_html(report)}
 
 
 def explain(call: Call) -> dict[str, Any]:
     given = call.given(Question)
-    _, words, use = _words(call, given.of)
-    [explanation] = call.engine.annotate(words, [given.line], use=use)
+    subject = _words(call, given.of)
+    [explanation] = call.engine.annotate(subject.words, [given.line], use=subject.use)
     return asdict(explanation) | {"provenance": explanation.provenance}
 
 
@@ -79,7 +82,7 @@ def _words(call: Call, subject: Subject) -> Words:
             call.caller.require(Scope.REVIEW)
             item = call.engine.reviews.store.get(item_id)
             use: Use | None = ("audio" if item.heard_by else "lyrics") if item.stored else None
-            return Words(item.query, call.engine.reviews.words(item), use)
+            return Words(item.query, call.engine.reviews.words(item), use, item.title)
         case None, str(song_id), None:
             return Words(song_id, call.engine.song(song_id))
         case None, None, GivenLyrics() as given:

@@ -22,18 +22,24 @@ function headers(body) {
   return {
     ...(key && { Authorization: `Bearer ${key}` }),
     ...(name && { "X-Reviewer": encodeURIComponent(name) }),
-    ...(body && { "Content-Type": body instanceof Blob ? "application/octet-stream" : "application/json" }),
+    ...(body && {
+      "Content-Type": body instanceof Blob ? "application/octet-stream" : "application/json",
+    }),
   };
 }
 
 function refusal(status, text) {
-  let error = { code: "http", message: `Something between here and the gateway answered ${status}.` };
+  let error = {
+    code: "http",
+    message: `Something between here and the gateway answered ${status}.`,
+  };
   try {
     error = JSON.parse(text).error ?? error;
   } catch {
     // A proxy's own page.
   }
-  if (error.code === "unauthenticated" && session.scopes.length) dispatchEvent(new Event("signedout"));
+  if (error.code === "unauthenticated" && session.scopes.length)
+    dispatchEvent(new Event("signedout"));
   return new Refusal(error);
 }
 
@@ -67,13 +73,15 @@ export function watch(path, body, onProgress, signal) {
     for (const pair of Object.entries({ ...headers(body), Accept: "application/x-ndjson" })) {
       request.setRequestHeader(...pair);
     }
-    request.upload.onprogress = ({ loaded, total }) => onProgress({ step: "sending", share: loaded / total });
+    request.upload.onprogress = ({ loaded, total }) =>
+      onProgress({ step: "sending", share: loaded / total });
     request.onprogress = () => {
       if (lastLine().startsWith('{"progress"')) onProgress(JSON.parse(lastLine()).progress);
     };
     request.onload = () => {
       const line = lastLine();
-      if (request.status !== 200 || line.startsWith('{"error"')) reject(refusal(request.status, line));
+      if (request.status !== 200 || line.startsWith('{"error"'))
+        reject(refusal(request.status, line));
       else if (line.startsWith('{"query"')) resolve(JSON.parse(line));
       else reject(unreachable());
     };

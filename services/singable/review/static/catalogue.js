@@ -10,18 +10,39 @@ const PAGE = 50;
 const TYPING_MILLISECONDS = 200;
 
 function row(song, onPick) {
-  const attributes = onPick ? { type: "button", onclick: () => onPick(song) } : { href: address("#/song", { id: song.id }) };
+  const attributes = onPick
+    ? { type: "button", onclick: () => onPick(song) }
+    : { href: address("#/song", { id: song.id }) };
   return h(
     onPick ? "button.row" : "a.row",
     attributes,
-    h("span.cell", {}, h("strong", {}, own(titleOf(song))), h("small", {}, dotted(song.artist, language(song.language))), song.line && h("q", { dir: "auto" }, song.line)),
-    h("span.cell", {}, own(song.id), song.work && song.work !== song.id && h("small", {}, "work ", own(song.work))),
+    h(
+      "span.cell",
+      {},
+      h("strong", {}, own(titleOf(song))),
+      h("small", {}, dotted(song.artist, language(song.language))),
+      song.line && h("q", { dir: "auto" }, song.line),
+    ),
+    h(
+      "span.cell",
+      {},
+      own(song.id),
+      song.work && song.work !== song.id && h("small", {}, "work ", own(song.work)),
+    ),
   );
 }
 
 /** A search box over its results, which are links unless `onPick` is given. */
 export function songSearch({ signal, onPick, onSearch, q = "", lyrics = false }) {
-  const box = h("input", { type: "search", value: q, maxlength: 200, dir: "auto", "data-key": "/", "aria-label": "Search the catalogue", placeholder: "Title, artist, id, work or any field" });
+  const box = h("input", {
+    type: "search",
+    value: q,
+    maxlength: 200,
+    dir: "auto",
+    "data-key": "/",
+    "aria-label": "Search the catalogue",
+    placeholder: "Title, artist, id, work or any field",
+  });
   const inLyrics = h("input", { type: "checkbox", checked: lyrics });
   const [rows, foot] = [h("div.card.rows.songs"), h("div.more")];
   let searching = new AbortController();
@@ -43,7 +64,12 @@ export function songSearch({ signal, onPick, onSearch, q = "", lyrics = false })
         after = page.next;
       } while (after && rows.children.length < wanted);
       const none = terms.q ? "No song fits." : "The catalogue is empty: `singable add` fills it.";
-      fill(foot, after ? button("Show more", () => search(after)) : !rows.children.length && h("p.muted", {}, none));
+      fill(
+        foot,
+        after
+          ? button("Show more", () => search(after))
+          : !rows.children.length && h("p.muted", {}, none),
+      );
     } catch (error) {
       if (!mine.aborted) fill(foot, problem(error));
     }
@@ -69,13 +95,25 @@ export function songSearch({ signal, onPick, onSearch, q = "", lyrics = false })
     searching.abort();
   });
   search();
-  const lyricsToo = !session.withholds_lyrics && h("label.check", {}, inLyrics, "In the lyrics too");
-  return h("div.search", { onkeydown }, h("div.search-box", { oninput }, box, lyricsToo), rows, foot);
+  const lyricsToo =
+    !session.withholds_lyrics && h("label.check", {}, inLyrics, "In the lyrics too");
+  return h(
+    "div.search",
+    { onkeydown },
+    h("div.search-box", { oninput }, box, lyricsToo),
+    rows,
+    foot,
+  );
 }
 
 export function catalogueScreen(main, parameters, signal) {
   const onSearch = (terms) => history.replaceState(null, "", address("#/catalogue", terms));
-  const search = songSearch({ signal, onSearch, q: parameters.get("q") ?? "", lyrics: parameters.has("lyrics") });
+  const search = songSearch({
+    signal,
+    onSearch,
+    q: parameters.get("q") ?? "",
+    lyrics: parameters.has("lyrics"),
+  });
   fill(main, h("div.page", {}, h("div.heading", {}, h("h1", {}, "Catalogue")), search));
 }
 
@@ -92,8 +130,20 @@ export async function songScreen(main, parameters, signal) {
     h("p.muted", {}, dotted(song.artist, language(song.lyrics.language), how)),
     fieldList({ id: song.id, work: song.work, ...song.fields }),
     lines.players.song.audio,
-    may("read") && h("p", {}, h("a.button", { href: address("#/identify", { song: song.id }) }, "Find its other versions")),
+    may("read") &&
+      h(
+        "p",
+        {},
+        h(
+          "a.button",
+          { href: address("#/identify", { song: song.id }) },
+          "Find its other versions",
+        ),
+      ),
   );
   const words = h("section.proof", { "aria-label": "Lines" }, lines.element, lines.keys);
-  fill(main, h("div.workspace.alone", {}, h("aside", {}, about), words, h("footer.dock", {}, lines.bar)));
+  fill(
+    main,
+    h("div.workspace.alone", {}, h("aside", {}, about), words, h("footer.dock", {}, lines.bar)),
+  );
 }

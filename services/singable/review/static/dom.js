@@ -25,7 +25,13 @@ export const own = (text) => h("bdi", {}, text);
 /** `key` also presses it from the keyboard. */
 export function button(label, onclick, { key, kind = "plain", ...more } = {}) {
   const hint = key && h("kbd", { "aria-hidden": "true" }, key.length > 1 ? key : key.toUpperCase());
-  const attributes = { type: "button", onclick, "data-key": key, "aria-keyshortcuts": key, ...more };
+  const attributes = {
+    type: "button",
+    onclick,
+    "data-key": key,
+    "aria-keyshortcuts": key,
+    ...more,
+  };
   return h(`button.${kind}`, attributes, label, hint);
 }
 
@@ -35,7 +41,8 @@ export function address(path, parameters = {}) {
 }
 
 export const problem = (error) => h("p.problem", { role: "alert" }, sentence(error.message));
-export const sentence = (text) => (/^[a-z]+ /.test(text) ? text[0].toUpperCase() + text.slice(1) : text);
+export const sentence = (text) =>
+  /^[a-z]+ /.test(text) ? text[0].toUpperCase() + text.slice(1) : text;
 export const loading = (text) => h("p.loading", { role: "status" }, text);
 export const empty = (title, ...rest) => h("div.empty", {}, h("h2", {}, title), rest);
 
@@ -52,7 +59,7 @@ export function dialog(title, ...content) {
   return element;
 }
 
-const TOAST_MILLISECONDS = 8000;
+const TOAST_MILLISECONDS = 6000;
 let toastTimer;
 
 export function toast(...content) {

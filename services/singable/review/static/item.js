@@ -24,12 +24,24 @@ class Desk {
   #showing = new AbortController();
   #busy = false;
   #background = null; // A request that the reviewer did not ask for.
-  #note = h("input.note", { placeholder: "Note", "aria-label": "Note", maxlength: 2000, dir: "auto", "data-key": "n" });
+  #note = h("input.note", {
+    placeholder: "Note",
+    "aria-label": "Note",
+    maxlength: 2000,
+    dir: "auto",
+    "data-key": "n",
+  });
 
   constructor(main, signal) {
     [this.#main, this.#signal] = [main, signal];
-    this.#note.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && this.#note.blur());
-    const timer = setInterval(() => this.#renew(), (1000 * session.lease_seconds) / RENEWALS_A_LEASE);
+    this.#note.addEventListener(
+      "keydown",
+      (event) => event.key === "Enter" && !event.isComposing && this.#note.blur(),
+    );
+    const timer = setInterval(
+      () => this.#renew(),
+      (1000 * session.lease_seconds) / RENEWALS_A_LEASE,
+    );
     document.addEventListener("visibilitychange", () => this.#renew(), { signal });
     signal.addEventListener("abort", () => {
       clearInterval(timer);
@@ -96,8 +108,16 @@ class Desk {
     const why = pending
       ? `The ${pending === 1 ? "last item is" : `last ${pending} items are`} with other reviewers.`
       : "Every item has been decided.";
-    const buttons = h("p.buttons", {}, h("a.button", { href: "#/queue" }, "See the queue"), this.#undoButton());
-    fill(this.#main, empty("Nothing is waiting", h("p", {}, why, " The next one will open here."), buttons));
+    const buttons = h(
+      "p.buttons",
+      {},
+      h("a.button", { href: "#/queue" }, "See the queue"),
+      this.#undoButton(),
+    );
+    fill(
+      this.#main,
+      empty("Nothing is waiting", h("p", {}, why, " The next one will open here."), buttons),
+    );
     const timer = setInterval(async () => {
       if (document.hidden || this.#busy) return;
       const reply = await (this.#background = call("POST", "items/next")).catch(() => null);
@@ -109,23 +129,38 @@ class Desk {
   #showItem(item, signal) {
     const taken = item.held_by && item.held_by !== reviewer();
     const above = [
-      taken && h("p.notice", {}, own(item.held_by), " is reviewing this item, so you can only look."),
+      taken &&
+        h("p.notice", {}, own(item.held_by), " is reviewing this item, so you can only look."),
       item.decisions.length > 0 && this.#history(item),
     ];
     const space = new Workspace(item, { item: item.id }, signal, above);
     const choice = (code, label, key, onclick) =>
-      button([sign(code), h("span", {}, label)], onclick, { key, kind: `choice.is-${code}`, disabled: true });
-    const accept = choice("accept", "Accept", "a", () => this.#decide("accept", { song_id: space.match.id }));
+      button([sign(code), h("span", {}, label)], onclick, {
+        key,
+        kind: `choice.is-${code}`,
+        disabled: true,
+      });
+    const accept = choice("accept", "Accept", "a", () =>
+      this.#decide("accept", { song_id: space.match.id }),
+    );
     const choices = [
       accept,
       choice("reject", "Reject", "r", () => this.#decide("reject")),
       choice("other", "Another work", "o", () => this.#chooseWork()),
       choice("unsure", "Unsure", "u", () => this.#decide("unsure")),
     ];
-    const skip = button("Skip", () => this.#attempt(() => this.#skip()), { key: "s", kind: "quiet" });
+    const skip = button("Skip", () => this.#attempt(() => this.#skip()), {
+      key: "s",
+      kind: "quiet",
+    });
     fill(space.actions, h("div.choices", {}, choices), this.#note, skip, this.#undoButton());
     space.element.addEventListener("selected", () => {
-      if (space.match) fill(accept.children[1], "Accept", h("span.target", {}, " ", own(titleOf(space.match))));
+      accept.classList.toggle(
+        "is-likely",
+        Boolean(space.match) && space.match.verdict !== "no_match",
+      );
+      if (space.match)
+        fill(accept.children[1], "Accept", h("span.target", {}, " ", own(titleOf(space.match))));
     });
     fill(this.#main, space.element);
     this.#main.focus({ preventScroll: true });
@@ -145,7 +180,10 @@ class Desk {
   #history(item) {
     const row = (one) => {
       const stands = one.id === item.decision?.id;
-      const undo = stands && one.reviewer === reviewer() && button("Undo", () => this.#undo(one), { kind: "link" });
+      const undo =
+        stands &&
+        one.reviewer === reviewer() &&
+        button("Undo", () => this.#undo(one), { kind: "link" });
       const fate = one.undone_at ? " · undone" : !stands && " · replaced";
       return h(
         stands ? "li" : "li.past",
@@ -157,11 +195,19 @@ class Desk {
         one.note && h("q", { dir: "auto" }, one.note),
       );
     };
-    return h("ol.card.history", { "aria-label": "Decisions" }, item.decisions.toReversed().map(row));
+    return h(
+      "ol.card.history",
+      { "aria-label": "Decisions" },
+      item.decisions.toReversed().map(row),
+    );
   }
 
   #undoButton() {
-    return button("Undo", () => this.#undo(made.at(-1)), { key: "z", kind: "quiet", disabled: !made.length });
+    return button("Undo", () => this.#undo(made.at(-1)), {
+      key: "z",
+      kind: "quiet",
+      disabled: !made.length,
+    });
   }
 
   async #skip() {
@@ -174,11 +220,21 @@ class Desk {
     return this.#attempt(async () => {
       const { id, state, decision: standing } = this.#item;
       const note = this.#note.value.trim() || null;
-      const reply = await call("POST", `items/${id}/decisions`, { decision, ...details, note, replaces: standing?.id });
+      const reply = await call("POST", `items/${id}/decisions`, {
+        decision,
+        ...details,
+        note,
+        replaces: standing?.id,
+      });
       const { item } = reply;
       made.push(item.decision);
       this.#note.value = "";
-      toast(sign(decision), ` ${LABELS[decision][1]}: `, own(titleOf(item)), item.decision.work && [" as ", own(item.decision.work)]);
+      toast(
+        sign(decision),
+        ` ${LABELS[decision][1]}: `,
+        own(titleOf(item)),
+        item.decision.work && [" as ", own(item.decision.work)],
+      );
       this.#item = item;
       await (state === "pending" ? this.next() : this.open(id));
     });
@@ -209,7 +265,12 @@ class Desk {
     const box = dialog(
       "Which work is it a version of?",
       songSearch({ signal: closing.signal, onPick: (song) => choose({ song_id: song.id }) }),
-      h("form.inline", { onsubmit }, h("label", {}, "Or a work that is not in the catalogue", work), h("button", {}, "Use this work")),
+      h(
+        "form.inline",
+        { onsubmit },
+        h("label", {}, "Or a work that is not in the catalogue", work),
+        h("button", {}, "Use this work"),
+      ),
     );
     box.addEventListener("close", () => closing.abort());
   }

@@ -25,7 +25,11 @@ const HELP = {
 
 export function showHelp() {
   const row = ([keys, meaning]) => [
-    h("dt", {}, keys.split(" ").map((key) => (key === "…" ? key : h("kbd", {}, key)))),
+    h(
+      "dt",
+      {},
+      keys.split(" ").map((key) => (key === "…" ? key : h("kbd", {}, key))),
+    ),
     h("dd", {}, meaning),
   ];
   const group = ([title, rows]) => h("section", {}, h("h3", {}, title), h("dl", {}, rows.map(row)));
@@ -41,7 +45,8 @@ function nameOf({ key, code, shiftKey }) {
 }
 
 export function pressKey(event) {
-  if (!event.key || event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
+  if (!event.key || event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented)
+    return;
   if (document.querySelector("dialog[open]")) return;
   const name = nameOf(event);
   if (event.target.matches("textarea, input:not([type=checkbox], [type=file])")) {

@@ -15,7 +15,12 @@ export function sheet(lyrics, side) {
       {},
       h("span.ev-number", {}, at + 1),
       h("span.ev-line", attributes, text ?? "(withheld)"),
-      h("span.ev-facts", {}, start !== null && h("span", {}, clock(start)), h("span.ev-syllables", { title: "Syllables" }, syllables)),
+      h(
+        "span.ev-facts",
+        {},
+        start !== null && h("span", {}, clock(start)),
+        h("span.ev-syllables", { title: "Syllables" }, syllables),
+      ),
     );
   };
   return h("div.evidence", {}, h(`ol.sheet.ev-card.ev-${side}`, {}, lyrics.lines.map(row)));
@@ -37,7 +42,9 @@ export class Lines {
       { hidden: true },
       button("", () => this.#move(1), { key: "j", "data-repeats": true }),
       button("", () => this.#move(-1), { key: "k", "data-repeats": true }),
-      button("", () => this.players[this.#selected?.dataset.side ?? "query"].toggle(), { key: "p" }),
+      button("", () => this.players[this.#selected?.dataset.side ?? "query"].toggle(), {
+        key: "p",
+      }),
     );
     this.element.addEventListener("click", (event) => this.#clicked(event));
     this.element.addEventListener("keydown", (event) => this.#pressed(event));
@@ -102,8 +109,10 @@ export class Lines {
       h(
         "div.buttons",
         {},
-        "playable" in line.dataset && button("Hear it", () => this.#activate(line), { key: "Space" }),
-        !("withheld" in line.dataset) && button("Explain this line", () => this.#explain(line, answer), { key: "e" }),
+        "playable" in line.dataset &&
+          button("Hear it", () => this.#activate(line), { key: "Space" }),
+        !("withheld" in line.dataset) &&
+          button("Explain this line", () => this.#explain(line, answer), { key: "e" }),
         button("Close", () => this.#select(null), { key: "Esc", kind: "quiet" }),
       ),
       answer,

@@ -41,13 +41,18 @@ async function route() {
   try {
     await screen(main, new URLSearchParams(query), signal);
   } catch (error) {
-    if (!signal.aborted) fill(main, h("div.page.narrow", {}, problem(error), button("Try again", route)));
+    if (!signal.aborted)
+      fill(main, h("div.page.narrow", {}, problem(error), button("Try again", route)));
   }
 }
 
 function showWho() {
   const name = reviewer();
-  fill(byId("who"), h("span.initial", { "aria-hidden": "true" }, name && [...name][0]), h("span.name", {}, own(name))).hidden = !name;
+  fill(
+    byId("who"),
+    h("span.initial", { "aria-hidden": "true" }, name && [...name][0]),
+    h("span.name", {}, own(name)),
+  ).hidden = !name;
 }
 
 function showAccount() {
@@ -57,13 +62,20 @@ function showAccount() {
     localStorage.removeItem("reviewer");
     location.reload();
   };
-  dialog(own(reviewer()), h("p.muted", {}, `Scopes: ${session.scopes.join(", ")}`), button("Sign out", signOut));
+  dialog(
+    own(reviewer()),
+    h("p.muted", {}, `Scopes: ${session.scopes.join(", ")}`),
+    button("Sign out", signOut),
+  );
 }
 
 function switchTheme() {
   const theme = localStorage.getItem("theme");
   const isDark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  localStorage.setItem("theme", (document.documentElement.dataset.theme = isDark ? "light" : "dark"));
+  localStorage.setItem(
+    "theme",
+    (document.documentElement.dataset.theme = isDark ? "light" : "dark"),
+  );
 }
 
 document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
@@ -73,10 +85,15 @@ byId("who").addEventListener("click", showAccount);
 addEventListener("keydown", pressKey);
 addEventListener("named", showWho);
 addEventListener("signedout", () => location.reload());
-addEventListener("counts", ({ detail }) => fill(byId("waiting"), detail.pending > 0 && detail.pending.toLocaleString()));
+addEventListener("counts", ({ detail }) =>
+  fill(byId("waiting"), detail.pending > 0 && detail.pending.toLocaleString()),
+);
 for (const type of ["dragover", "drop"]) {
   // A file that misses its target must not replace the page.
-  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+  addEventListener(
+    type,
+    (event) => event.dataTransfer.types.includes("Files") && event.preventDefault(),
+  );
 }
 
 await signIn(main);

@@ -31,7 +31,8 @@ export class Player {
       onplay: () => this.#started(),
       onpause: () => this.#stopped(),
       onseeking: () => {
-        if (this.#line && Math.abs(this.audio.currentTime - span(this.#line)[0]) > 1) this.#line = null;
+        if (this.#line && Math.abs(this.audio.currentTime - span(this.#line)[0]) > 1)
+          this.#line = null;
       },
       onerror: () => {
         toast("This browser cannot play the recording.");
@@ -96,7 +97,10 @@ export class Player {
     if (this.#line && now >= span(this.#line)[1] + TAIL_SECONDS) return this.audio.pause();
     for (const line of this.#lines()) {
       const [start, end] = span(line);
-      line.classList.toggle("is-playing", this.#line ? line === this.#line : start <= now && now < end);
+      line.classList.toggle(
+        "is-playing",
+        this.#line ? line === this.#line : start <= now && now < end,
+      );
     }
   }
 }

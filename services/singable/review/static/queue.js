@@ -8,11 +8,17 @@ function row(item) {
   const [best] = item.matches;
   const { decision } = item;
   const cell = (first, second) => h("span.cell", {}, h("span", {}, first), h("small", {}, second));
-  const candidate = best && item.verdict !== "no_match" && cell(own(titleOf(best)), `best candidate, score ${best.score.toFixed(2)}`);
+  const candidate =
+    best &&
+    item.verdict !== "no_match" &&
+    cell(own(titleOf(best)), `best candidate, score ${best.score.toFixed(2)}`);
   return h(
     "a.row",
     { href: address("#/review", { item: item.id }) },
-    cell(h("strong", {}, own(titleOf(item))), dotted(item.artist, language(item.language), item.heard_by && "recording")),
+    cell(
+      h("strong", {}, own(titleOf(item))),
+      dotted(item.artist, language(item.language), item.heard_by && "recording"),
+    ),
     badge(decision ? item.state : item.verdict),
     decision ? cell(own(decision.work ?? ""), own(decision.note ?? "")) : candidate || cell(),
     decision
@@ -36,7 +42,11 @@ function nothing(state, counts) {
     return empty(state === "pending" ? "Nothing is waiting" : "No items here");
   }
   const command = h("code", {}, "singable identify uploads/ --enqueue");
-  return empty("The queue is empty", h("p", {}, "Doubtful verdicts come here from"), h("p", {}, command));
+  return empty(
+    "The queue is empty",
+    h("p", {}, "Doubtful verdicts come here from"),
+    h("p", {}, command),
+  );
 }
 
 export async function queueScreen(main, parameters, signal) {
@@ -55,7 +65,13 @@ export async function queueScreen(main, parameters, signal) {
   };
   add(first);
   const tab = ([name, count]) =>
-    h("a", { href: address("#/queue", { state: name }), "aria-current": name === state && "page" }, LABELS[name][1], " ", h("span.count", {}, count.toLocaleString()));
+    h(
+      "a",
+      { href: address("#/queue", { state: name }), "aria-current": name === state && "page" },
+      LABELS[name][1],
+      " ",
+      h("span.count", {}, count.toLocaleString()),
+    );
   const start = () => (location.hash = "#/review");
   fill(
     main,
@@ -74,7 +90,13 @@ export async function queueScreen(main, parameters, signal) {
           button("Start reviewing", start, { key: "Enter", kind: "primary" }),
         ),
       ),
-      h("nav.tabs", { "aria-label": "States" }, Object.entries(counts).filter(([name, count]) => count || name !== "withdrawn").map(tab)),
+      h(
+        "nav.tabs",
+        { "aria-label": "States" },
+        Object.entries(counts)
+          .filter(([name, count]) => count || name !== "withdrawn")
+          .map(tab),
+      ),
       first.items.length ? [rows, foot] : nothing(state, counts),
     ),
   );

@@ -12,7 +12,12 @@ function ask(main, { title, hint, label, attributes, error }) {
       event.preventDefault();
       resolve(input.value.trim());
     };
-    const parts = [h("h1", {}, title), h("p.muted", {}, hint), error && problem(error), h("label", {}, label, input)];
+    const parts = [
+      h("h1", {}, title),
+      h("p.muted", {}, hint),
+      error && problem(error),
+      h("label", {}, label, input),
+    ];
     fill(main, h("form.card.sign-in", { onsubmit }, parts, h("button.primary", {}, "Continue")));
     input.focus();
   });
@@ -36,7 +41,14 @@ export async function signIn(main) {
       return Object.assign(session, await call("GET", "session"));
     } catch (error) {
       if (!["unauthenticated", "permission_denied"].includes(error.code)) {
-        fill(main, h("div.page.narrow", {}, error.code === "not_ready" ? loading("The gateway is starting") : problem(error)));
+        fill(
+          main,
+          h(
+            "div.page.narrow",
+            {},
+            error.code === "not_ready" ? loading("The gateway is starting") : problem(error),
+          ),
+        );
         await new Promise((resolve) => setTimeout(resolve, STARTING_MILLISECONDS));
         continue;
       }
@@ -46,7 +58,11 @@ export async function signIn(main) {
         title: "Sign in",
         hint: "The key stays in this tab until you close it.",
         label: "API key",
-        attributes: { type: "password", pattern: "\\s*[!-~]+\\s*", autocomplete: "current-password" },
+        attributes: {
+          type: "password",
+          pattern: "\\s*[!-~]+\\s*",
+          autocomplete: "current-password",
+        },
         error: tried && error,
       });
       sessionStorage.setItem("key", key);

@@ -37,11 +37,15 @@ export function language(code) {
   }
 }
 
-export const dotted = (...parts) => parts.filter(Boolean).map((part, at) => [at > 0 && " · ", own(part)]);
+export const dotted = (...parts) =>
+  parts.filter(Boolean).map((part, at) => [at > 0 && " · ", own(part)]);
 
 export function fieldList(fields) {
   const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value));
   const rows = Object.entries(fields).filter(([, value]) => value !== null && value !== "");
-  const pairs = rows.map(([name, value]) => [h("dt", {}, own(name)), h("dd", {}, own(shown(value)))]);
+  const pairs = rows.map(([name, value]) => [
+    h("dt", {}, own(name)),
+    h("dd", {}, own(shown(value))),
+  ]);
   return pairs.length > 0 && h("dl.fields", {}, pairs);
 }

@@ -4,7 +4,7 @@ import { call, session } from "./api.js";
 import { address, button, fill, h, loading, own, problem, sentence } from "./dom.js";
 import { Lines, sheet } from "./lines.js";
 import { linkedAudio } from "./player.js";
-import { badge, confidence, dotted, fieldList, language, percent, titleOf } from "./wording.js";
+import { badge, confidence, dotted, fieldList, language, titleOf } from "./wording.js";
 
 // The only markup that the page parses: the gateway's own, in which it has escaped all text.
 const policy = globalThis.trustedTypes?.createPolicy("evidence", { createHTML: (html) => html });
@@ -17,6 +17,8 @@ function parsed(html) {
 
 function candidate(match, place, onclick) {
   const alike = match.verdict !== "no_match";
+  // A borrowed chorus scores far above chance, but that is no confidence in a version.
+  const telling = alike && !["shared_passage", "too_few_words"].includes(match.reason);
   const figure = (name, value) => h("span", {}, h("b", {}, value), ` ${name}`);
   return h(
     "button.candidate",
@@ -24,13 +26,16 @@ function candidate(match, place, onclick) {
     h("span.place", {}, place),
     h("strong", {}, own(titleOf(match))),
     badge(match.verdict),
-    h("span.about", {}, dotted(match.artist, language(match.language), alike && match.relation.replace("_", " "))),
+    h(
+      "span.about",
+      {},
+      dotted(match.artist, language(match.language), alike && match.relation.replace("_", " ")),
+    ),
     h(
       "span.figures",
       {},
       figure("score", match.score.toFixed(2)),
-      alike && match.confidence !== null && figure("confident", confidence(match.confidence)),
-      alike && figure("paired", percent(match.query_coverage)),
+      telling && match.confidence !== null && figure("confident", confidence(match.confidence)),
     ),
   );
 }
@@ -38,17 +43,39 @@ function candidate(match, place, onclick) {
 function queryCard(answer, player) {
   const timed = answer.lyrics?.lines.some((line) => line.start !== null);
   const chosen = ({ target }) => target.files[0] && player.load(target.files[0]);
-  const picker = h("input", { type: "file", accept: "audio/*,video/*", hidden: true, onchange: chosen });
+  const picker = h("input", {
+    type: "file",
+    accept: "audio/*,video/*",
+    hidden: true,
+    onchange: chosen,
+  });
   const how = answer.heard_by ? "heard in a recording" : "read from text";
   return h(
     "section.card.query",
     {},
     h("h1", {}, own(titleOf(answer))),
-    h("p.muted", {}, dotted(answer.title && answer.query, answer.artist, language(answer.language), how)),
-    h("p.verdict", {}, badge(answer.verdict), " ", sentence(session.reasons[answer.reason] ?? answer.reason)),
+    h(
+      "p.muted",
+      {},
+      dotted(answer.title && answer.query, answer.artist, language(answer.language), how),
+    ),
+    h(
+      "p.verdict",
+      {},
+      badge(answer.verdict),
+      " ",
+      sentence(session.reasons[answer.reason] ?? answer.reason),
+    ),
     fieldList(answer.fields ?? {}),
     player.audio,
-    timed && h("p.no-audio", {}, button("Choose its recording", () => picker.click(), { kind: "link" }), " to hear the lines. It stays on this device.", picker),
+    timed &&
+      h(
+        "p.no-audio",
+        {},
+        button("Choose its recording", () => picker.click(), { kind: "link" }),
+        " to hear the lines. It stays on this device.",
+        picker,
+      ),
   );
 }
 
@@ -70,13 +97,27 @@ export class Workspace {
     const lines = (this.#lines = new Lines(signal));
     this.player = lines.players.query;
     this.player.load(linkedAudio(answer.fields));
-    this.#buttons = answer.matches.map((match, at) => candidate(match, at + 1, () => this.open(match)));
+    this.#buttons = answer.matches.map((match, at) =>
+      candidate(match, at + 1, () => this.open(match)),
+    );
     const listed = [h("h2", {}, "Candidates"), h("div", {}, this.#buttons)];
     this.element = h(
       "div.workspace",
       {},
-      h("aside", {}, queryCard(answer, this.player), this.#buttons.length > 0 && h("section.candidates", {}, listed)),
-      h("section.proof", { "aria-label": "Evidence" }, above, this.#heading, lines.element, lines.keys),
+      h(
+        "aside",
+        {},
+        queryCard(answer, this.player),
+        this.#buttons.length > 0 && h("section.candidates", {}, listed),
+      ),
+      h(
+        "section.proof",
+        { "aria-label": "Evidence" },
+        above,
+        this.#heading,
+        lines.element,
+        lines.keys,
+      ),
       h("footer.dock", {}, lines.bar, this.actions),
     );
   }
@@ -88,9 +129,14 @@ export class Workspace {
     for (const [at, one] of this.#buttons.entries()) one.ariaPressed = matches[at] === match;
     this.element.dispatchEvent(new Event("selected"));
     fill(this.#heading, match && this.#describe(match));
-    if (!lyrics) return this.#lines.show(h("p.notice", {}, "Its words went with a song that was removed or replaced."));
+    if (!lyrics)
+      return this.#lines.show(
+        h("p.notice", {}, "Its words went with a song that was removed or replaced."),
+      );
     if (!match) {
-      const words = lyrics.lines.length ? sheet(lyrics, "query") : h("p.notice", {}, "It has no words to show.");
+      const words = lyrics.lines.length
+        ? sheet(lyrics, "query")
+        : h("p.notice", {}, "It has no words to show.");
       return this.#lines.show(words, { query: this.#subject });
     }
     this.#lines.show(loading("Comparing the lines"));
@@ -98,18 +144,25 @@ export class Workspace {
     let content;
     try {
       const pair = { query: this.#subject, song_id: match.id };
-      if (!this.#evidence.has(match)) this.#evidence.set(match, await call("POST", "evidence", pair, this.#signal));
+      if (!this.#evidence.has(match))
+        this.#evidence.set(match, await call("POST", "evidence", pair, this.#signal));
       content = parsed(this.#evidence.get(match).html);
     } catch (error) {
       content = [problem(error), button("Try again", () => this.open(match))];
     }
-    if (this.match === match) this.#lines.show(content, { query: this.#subject, song: { song_id: match.id } });
+    if (this.match === match)
+      this.#lines.show(content, { query: this.#subject, song: { song_id: match.id } });
   }
 
   #describe(match) {
     const link = h("a", { href: address("#/song", { id: match.id }) }, own(titleOf(match)));
     const facts = Object.entries({ id: match.id, work: match.work, ...match.fields });
-    const shown = facts.filter(([name, value]) => name !== "audio_url" && ["string", "number"].includes(typeof value));
-    return [h("h2", {}, "Compared with ", link), h("p.muted", {}, dotted(...shown.map((pair) => pair.join(" "))))];
+    const shown = facts.filter(
+      ([name, value]) => name !== "audio_url" && ["string", "number"].includes(typeof value),
+    );
+    return [
+      h("h2", {}, "Compared with ", link),
+      h("p.muted", {}, dotted(...shown.map((pair) => pair.join(" ")))),
+    ];
   }
 }

@@ -1,0 +1,169 @@
+import json
+import logging
+from urllib.parse import quote
+
+from tests.review.conftest import Api
+
+from singable import Source
+from singable.gateway.logs import JsonFormatter
+
+STREAMED = {"Accept": "application/x-ndjson"}
+
+
+def test_a_paste_is_identified_and_its_lines_come_back_for_the_evidence(served, spanish):
+    api = Api(served)
+    answer = api("POST identify", {"lyrics": spanish, "top": 2}).json
+    assert (answer["verdict"], len(answer["matches"]), answer["item"]) == ("match", 2, None)
+    pair = {"query": {"lyrics": answer["lyrics"]}, "song_id": "paper-boats"}
+    evidence = api("POST evidence", pair).json
+    assert evidence["report"]["query"]["coverage"] > 0.8
+    assert spanish.splitlines()[0] in evidence["html"]
+    assert not any(api("GET items").json["counts"].values())
+    assert served.metric("singable_requests_total", method="http.Identify", code="ok") == 1
+
+
+def test_uploads_are_read_as_what_they_are(serve, recording, examples, spool):
+    api = Api(serve(max_lyrics_bytes=2000, max_audio_bytes=6_000_000))
+    route = "POST identify?name=take.wav&enqueue=true&keep_audio=true"
+    reply = api(route, recording.read_bytes(), STREAMED)
+    assert "progress" in json.loads(reply.body.splitlines()[0])
+    assert (reply.json["query"], reply.json["matches"][0]["id"]) == ("take", "night-train")
+    assert api(f"GET items/{reply.json['item']}/audio").headers["Content-Type"] == "audio/mpeg"
+
+    german = (examples / "night-train.de.lrc").read_text("utf-8")
+    line = api("POST identify?name=de.lrc", german.encode("utf-16")).json["lyrics"]["lines"][0]
+    assert (line["text"], line["start"]) == ("Der Nachtzug lässt die Stadt zurück", 3.2)
+
+    manifest = json.dumps({"id": "a", "audio": str(recording)}).encode()
+    assert api("POST identify?name=a.jsonl", manifest).refusal == (400, "invalid")
+    assert api("POST identify?name=a.mp3", b"").refusal == (400, "empty")
+    assert api("POST identify?name=a.txt", b"la " * 999).refusal == (413, "limit_exceeded")
+    assert api("POST identify", {"lyrics": "la " * 999}).refusal == (413, "limit_exceeded")
+    huge = api("POST identify?name=a.mp3", b"ID3\3" * 2000, {"Content-Length": "6000001"})
+    assert "SINGABLE_MAX_AUDIO_BYTES" in huge.json["error"]["message"]
+    junk = api("POST identify?name=junk.mp3", b"\0\1junk" * 99, STREAMED).json["error"]
+    assert (junk["code"], junk["message"].split()[0]) == ("unreadable", "junk.mp3")
+    assert not list(spool.iterdir())
+
+
+def test_a_bad_request_is_named_and_never_a_crash(served, enqueue, spanish):
+    api, item = Api(served), enqueue("one", spanish)
+    named, as_json = {"X-Reviewer": "x"}, {"Content-Type": "application/json"}
+    for route, body, cause in (
+        ("POST identify", {}, "either"),
+        ("POST identify", {"lyric": "typo"}, "`lyric`"),
+        ("POST identify", {"lyrics": "\ud800"}, "JSON"),
+        ("POST identify", {"lyrics": "a b c", "language": "qqq9"}, "qqq9"),
+        ("POST identify", {"lyrics": "a b c", "keep_audio": True}, "`enqueue`"),
+        ("POST identify", b"[" * 9999, "JSON"),
+        ("POST evidence", {"query": {}, "song_id": "spare-key"}, "one of"),
+        ("GET songs?limit=0", None, "`limit`"),
+        ("GET songs?after=a%00", None, "`after`"),
+        ("GET items?state=done", None, "pending"),
+        ("GET decisions?format=xlsx", None, "`format`"),
+        (f"POST items/{item}/decisions", {"decision": "maybe"}, "`decision`"),
+        (f"POST items/{item}/decisions", {"decision": "reject", "note": "\0"}, "`note`"),
+    ):
+        reply = api(route, body, named | as_json)
+        assert (reply.refusal, cause in reply.json["error"]["message"]) == ((400, "invalid"), True)
+    assert api("POST items/next").refusal == (400, "invalid")
+    assert api("GET items/%00").refusal == (404, "item_not_found")
+    assert api(f"GET items/{item}/audio").refusal == (404, "item_not_found")
+    assert api("GET song?id=nothing").refusal == (404, "song_not_found")
+    assert api("GET /static/..%2Fapp.py").status == 404
+
+
+def test_two_reviewers_on_two_replicas_share_one_queue(
+    serve, keys, enqueue, spanish, caplog, monkeypatch
+):
+    caplog.set_level(logging.INFO, "singable")
+    monkeypatch.setattr(caplog.handler, "formatter", JsonFormatter())
+    one, two = enqueue("one", spanish), enqueue("two", spanish)
+    first, second = (Api(serve(api_keys_file=keys), name) for name in ("first", "second"))
+    assert [api("POST items/next").json["item"]["id"] for api in (first, second)] == [one, two]
+    accept = {"decision": "accept", "song_id": "paper-boats"}
+    assert second(f"POST items/{one}/decisions", accept).refusal == (409, "conflict")
+
+    reply = first(f"POST items/{one}/decisions", accept, {"X-Reviewer": "second"}).json
+    decision = reply["item"]["decision"]
+    assert (decision["reviewer"], reply["counts"]["accept"]) == ("first", 1)
+    assert first("POST items/next").json["item"] is None
+    assert second("GET decisions").json["work"] == "paper-boats"
+    page = second("GET items?limit=1").json
+    assert second(f"GET items?after={page['next']}").json["items"][0]["held_by"] == "second"
+    assert first(f"DELETE items/{one}/decisions/{decision['id']}").json["counts"]["pending"] == 2
+    assert '"reviewer": "first"' in caplog.text
+    assert "key-0123" not in caplog.text
+
+
+def test_the_catalogue_is_searched_without_case_or_accents(served, engine, monkeypatch):
+    engine.add(Source("a/../b", "강물은 흘러 바다로 간다", title="ПЕСНЯ", fields={"isrc": "QZ1"}))
+    api = Api(served)
+
+    def found(q, more=""):
+        return [song["id"] for song in api(f"GET songs?q={quote(q)}{more}").json["songs"]]
+
+    assert found("DIA mercado") == ["dia-de-mercado"]
+    assert found("песня") == found("qz1") == found("바다", "&lyrics=1") == ["a/../b"]
+    assert found("suitcase") == found("가", "&lyrics=1") == []
+    [hit] = api("GET songs?q=suitcase&lyrics=true").json["songs"]
+    assert hit["line"] == "I put my suitcase by the door"
+    assert api("GET song?id=a/../b").json["lyrics"]["language"] == "ko"
+
+    monkeypatch.setattr("singable.review.songs.MOST_SONGS_READ", 4)
+    assert api("GET songs?q=train").json == {"songs": [], "next": "monday-shift"}
+    assert found("train", "&after=monday-shift") == found("night-train") == ["night-train"]
+    assert api("GET songs?after=monday-shift").json["next"] is None
+
+
+def test_withheld_lyrics_are_in_no_reply(serve, engine, enqueue, songs, spanish):
+    engine.add(Source("barcos", spanish))
+    item, api = enqueue(engine.song("paper-boats")), Api(serve(withhold_lyrics=True))
+    replies = [
+        api("POST identify", {"song_id": "paper-boats"}),
+        api("GET song?id=paper-boats"),
+        api("GET items"),
+        api(f"GET items/{item}"),
+        api("POST evidence", {"query": {"item": item}, "song_id": "barcos"}),
+        api("POST evidence", {"query": {"song_id": "barcos"}, "song_id": "paper-boats"}),
+        api("POST explain", {"of": {"item": item}, "line": 1}),
+    ]
+    assert {reply.status for reply in replies} == {200}
+    said = b"".join(reply.body for reply in replies).decode()
+    assert not [
+        line for line in (songs["paper-boats"] + spanish).splitlines() if line and line in said
+    ]
+    assert api("GET songs?q=rain&lyrics=true").refusal == (400, "invalid")
+
+
+def test_the_lanes_bound_http_too_and_a_caller_who_leaves_frees_its_place(serve, spanish, until):
+    served = serve(text_workers=1, text_queue=0)
+    api = Api(served)
+    served.hold("identify")
+    connection = api.begin("POST identify", {"lyrics": spanish})
+    until(lambda: served.gateway.text.running)
+    assert api("GET songs").refusal == (429, "overloaded")
+    assert api("GET items").status == 200
+    connection.close()
+    until(lambda: served.metric("singable_requests_total", code="cancelled"))
+    assert api("GET songs").status == 200
+
+
+def test_a_stalled_upload_is_ended(serve, spool):
+    api = Api(serve(upload_idle_seconds=0.2))
+    reply = api("POST identify?name=a.mp3", b"ID3\3" * 2000, {"Content-Length": "99999"})
+    assert (reply.refusal, list(spool.iterdir())) == ((408, "upload_stalled"), [])
+
+
+def test_a_drain_finishes_what_was_begun_and_takes_nothing_new(serve, spanish, until):
+    served = serve(drain_seconds=120)
+    api, release = Api(served), served.hold("identify")
+    connection = api.begin("POST identify", {"lyrics": spanish})
+    until(lambda: served.gateway.text.running)
+    served.stop()
+    until(lambda: served.gateway.readiness.closed)
+    assert (api("GET songs").refusal, api("GET /healthz").status) == ((503, "not_ready"), 200)
+    release.set()
+    assert json.load(connection.getresponse())["verdict"] == "match"
+    connection.close()
+    served.ended.result(60)
