@@ -53,7 +53,7 @@ class Statistics:
         meaning = np.empty_like(whitened)
         for key, rows in self._rows_by_key(languages).items():
             mean = self._floats(f"mean.{key}")
-            direction = unit(whitened[rows] @ np.linalg.inv(self._floats(f"whitening.{key}")))
+            direction = unit(whitened[rows] @ self._unwhitening(key))
             along = direction @ mean
             reach = np.sqrt(along**2 + 1 - mean @ mean) - along
             meaning[rows] = mean + direction * reach[:, None]
@@ -63,6 +63,11 @@ class Statistics:
         """Mean similarity to the nearest points of a fixed bank. A cliché is near to many."""
         similarity = whitened @ self._floats("bank").T
         return np.asarray(np.partition(similarity, -NEIGHBOURS)[:, -NEIGHBOURS:].mean(axis=1))
+
+    def _unwhitening(self, key: str) -> NDArray[np.float32]:
+        if (name := f"unwhitening.{key}") not in self._tensors:
+            self._tensors[name] = np.linalg.inv(self._floats(f"whitening.{key}"))
+        return self._floats(name)
 
     def _floats(self, key: str) -> NDArray[np.float32]:
         self._tensors[key] = self._tensors[key].astype(np.float32, copy=False)
