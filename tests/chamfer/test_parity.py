@@ -15,7 +15,7 @@ from singable.chamfer import PackedSongs, reference
 # Each path gets the same rounded vectors, so only float32 rounding separates it from the reference.
 TOLERANCE = 2e-6
 # The interpreter takes milliseconds for each block.
-EXAMPLES = 3 if os.environ.get("TRITON_INTERPRET") == "1" else 30
+EXAMPLES, LONGEST = (3, 300) if os.environ.get("TRITON_INTERPRET") == "1" else (30, 2000)
 
 dtypes = pytest.mark.parametrize("dtype", ["int8", "float16"])
 lengths = st.integers(1, 70) | st.sampled_from([0, 1, 16, 17, 32, 33, 48, 49, 64, 65])
@@ -63,7 +63,7 @@ def test_ragged_batches(path, make_songs, dtype, query_lengths, song_lengths, di
 
 @dtypes
 @seeded(max(EXAMPLES // 5, 2))
-@given(long=st.integers(65, 2000), short=st.integers(1, 64), dim=dims, long_query=st.booleans())
+@given(long=st.integers(65, LONGEST), short=st.integers(1, 64), dim=dims, long_query=st.booleans())
 def test_one_long_side(path, make_songs, dtype, long, short, dim, long_query):
     sides = make_songs([long], dim, dtype, seed=1), make_songs([short], dim, dtype, seed=2)
     assert_matches_reference(path, *(sides if long_query else sides[::-1]))
@@ -72,7 +72,7 @@ def test_one_long_side(path, make_songs, dtype, long, short, dim, long_query):
 @pytest.mark.parametrize(
     ("query_lines", "song_lines", "dim", "dtype"),
     [
-        (1, 2000, 384, "float16"),
+        (1, LONGEST, 384, "float16"),
         (2000, 1, 384, "int8"),
         (70, 70, 1056, "float16"),
         (130, 40, 1056, "int8"),

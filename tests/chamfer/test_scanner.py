@@ -10,10 +10,16 @@ import numpy as np
 import pytest
 import torch
 
-from singable.chamfer import PackedSongs, reference, resident
+from singable.catalogue import EncodedLyrics
+from singable.catalogue.journal import Version, Written
+from singable.catalogue.records import TRAITS
+from singable.chamfer import PackedSongs, quantise, reference, resident
 from singable.chamfer.batching import Batcher
 from singable.chamfer.scanner import coarsened
 from singable.errors import ModelUnavailableError
+from singable.index import Index, segment
+from singable.index.records import HeldRecords
+from singable.matching import scan
 
 DEVICES = ["interpreter"] if os.environ.get("TRITON_INTERPRET") == "1" else ["cpu", "cuda"]
 GROUPS = np.int32([0, 1, 2, 0, 1, 2, 0, 1])
@@ -113,11 +119,39 @@ def test_concurrent_callers_get_their_own_answers(scanner, songs):
         query = song_at(songs, position)
         if position % 2:
             return scanner.scores(query)
-        return np.array(scanner.best(query, position + 1, *ADJUSTMENT))
+        slope, shift, scale = ADJUSTMENT
+        allowed = np.arange(8) != position if position else None
+        own = slope * position, np.roll(shift, position), np.roll(scale, position)
+        return np.array(scanner.best(query, position + 1, *own, allowed))
 
     with ThreadPoolExecutor(5) as pool:
         for position, answer in enumerate(list(pool.map(ask, range(5)))):
             np.testing.assert_allclose(answer, ask(position), atol=1e-6)
+
+
+@pytest.mark.parametrize("ranked_whole", [10, 1000], ids=["large", "small"])
+def test_a_search_of_several_segments_ranks_as_on_the_cpu(hold, monkeypatch, ranked_whole):
+    rng = np.random.default_rng(0)
+
+    def lyrics(lines):
+        traits = np.ones(lines, TRAITS)
+        vectors, traits["scale"] = quantise(rng.standard_normal((lines, 64), np.float32))
+        return EncodedLyrics(rng.choice(["en", "ko"]), "[]", traits, vectors)
+
+    written = [Written(Version(str(n), 0), None, lyrics(1 + n % 9)) for n in range(30)]
+    parts = [
+        (segment.Segment.of(run), rng.random(15) < 0.9) for run in (written[:15], written[15:])
+    ]
+    query = lyrics(20)
+
+    def order(device):
+        index = Index(parts, HeldRecords([]), device)
+        return scan.Scan(index).order(query, index.alive, works=2, exact=True).tolist()
+
+    monkeypatch.setattr(scan, "RANKED_WHOLE", ranked_whole)
+    expected = order("cpu")
+    monkeypatch.setattr(segment, "resident", lambda *arguments: hold(*arguments[:3]))
+    assert order("cuda") == expected
 
 
 @pytest.mark.parametrize(
