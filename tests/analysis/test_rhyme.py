@@ -111,7 +111,8 @@ def test_known_schemes(language, scheme, text):
 
 @pytest.mark.parametrize("language", ["en", "es", "de", "ko"])
 def test_verses_are_found_without_their_breaks(language):
-    verses = [verse for verse in VERSES.values() if verse[0] == language and verse[1] != "AABCCB"]
+    verses = [verse for verse in VERSES.values() if verse[0] == language]
+    verses.sort(key=lambda verse: len(verse[1]))  # A closing couplet could open the next verse.
     found = schemes("\n".join(text for *_, text in verses), language)
     assert found == [scheme for _, scheme, _ in verses]
 

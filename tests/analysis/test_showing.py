@@ -102,13 +102,13 @@ def test_only_the_differences_of_like_lines_are_marked(text, other, marked):
     assert [piece for piece, differs in pieces if differs] == marked
 
 
-def test_a_long_song_shows_every_line_beside_a_small_heat_map(report, lines, capsys):
-    result = report(lines["paper-boats"] * 125, lines["paper-boats.es.txt"] * 7)
+def test_a_long_song_shows_every_line_beside_a_small_heat_map(report, lines):
+    result = report(lines["paper-boats"] * 25, lines["paper-boats.es.txt"] * 7)
     heat_map = result.heat_map
-    assert (len(heat_map.values), heat_map.lines_per_row) == (100, 20)
+    assert (len(heat_map.values), heat_map.lines_per_row) == (100, 4)
     assert (len(heat_map.values[0]), heat_map.lines_per_column) == (56, 2)
     shown = {(line["data-side"], line["data-line"]) for line in Page(evidence_html(result)).lines}
-    assert len(shown) == 2000 + 112
+    assert len(shown) == 400 + 112
 
 
 @pytest.mark.parametrize("other", [["[Instrumental]"], ["oh yeah"], ["one lonely line of words"]])

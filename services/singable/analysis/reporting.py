@@ -154,9 +154,10 @@ def _shared(
 
 
 def _heat_map(similarity: Floats) -> HeatMap:
-    sizes = [math.ceil(lines / MOST_CELLS_A_SIDE) for lines in similarity.shape]
-    for axis, size in enumerate(sizes):
-        starts = np.arange(0, similarity.shape[axis], size)
-        similarity = np.maximum.reduceat(similarity, starts, axis=axis)
+    down, across = (math.ceil(lines / MOST_CELLS_A_SIDE) for lines in similarity.shape)
+    rows, columns = similarity.shape
+    # The highest of hundreds of pairings would be high everywhere, and hide the diagonals.
+    best = np.maximum.reduceat(similarity, np.arange(0, columns, across), axis=1)
+    similarity = np.stack([best[at : at + down].mean(axis=0) for at in range(0, rows, down)])
     values = (similarity.astype(np.float64).round(2) + 0).tolist()  # Adding 0 turns -0.0 into 0.0.
-    return HeatMap(sizes[0], sizes[1], tuple(map(tuple, values)))
+    return HeatMap(down, across, tuple(map(tuple, values)))

@@ -80,7 +80,7 @@ class SharedPassage:
 class HeatMap:
     """Similarity, with a row for each query line and a column for each line of the song.
 
-    For long songs a cell holds the highest of several lines.
+    Where a cell spans several lines, it holds the mean of each query line's best.
     """
 
     lines_per_row: int

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from singable.analysis.layout import lines_of
 from singable.analysis.results import Chorus, LineCheck, Report, SharedPassage, Side
-from singable.matching.results import Comparison, Match, Passage, Reason, Span, Verdict
+from singable.matching.results import Comparison, Match, Passage, Reason, Relation, Span, Verdict
 
 WITHHELD = "(withheld)"
 MOST_PLACES_NAMED = 8
@@ -70,30 +70,23 @@ def figures(result: Comparison) -> list[tuple[str, str]]:
     if not (match := result.match):
         return []
     found = [("score", f"{match.score:.2f}"), ("paper's score", str(result.paper_score))]
-    if match.verdict is Verdict.NO_MATCH:  # With no rival, a faint likeness can look confident.
+    if match.verdict is Verdict.NO_MATCH:
         return found
-    return [
-        ("relation", match.relation.replace("_", " ")),
-        ("confidence", confidence(match)),
-        *found,
-    ]
+    # With no rival, a passage alone earns a confidence that would read as one in the whole song.
+    if match.relation is not Relation.SHARED_PASSAGE:
+        found.insert(0, ("confidence", confidence(match)))
+    return [("relation", match.relation.replace("_", " ")), *found]
 
 
-def source(side: Side) -> str:
-    how = "heard" if side.heard_by else "read"
-    return ", ".join(filter(None, (side.artist, side.language, how, side.withheld and "withheld")))
+def source(side: Side, language: str) -> str:
+    how = "heard" if side.heard_by else "from text"
+    return ", ".join(filter(None, (side.artist, language, how, side.withheld and "withheld")))
 
 
 def facts(side: Side) -> str:
     """What stands beside each line."""
     timed = any(line.start is not None for line in side.lines)
     return " · ".join(filter(None, (timed and "time", "syllables", side.verses and "rhyme")))
-
-
-def gap(query: range, song: range) -> str:
-    if query and song:
-        return f"{len(query):,} and {len(song):,} lines with no partner here"
-    return f"{count(len(query or song), 'line')} only in the {'first' if query else 'second'} song"
 
 
 def coverage(side: Side) -> str:
@@ -105,7 +98,7 @@ def coverage(side: Side) -> str:
 
 def passage(shared: SharedPassage) -> str:
     how = "word for word" if shared.verbatim else "in other words"
-    return f"{how}, similarity {shared.similarity:.2f}"
+    return f"{count(len(lines_of(shared.query)), 'line')} {how}, similarity {shared.similarity:.2f}"
 
 
 def choruses(side: Side) -> list[tuple[str, str]]:

@@ -26,7 +26,7 @@ def show_report(report: Report) -> None:
     _say(", ".join(f"{label} {value}" for label, value in say.figures(report)))
     names = say.names(report)
     for name, side in zip(names, (report.query, report.song), strict=True):
-        _heading(f"{name} ({say.source(side)})")
+        _heading(f"{name} ({say.source(side, side.language)})")
         _say(f"  coverage  {side.coverage:.0%}: {say.coverage(side)}")
         _say(f"  rhyme     {say.rhyme(side)}{_schemes(side)}")
         for label, text in say.choruses(side):

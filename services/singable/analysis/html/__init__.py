@@ -2,6 +2,7 @@
 
 from importlib.resources import files
 
+from iso639 import Language, LanguageNotFoundError
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -21,6 +22,13 @@ def _without_controls(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
+def _language_name(code: str) -> str:
+    try:
+        return Language.match(code.partition("-")[0]).name.partition(" (")[0]
+    except LanguageNotFoundError:
+        return code
+
+
 _templates = Environment(
     loader=PackageLoader(__name__, "."),
     autoescape=True,
@@ -29,7 +37,13 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(say=wording, draw=drawings, layout=layout, differing=differing_words)
+_templates.globals.update(
+    say=wording,
+    draw=drawings,
+    layout=layout,
+    language_name=_language_name,
+    differing=differing_words,
+)
 
 
 def evidence_html(report: Report) -> str:

@@ -9,7 +9,8 @@ from singable.analysis.rhyme.sound import Ending
 # By a verse's lines, in rhymed lines: a longer verse holds more rhymes by chance.
 VERSE_COSTS = {4: 0.0, 6: 1.5, 2: 1.8, 5: 1.8, 3: 2.0, 1: 2.0}
 NEAR_RHYME_WORTH = 0.7
-BREAK_WORTH = 1.0
+KOREAN_WORTH = 0.4  # Its lines end in so few ways that many rhyme by chance.
+BREAK_WORTH = 1.5
 NEAR_RHYME_DISTANCES = (2, 1, 3)  # Likeliest first.
 
 
@@ -23,7 +24,8 @@ def find_schemes(endings: Sequence[Ending], breaks: Set[int] = frozenset()) -> l
                 scheme, worth = _scheme(endings[start:end])
                 worth += best[start][0] - cost + BREAK_WORTH * (start in breaks)
                 choices.append((round(worth, 3), scheme))
-        best.append(max(choices, key=lambda choice: choice[0]))
+        # In a tie the odd verse comes last, as a song's closing lines do.
+        best.append(max(reversed(choices), key=lambda choice: choice[0]))
     schemes, end = [], len(endings)
     while end:
         schemes.append(best[end][1])
@@ -46,4 +48,9 @@ def _scheme(verse: Sequence[Ending]) -> tuple[str, float]:
                 groups[b] = groups[a]
                 near |= {a, b}
     letters = dict(zip(dict.fromkeys(groups), ascii_uppercase, strict=False))
-    return "".join(map(letters.__getitem__, groups)), len(full) + NEAR_RHYME_WORTH * len(near)
+    worth = sum(
+        (1 if at in full else NEAR_RHYME_WORTH)
+        * (KOREAN_WORTH if verse[at].language == "ko" else 1)
+        for at in full | near
+    )
+    return "".join(map(letters.__getitem__, groups)), worth
