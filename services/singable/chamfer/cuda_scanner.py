@@ -109,5 +109,6 @@ class CudaScanner(Scanner):
 
 
 def _blank(lines: int, like: PackedSongs) -> PackedSongs:
-    vectors, zeros = np.zeros((lines, like.dim), like.vectors.dtype), np.zeros(lines, np.float32)
+    vectors: NDArray[Any] = np.zeros((lines, like.dim), like.vectors.dtype)
+    zeros = np.zeros(lines, np.float32)
     return PackedSongs(vectors, zeros, zeros, np.array([0, lines], np.int64))
