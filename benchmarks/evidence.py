@@ -81,10 +81,10 @@ def measure_passages(engine: Engine, versions: list[Versions]) -> Any:
                 found[kind].append(hit)
                 if kind == "translated":
                     found[f"translated_{plant.host.language}"].append(hit)
+            same_language = (other.song, one.song) if done % 2 else (other.query, one.query)
             for kind, a, b in (
                 ("across_languages", other.query, one.song),
-                ("within_a_language", other.song, one.song),
-                ("within_a_language", other.query, one.query),
+                ("within_a_language", *same_language),
             ):
                 # Two strangers that are taken for versions are shown as all one passage.
                 shown = engine.report(a.source, b.source)

@@ -29,8 +29,8 @@ class Weights(NamedTuple):
 
 # Within one language a borrowed line keeps its words. Across two it keeps its sense and its notes,
 # and is often printed as two.
-WITHIN = Weights(bias=-1.5, meaning=8, letters=12, syllables=1, commonness=-5, merge=-1)
-ACROSS = Weights(bias=-1.2, meaning=15, letters=0, syllables=2.5, commonness=-3.5, merge=0.5)
+WITHIN = Weights(bias=-0.8, meaning=8, letters=12, syllables=1, commonness=-5, merge=-1)
+ACROSS = Weights(bias=-0.6, meaning=13, letters=0, syllables=2.5, commonness=-3.5, merge=1)
 SYLLABLE_STRICTNESS = 10
 _MERGES = np.array([0, 1, 1], dtype=np.float32)[:, None, None]
 

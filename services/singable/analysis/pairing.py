@@ -13,13 +13,13 @@ from singable.matching.alignment import Floats, Step, align
 # Tuned on the dev songs, in log odds.
 VERSION_ODDS = (-2.0, 8.0)  # A free translation strays for a line, and one line proves no verse.
 VERSION_SYLLABLES = 4.0  # Versions share their notes even where they share no sense.
-VERSION_COSTS = np.array([1, 1.5, 1.5], dtype=np.float32)[:, None, None]  # By shape.
+VERSION_COSTS = np.array([1.1, 2.1, 2.1], dtype=np.float32)[:, None, None]  # By shape.
 VERSION_JUMP = 9.0
 SECOND_CLAIM = 7.5
 WIDEST_GAP_FILLED = 3
 
 WORST_IN_A_PASSAGE = -4.0
-PASSAGE_MARGIN = -0.5
+PASSAGE_MARGIN = 1.2
 MOST_OF_ONE_LINE = 0.7  # Of the evidence that a passage needs: one line is no passage.
 
 
