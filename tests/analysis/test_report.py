@@ -4,7 +4,9 @@ from dataclasses import asdict, fields
 import pytest
 
 from singable import Comparison, Source
+from singable.analysis import Subject, analyse
 from singable.analysis.layout import rows
+from singable.matching import LyricsEncoder
 
 
 def numbers(span):
@@ -146,3 +148,11 @@ def test_stored_lyrics_are_withheld_on_either_side(open_engine, catalogue, examp
             assert lines["paper-boats.es.txt"][0] in written
             assert len(result.pairs) == 16
             assert not [word for word in ("rain", "lane", "river", "stove") if word in written]
+
+
+def test_models_with_no_statistics_still_pair_the_right_lines(runtime, engine, lines):
+    songs = Source("a", "\n".join(lines["paper-boats.es.txt"])), engine.song("paper-boats")
+    encoded = LyricsEncoder(runtime.models, None).encode(list(map(engine.lyrics, songs)))
+    subjects = (Subject(songs[1], lyrics) for lyrics in encoded)
+    result = analyse(engine.report(*songs), *subjects, None)
+    assert paired(result) == one_to_one(*((n, n) for n in range(1, 17)))

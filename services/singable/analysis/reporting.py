@@ -58,12 +58,20 @@ def analyse(
     """`comparison` is that of the same two songs."""
     summary = {field.name: getattr(comparison, field.name) for field in fields(Comparison)}
     if comparison.match is None:
-        sides = _side(query, _plain_form(query), ()), _side(song, _plain_form(song), ())
-        return Report(*summary.values(), *sides, (), (), HeatMap(1, 1, ()), None)
+        return Report(
+            **summary,
+            query=_side(query, _plain_form(query), ()),
+            song=_side(song, _plain_form(song), ()),
+            pairs=(),
+            passages=(),
+            heat_map=HeatMap(1, 1, ()),
+            translation=None,
+        )
 
     likeness = Likeness.between(Sung.of(query.lyrics), Sung.of(song.lyrics), statistics)
     checkpoint()
-    relation = None if comparison.verdict is Verdict.NO_MATCH else comparison.match.relation
+    match = comparison.match
+    relation = None if match.verdict is Verdict.NO_MATCH else match.relation
     whole = relation in (Relation.SAME_TEXT, Relation.TRANSLATION)
     steps, runs = find_shared(likeness)
     if versions := whole or relation is Relation.EXCERPT:

@@ -10,8 +10,8 @@ from singable.matching.results import Passage
 
 NEAR_FIT = 0.15  # Of the original's syllables, and at least one: a singer can slur or split a note.
 WORST_FIT = 0.5
-# Of translated lines in the dev songs, two in three reach the first; of unrelated lines, nine in
-# ten stay under the second.
+# In the dev songs, about two in three translated lines reach the first, and nine in ten unrelated
+# lines stay under the second.
 MEANING_KEPT, MEANING_LOST = 0.3, 0.12
 RHYME_FAULTS = {None: 0.0, "kept": 0.0, "moved": 0.4, "lost": 1.0}
 SHARES = {"meaning": 0.45, "syllables": 0.4, "rhyme": 0.15}

@@ -80,13 +80,13 @@ def figures(result: Comparison) -> list[tuple[str, str]]:
 
 def source(side: Side, language: str) -> str:
     how = "heard" if side.heard_by else "from text"
-    return ", ".join(filter(None, (side.artist, language, how, side.withheld and "withheld")))
+    return ", ".join(filter(None, (side.artist, language, "withheld" if side.withheld else how)))
 
 
 def facts(side: Side) -> str:
     """What stands beside each line."""
     timed = any(line.start is not None for line in side.lines)
-    return " · ".join(filter(None, (timed and "time", "syllables", side.verses and "rhyme")))
+    return f"{'time · ' if timed else ''}syllables{' · rhyme' if side.verses else ''}"
 
 
 def coverage(side: Side) -> str:
