@@ -2,6 +2,7 @@ import json
 import logging
 from urllib.parse import quote
 
+import pytest
 from tests.review.conftest import Api
 
 from singable import Source
@@ -73,13 +74,17 @@ def test_a_bad_request_is_named_and_never_a_crash(served, enqueue, spanish):
     assert api("GET /static/..%2Fapp.py").status == 404
 
 
+@pytest.mark.slow
 def test_two_reviewers_on_two_replicas_share_one_queue(
-    serve, keys, enqueue, spanish, caplog, monkeypatch
+    location, serve, keys, songs, spanish, caplog, monkeypatch
 ):
     caplog.set_level(logging.INFO, "singable")
     monkeypatch.setattr(caplog.handler, "formatter", JsonFormatter())
-    one, two = enqueue("one", spanish), enqueue("two", spanish)
-    first, second = (Api(serve(api_keys_file=keys), name) for name in ("first", "second"))
+    replicas = [serve(location, api_keys_file=keys) for _ in range(2)]
+    replicas[0].gateway.engine.add(Source("paper-boats", songs["paper-boats"]))
+    admin, asked = Api(replicas[1], "admin"), {"lyrics": spanish, "enqueue": True}
+    one, two = (admin("POST identify", asked | {"name": name}).json["item"] for name in "12")
+    first, second = map(Api, replicas, ("first", "second"))
     assert [api("POST items/next").json["item"]["id"] for api in (first, second)] == [one, two]
     accept = {"decision": "accept", "song_id": "paper-boats"}
     assert second(f"POST items/{one}/decisions", accept).refusal == (409, "conflict")
@@ -116,6 +121,7 @@ def test_the_catalogue_is_searched_without_case_or_accents(served, engine, monke
     assert api("GET songs?after=monday-shift").json["next"] is None
 
 
+@pytest.mark.slow
 def test_withheld_lyrics_are_in_no_reply(serve, engine, enqueue, songs, spanish):
     engine.add(Source("barcos", spanish))
     item, api = enqueue(engine.song("paper-boats")), Api(serve(withhold_lyrics=True))
@@ -136,6 +142,7 @@ def test_withheld_lyrics_are_in_no_reply(serve, engine, enqueue, songs, spanish)
     assert api("GET songs?q=rain&lyrics=true").refusal == (400, "invalid")
 
 
+@pytest.mark.slow
 def test_the_lanes_bound_http_too_and_a_caller_who_leaves_frees_its_place(serve, spanish, until):
     served = serve(text_workers=1, text_queue=0)
     api = Api(served)
@@ -149,12 +156,14 @@ def test_the_lanes_bound_http_too_and_a_caller_who_leaves_frees_its_place(serve,
     assert api("GET songs").status == 200
 
 
+@pytest.mark.slow
 def test_a_stalled_upload_is_ended(serve, spool):
     api = Api(serve(upload_idle_seconds=0.2))
     reply = api("POST identify?name=a.mp3", b"ID3\3" * 2000, {"Content-Length": "99999"})
     assert (reply.refusal, list(spool.iterdir())) == ((408, "upload_stalled"), [])
 
 
+@pytest.mark.slow
 def test_a_drain_finishes_what_was_begun_and_takes_nothing_new(serve, spanish, until):
     served = serve(drain_seconds=120)
     api, release = Api(served), served.hold("identify")

@@ -7,7 +7,6 @@ from tests.cli.conftest import singable  # noqa: F401
 
 from singable import Source
 from singable.catalogue.review_records import Choice, WithdrawnError
-from singable.engine.runtime import Runtime
 from singable.engine.searching import LoadedCatalogue
 from singable.evaluation.queries import decided_queries
 from singable.transcription.audio import SAMPLE_RATE, decode_audio
@@ -16,7 +15,8 @@ from singable.transcription.audio import SAMPLE_RATE, decode_audio
 @pytest.fixture
 def run(singable, runtime, monkeypatch):  # noqa: F811
     """With the line encoder that is already loaded."""
-    monkeypatch.setattr(Runtime, "models", runtime.models)
+    models = runtime.models
+    monkeypatch.setattr("singable.engine.runtime.EmbeddedModels", lambda *_, **__: models)
     return singable
 
 

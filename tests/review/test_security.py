@@ -84,6 +84,7 @@ def trusting(certificate, own=None):
     return context
 
 
+@pytest.mark.slow
 def test_with_a_certificate_only_the_probes_answer_in_the_clear(serve, pem, tmp_path):
     certificate, key = (shutil.copy(file, tmp_path) for file in pem["server"])
     served = serve(tls_cert=certificate, tls_key=key)
@@ -97,6 +98,7 @@ def test_with_a_certificate_only_the_probes_answer_in_the_clear(serve, pem, tmp_
     assert Api(served, tls=trusting(pem["renewed"][0]))("GET /").status == 200
 
 
+@pytest.mark.slow
 def test_mutual_tls_admits_only_the_authoritys_clients_and_names_them(serve, pem):
     (certificate, key), authority = pem["server"], pem["client"][0]
     served = serve(tls_cert=certificate, tls_key=key, tls_client_ca=authority)

@@ -42,6 +42,7 @@ items = Table(
     Column("leased_to", Text),
     Column("leased_until", Text),
     Index("review_items_in_order", "state", "queued_at", "id"),
+    Index("review_items_by_age", "queued_at", "id"),
     Index("review_items_by_query", "query"),
     Index("review_items_by_sha256", "sha256"),
     Index("review_items_by_lease", "leased_to"),

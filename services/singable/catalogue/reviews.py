@@ -7,7 +7,7 @@ import secrets
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import Connection, exists, func, or_, select, true
 
@@ -71,16 +71,16 @@ class Reviews:
 
     def lines(self, item_id: str) -> Lines | None:
         with self._transaction() as sql:
-            return sql.scalar(select(words.c.lines).filter_by(item_id=item_id))
+            return cast(Lines | None, sql.scalar(select(words.c.lines).filter_by(item_id=item_id)))
 
     def audio(self, item_id: str) -> bytes | None:
         with self._transaction() as sql:
-            return sql.scalar(select(audio.c.mp3).filter_by(item_id=item_id))
+            return cast(bytes | None, sql.scalar(select(audio.c.mp3).filter_by(item_id=item_id)))
 
     def counts(self) -> dict[str, int]:
         with self._transaction() as sql:
-            counted = sql.execute(select(items.c.state, func.count()).group_by(items.c.state))
-            return dict.fromkeys(STATES, 0) | {state: count for state, count in counted}  # noqa: C416
+            counted = select(items.c.state, func.count().label("size")).group_by(items.c.state)
+            return dict.fromkeys(STATES, 0) | {row.state: row.size for row in sql.execute(counted)}
 
     def items(
         self, state: str | None = None, after: str | None = None, page: int = PAGE
@@ -106,8 +106,12 @@ class Reviews:
             free = or_(own, items.c.leased_to.is_(None), items.c.leased_until <= timestamp())
             waiting = select(items.c.id).where(items.c.state == PENDING, free)
             waiting = waiting.order_by(*IN_ORDER).limit(1)
-            preferred = behind(read_item(sql, after)) if after else own
-            item_id = sql.scalar(waiting.where(preferred)) or sql.scalar(waiting)
+            if after:
+                item_id = sql.scalar(waiting.where(behind(read_item(sql, after))))
+            else:
+                held = sql.execute(select(items.c.id, items.c.state).where(own)).first()
+                item_id = held.id if held and held.state == PENDING else None
+            item_id = item_id or sql.scalar(waiting)
             _lease(sql, item_id, reviewer, seconds)
             return read_item(sql, item_id) if item_id else None
 

@@ -11,6 +11,7 @@ const HELP = {
     ["N", "Write a note first"],
     ["S", "Skip, and leave it to others"],
     ["Z", "Undo your last decision"],
+    ["Q", "Add an answer to the queue"],
   ],
   "Look and listen": [
     ["1 … 9", "Select a candidate"],
@@ -18,7 +19,7 @@ const HELP = {
     ["Space", "Hear the line"],
     ["P", "Play or pause the recording"],
     ["E", "Explain the line"],
-    ["/", "Search the catalogue"],
+    ["/", "In the catalogue: search"],
     ["Esc", "Close, or leave a text field"],
   ],
 };

@@ -125,6 +125,7 @@ export class Lines {
   async #explain(line, answer) {
     this.#asking.abort();
     const { signal } = (this.#asking = new AbortController());
+    line.focus({ preventScroll: true }); // So that Space plays it again.
     fill(answer, loading("Explaining. The first line takes longest, as the model loads."));
     try {
       const question = { of: this.#subjects[line.dataset.side], line: +line.dataset.line };

@@ -23,6 +23,7 @@ def upgrade() -> None:
     _create_tables()
     for name, table, *columns in (
         ("in_order", "review_items", "state", "queued_at", "id"),
+        ("by_age", "review_items", "queued_at", "id"),
         ("by_query", "review_items", "query"),
         ("by_sha256", "review_items", "sha256"),
         ("by_lease", "review_items", "leased_to"),
