@@ -1,8 +1,6 @@
 import asyncio
 import hashlib
-import os
 import random
-import shutil
 import socket
 import subprocess
 import tempfile
@@ -185,17 +183,6 @@ def recording(wav, catalogue, runtime, songs):
     with closing(Catalogue.open(str(catalogue))) as store:
         store.put_transcript(StoredTranscript(digest, listening_model(runtime), "en", None, lines))
     return wav
-
-
-@pytest.fixture(scope="session")
-def tool():
-    def tool(name):
-        if not shutil.which(name):
-            required = os.environ.get("SINGABLE_REQUIRE_SERVERS") == "1"
-            (pytest.fail if required else pytest.skip)(f"needs {name} on the PATH")
-        return name
-
-    return tool
 
 
 @pytest.fixture(scope="session")

@@ -8,21 +8,21 @@ from pathlib import Path
 CLIENTS = Path(__file__).parents[2] / "clients"
 
 
-def test_the_proto_passes_buf_and_breaks_no_release(tool):
+def test_the_proto_passes_buf_and_breaks_no_release(need):
     for check in ("lint", "format --diff --exit-code", "breaking --against released.binpb"):
         run = subprocess.run(
-            [tool("buf"), *check.split()], cwd=CLIENTS, capture_output=True, text=True
+            [need("buf"), *check.split()], cwd=CLIENTS, capture_output=True, text=True
         )
         assert run.returncode == 0, run.stdout + run.stderr
 
 
-def test_grpcurl_needs_nothing_but_reflection(tool, serve, recording, songs, tmp_path):
+def test_grpcurl_needs_nothing_but_reflection(need, serve, recording, songs, tmp_path):
     (tmp_path / "keys").write_text("me read,write 0123456789abcdef")
     served = serve(api_keys_file=tmp_path / "keys")
 
     def grpcurl(method, *messages):
         flags = ["-plaintext", "-H", "authorization: Bearer 0123456789abcdef", "-d", "@"]
-        command = [tool("grpcurl"), *flags, served.address, method]
+        command = [need("grpcurl"), *flags, served.address, method]
         sent = "\n".join(map(json.dumps, messages))
         return json.loads(subprocess.check_output(command, input=sent, text=True, timeout=60))
 

@@ -1,13 +1,13 @@
 """The server's certificate, read again when its files change, since they are renewed in place."""
 
 import logging
-import ssl
 from pathlib import Path
 from typing import Any
 
 import grpc
 
-from singable.errors import InvalidInputError, SingableError
+from singable.errors import SingableError
+from singable.gateway.connections import tls_context
 from singable.lyrics.decoding import typed_file_errors
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ def server_credentials(cert: Path, key: Path, client_ca: Path | None) -> grpc.Se
     current = _read(cert, key, client_ca)
 
     def configuration() -> grpc.ServerCertificateConfiguration:
-        _check(cert, key, client_ca)
+        tls_context(cert, key, client_ca)  # gRPC would only say that it cannot bind the port.
         chain, private, authority = current
         return grpc.ssl_server_certificate_configuration([(private, chain)], authority)
 
@@ -42,19 +42,3 @@ def _read(cert: Path, key: Path, client_ca: Path | None) -> tuple[bytes, bytes, 
 def _content(file: Path) -> bytes:
     with typed_file_errors(file):
         return file.read_bytes()
-
-
-def _check(cert: Path, key: Path, client_ca: Path | None) -> None:
-    """gRPC would only say that it cannot bind the port."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    try:
-        context.load_cert_chain(cert, key, password="")
-    except OSError as error:
-        raise InvalidInputError(
-            f"{cert} and {key} are not a PEM certificate and its unencrypted key"
-        ) from error
-    try:
-        if client_ca:
-            context.load_verify_locations(client_ca)
-    except OSError as error:
-        raise InvalidInputError(f"{client_ca} holds no PEM certificate") from error
