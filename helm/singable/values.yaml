@@ -106,7 +106,7 @@ jobs:
     requests: { cpu: 1, memory: 2Gi }
     limits: { memory: 2Gi }
   buildResources:
-    requests: { cpu: 2, memory: 6Gi } # Twice the memory for the large profile.
+    requests: { cpu: 2, memory: 4Gi } # The large profile needs several times the memory.
     limits: { memory: 12Gi }
   deadlineSeconds: 3600 # For the first two.
 

@@ -107,6 +107,23 @@ def test_with_tls_the_probes_use_http(pods):
         )
 
 
+def test_the_gateway_is_told_where_its_secrets_are_mounted(pods):
+    gateway = pods("everything")["gateway"]
+    [secrets] = (volume["projected"] for volume in gateway["volumes"] if "projected" in volume)
+    mounted = {
+        f"/secrets/{item['path']}": (source["secret"]["name"], item["key"])
+        for source in secrets["sources"]
+        for item in source["secret"]["items"]
+    }
+    names = ("API_KEYS_FILE", "TLS_CERT", "TLS_KEY", "TLS_CLIENT_CA")
+    assert [mounted[variables(gateway)[f"SINGABLE_{name}"]] for name in names] == [
+        ("singable-keys", "keys"),
+        ("certificate", "tls.crt"),
+        ("certificate", "tls.key"),
+        ("clients", "ca.crt"),
+    ]
+
+
 def test_engines_are_built_on_the_kind_of_gpu_that_serves(pods):
     found = pods("everything")
     for placement in ("nodeSelector", "tolerations"):

@@ -59,6 +59,16 @@ def test_install_upgrade_and_roll_back(api_server, chart, values_files, pod_temp
         assert not release.namespace.list(kind)
 
 
+def test_a_gateway_with_no_secrets_and_no_chosen_user_is_admitted(api_server, chart, pod_templates):
+    release = Release(api_server, chart, ())
+    release.deploy(
+        "--set=gateway.apiKeys.secretName=,gateway.allowUnauthenticated=true",
+        *(f"--set=podSecurityContext.{id}=null" for id in ("runAsUser", "runAsGroup", "fsGroup")),
+    )
+    for template in release.pods(pod_templates):
+        assert "runAsUser" not in release.namespace.create_pod(template)["spec"]["securityContext"]
+
+
 def test_the_namespace_refuses_a_pod_that_is_not_restricted(api_server, chart):
     release = Release(api_server, chart, ())
     with pytest.raises(Refused, match="violates PodSecurity"):
