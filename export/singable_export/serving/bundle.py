@@ -18,6 +18,7 @@ from singable_export.serving.repository import build_triton_repository
 from singable_export.serving.targets import Target
 
 LAST_USED = "last-used"
+PARTIAL = ".partial"  # A bundle on its way in or out, so that half of one never has its name.
 
 
 def publish_bundle(
@@ -27,6 +28,7 @@ def publish_bundle(
     shelf = output.parent
     shelf.mkdir(parents=True, exist_ok=True)
     with FileLock(shelf / ".lock"):
+        shutil.rmtree(shelf / PARTIAL, ignore_errors=True)
         if missing := not (output / LAST_USED).is_file():
             if output.exists():
                 raise InvalidInputError(f"{output} is not a bundle: choose another --output")
@@ -36,13 +38,12 @@ def publish_bundle(
         (output / LAST_USED).touch()
         others = [bundle for bundle in _last_used_first(shelf) if bundle != output]
         for bundle in others[keep - 1 :] if keep else ():
-            (bundle / LAST_USED).unlink()  # Half a bundle must not pass for one.
-            shutil.rmtree(bundle)
+            shutil.rmtree(bundle.rename(shelf / PARTIAL))
     return missing
 
 
 def _last_used_first(shelf: Path) -> list[Path]:
-    marks = sorted(shelf.glob(f"[!.]*/{LAST_USED}"), key=lambda mark: -mark.stat().st_mtime_ns)
+    marks = sorted(shelf.glob(f"*/{LAST_USED}"), key=lambda mark: -mark.stat().st_mtime_ns)
     return [mark.parent for mark in marks]
 
 
@@ -58,8 +59,7 @@ def _check_same_recipe(recipe: Recipe, in_service: Path) -> None:
 def _build(runtime: Runtime, target: Target, output: Path) -> None:
     annotator = runtime.settings.annotator
     generator = instruction_setup(annotator) if annotator else None
-    partial = output.with_name(".partial")
-    shutil.rmtree(partial, ignore_errors=True)
+    partial = output.with_name(PARTIAL)
     try:
         build_triton_repository(
             runtime.cache, target, partial / "triton", runtime.progress, generator
