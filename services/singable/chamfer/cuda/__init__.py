@@ -24,8 +24,9 @@ _LONE_SETTINGS = {
     torch.int8: {"queries": 1, "songs": 16, "step": 4, "stages": 3, "num_warps": 4},
     torch.float16: {"queries": 1, "songs": 16, "step": 4, "stages": 3, "num_warps": 4},
 }
+# Two queries halve the reads from L2. With two stages, two programs fit on a multiprocessor.
 _BATCH_SETTINGS = {"queries": 2, "songs": 16, "step": 4, "stages": 2, "num_warps": 4}
-_FEWEST_STAGES = 3
+_FEWEST_STAGES = 3  # With fewer, a program cannot read while it multiplies.
 _PAIR_SETTINGS = {
     torch.int8: {"block_rows": 64, "block_lines": 32, "block_dim": 128, "num_stages": 3},
     torch.float16: {"block_rows": 64, "block_lines": 64, "block_dim": 64, "num_stages": 4},
