@@ -5,13 +5,14 @@ a GPU: `--device cuda --only ROW...` trains there, and decodes in torch.
 """
 
 import json
+import random
 import re
 import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from workbench import arguments
 
@@ -28,6 +29,8 @@ from singable.evaluation.annotation_metrics import bleu
 from singable.settings import load_settings
 from singable.terminal import prepare_terminal, progress
 from singable_export.hub import fetch
+
+T = TypeVar("T")
 
 # Each row's arguments of `singable-export train-annotator`.
 SHARED = {
@@ -49,6 +52,11 @@ ROWS = {
         "fine-tuned": "instruction --batch-size 16 --epochs 3",
     },
 }
+
+
+def sampled(items: list[T], most: int | None) -> list[T]:
+    """The same places of any list of that length."""
+    return random.Random(0).sample(items, most) if most and most < len(items) else items
 
 
 def train(row: str, data: Path, folder: Path, model: str, device: str) -> None:
@@ -111,6 +119,8 @@ def main() -> None:
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--split", choices=("dev", "test"), default="test")
     parser.add_argument("--only", nargs="+", metavar="SET/ROW", help="Such as genius/phrases.")
+    parser.add_argument("--pairs", type=int, help="Answer and score a sample of so many.")
+    parser.add_argument("--options", default="", help="More for training, such as '--epochs 2'.")
     parser.add_argument("--no-scores", action="store_true", help="Only train and answer.")
     options = parser.parse_args()
     prepare_terminal()
@@ -118,15 +128,26 @@ def main() -> None:
     for key in options.only or [f"{name}/{row}" for name in ROWS for row in ROWS[name]]:
         name, row = key.split("/")
         data, folder = options.data / "annotations" / name, options.work / "annotation" / key
-        pairs = read_annotated(data / f"{options.split}.jsonl")
-        if not (kept := folder.with_suffix(f".{options.split}.json")).exists():
+        everything = read_annotated(data / f"{options.split}.jsonl")
+        pairs = sampled(everything, options.pairs)
+        whole = folder.with_suffix(f".{options.split}.json")
+        partly = options.pairs and not whole.exists()
+        kept = folder.with_suffix(f".{options.split}-{options.pairs}.json") if partly else whole
+        if not kept.exists():
             if ROWS[name][row] and not (folder / MANIFEST).exists():
-                train(ROWS[name][row], data, folder, options.model, options.device)
+                train(
+                    f"{ROWS[name][row]} {options.options}",
+                    data,
+                    folder,
+                    options.model,
+                    options.device,
+                )
             annotator = {"unchanged": None, "out-of-the-box": options.model}.get(row, str(folder))
             kept.parent.mkdir(parents=True, exist_ok=True)
             kept.write_text(json.dumps(answer(annotator, pairs, options.device)), encoding="utf-8")
         if not options.no_scores:
             decoded, answers = saved_answers(kept)
+            answers = sampled(answers, options.pairs)
             figures[key] = {**summarise_answers(pairs, answers), "decoded": decoded}
             if name == "shakespeare":
                 figures[key]["bleu_on_own_tokens"] = bleu_on_own_tokens(pairs, answers)

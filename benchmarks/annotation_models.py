@@ -1,15 +1,18 @@
 """Choose the instruction model: candidates as they come, on a sample of Genius's dev pairs.
 
+Overlap with long commentary says little about being right, so each also explains the lines of
+annotation_gists.tsv. Those are ours, with model-labelled words that a right answer would use.
 Chat models run as shipped. T5 has no graph here, and runs in torch with the same question.
 """
 
 import json
-import random
+import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from annotation import as_shipped
+from annotation import as_shipped, sampled
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from workbench import arguments
 
@@ -44,15 +47,19 @@ def t5_answers(name: str, excerpts: Sequence[Excerpt]) -> list[Answer]:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("models", nargs="*", default=CANDIDATES)
-    parser.add_argument("--pairs", type=int, default=24)
+    parser.add_argument("--pairs", type=int, default=20)
     options = parser.parse_args()
     prepare_terminal()
     dev = read_annotated(options.data / "annotations/genius/dev.jsonl")
-    pairs = random.Random(0).sample(dev, min(options.pairs, len(dev)))
+    pairs = sampled(dev, options.pairs)
+    table = Path(__file__).with_name("annotation_gists.tsv").read_text(encoding="utf-8")
+    gists = dict(row.split("\t") for row in table.splitlines())
     figures = {}
     for name in options.models:
         answer = t5_answers if "t5" in name else as_shipped
         figures[name] = summarise_answers(pairs, answer(name, [pair.excerpt for pair in pairs]))
+        texts = [one.text for one in answer(name, [Excerpt(line) for line in gists])]
+        figures[name]["gists"] = sum(map(bool, map(re.search, gists.values(), texts)))
         print(name, figures[name], file=sys.stderr)
     print(json.dumps(figures))
 

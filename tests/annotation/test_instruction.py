@@ -1,12 +1,17 @@
+from itertools import pairwise
+
+import numpy as np
 import pytest
+import torch
 
 from singable import Engine, SingableError, Source
 from singable.annotation.instruction import LEAD_IN, conversation
 from singable.annotation.model import Excerpt, Pair
 from singable.annotation.saved import read_manifest
 from singable.errors import CancelledError
-from singable.models.generation import Decoding, whole_sentences
+from singable.models.generation import Decoding, GraphGenerator, whole_sentences
 from singable.models.generators import EmbeddedGenerator
+from singable.models.repository import GENERATOR
 from singable.stages import Trace, tracing
 
 SMALLEST_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -15,7 +20,7 @@ SMALLEST_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 def test_the_model_is_shown_the_neighbours_and_the_nearest_example_last():
     examples = [
         Pair(Excerpt("nearest"), "First."),
-        Pair(Excerpt("further"), "Second. " + "x " * 99),
+        Pair(Excerpt("further"), "Second. " + "x " * 200),
     ]
     *shown, question, start = conversation(Excerpt("my whip", "one", "two", "Tide"), examples)
     assert "further" in shown[0] and "nearest" in shown[2] and shown[1::2] == ["Second.", "First."]
@@ -31,18 +36,25 @@ def test_a_reply_neither_ends_early_nor_repeats_itself():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["llama", "qwen2"])
-def test_the_graph_writes_what_torch_does(tiny_chat_model, kind, tmp_path):
+def test_the_graph_computes_what_torch_does(tiny_chat_model, kind, tmp_path):
     from singable_export.annotation.chat_model import ChatModel
     from singable_export.annotation.graph import build_generator
 
     folder = tiny_chat_model(kind)
     assert build_generator(folder, None, tmp_path) > 0.999
-    model, graph = ChatModel(folder), EmbeddedGenerator(tmp_path)
-    asked, decoding = [["I sold her whip", ""], ["my crib", "house", "dough", "He"]], Decoding(3, 4)
-    assert list(graph.generate(asked, decoding)) == list(model.generate(asked, decoding))
+    model, graph = ChatModel(folder), GraphGenerator(tmp_path / GENERATOR)
+    asked = [["I sold her whip", ""], ["my crib", "house", "dough", "He"]]
+    ids, past = model.tokenizer.prompt(asked[1]), None
+    expected = model.model(torch.tensor([ids])).logits[0].numpy()
+    for start, end in pairwise([0, *range(len(ids) - 4, len(ids) + 1)]):
+        logits, past = graph.step(ids[start:end], past)
+        np.testing.assert_allclose(logits, expected[end - 1], atol=0.1)
+    decoding = Decoding(3, 6, 2)
+    alone = [next(model.generate([turns], decoding)) for turns in asked]
+    assert list(model.generate(asked, decoding)) == alone
     assert model.tokenizer.chat.ends[0] not in model.tokenizer.encode("my <end> crib")
     with tracing(Trace(cancelled=lambda: True)), pytest.raises(CancelledError):
-        next(graph.generate(asked, decoding))
+        next(EmbeddedGenerator(tmp_path).generate(asked, decoding))
 
 
 @pytest.mark.slow

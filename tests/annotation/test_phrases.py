@@ -29,11 +29,11 @@ def test_it_translates_wordings_that_it_never_saw(folder, slang):
 
 
 def test_tuning_learns_not_to_copy(slang):
-    table = {word: [(word, [0] * 5)] for word in ("whip", "crib", "kicks", "dough", "threads")}
-    table["i"] = [("he", [0] * 5)]
+    table = {word: [(word, [0] * 7)] for word in ("whip", "crib", "kicks", "dough", "threads")}
+    table["i"] = [("he", [0] * 7)]
     for pair in slang[0][:5]:
         lyric, annotation = tokens_of(pair.excerpt.lyric), tokens_of(pair.annotation)
-        table[lyric[-1]].append((" ".join(annotation[-2:]), [-1, 0, 0, 0, 0]))
+        table[lyric[-1]].append((" ".join(annotation[-2:]), [-0.1, *[0] * 6]))
     weights = [1 if name == "forward" else 0 for name in FEATURES]
     annotator = PhraseAnnotator(table, kneser_ney([("he",)]), {}, weights)
     scores = tune(annotator, slang[1], Objective.BLEU, 4, Progress())
@@ -42,11 +42,11 @@ def test_tuning_learns_not_to_copy(slang):
 
 def test_the_decoder_lists_every_translation_in_order():
     table = {
-        "a": [("x", [-1, 0, 0, 0, 0]), ("y z", [-2, 0, 0, 0, 0])],
-        "a b": [("y", [-3, 0, 0, 0, 0])],
+        "a": [("x", [-1, *[0] * 6]), ("y z", [-2, *[0] * 6])],
+        "a b": [("y", [-3, *[0] * 6])],
     }
     model = kneser_ney(map(tokens_of, ["x b", "y z b y", "y x"]))
-    annotator = PhraseAnnotator(table, model, {}, [1, 0, 0, 0, 0, 0, 0, 0, 1])
+    annotator = PhraseAnnotator(table, model, {}, [1, *[0] * 9, 1])
     parts = [(("x", "b"), -1), (("y", "z", "b"), -2), (("y",), -3)]
     wanted = {
         a + b: x + y + model.extend((START,), (*a, *b, END))[0]

@@ -32,6 +32,11 @@ def test_each_line_is_retrieved_or_declined_with_its_reason(folder):
     assert (korean.number, korean.reason) == (3, "not_english")
 
 
+def test_a_few_words_are_not_taken_for_another_language(folder):
+    [one] = Engine.open(annotator=str(folder)).annotate(Source("line", "I want her"))
+    assert one.origin == "retrieved"
+
+
 def test_lines_are_chosen_by_number(folder):
     song = Source("song", "I want my crib\nI sold her whip")
     with Engine.open(annotator=str(folder)) as engine:

@@ -43,13 +43,13 @@ def test_triton_writes_what_this_process_does(
         assert eventually(lambda: engine.annotate(SONG)) == here
     assert not (tmp_path / "none").exists()
 
-    with Engine.open(triton=triton_process.url) as engine:
-        with pytest.raises(SingableError, match="of another annotator"):
-            engine.annotate(SONG)
+    other = Engine.open(triton=triton_process.url)
+    with other, pytest.raises(SingableError, match="of another annotator"):
+        other.annotate(SONG)
     endless = {
         "turns": np.array([b"a", b""], object),
         "decoding": np.array([0, 10**6, 0], np.int32),
     }
-    with closing(TritonConnection(triton_process.url)) as connection:
-        with pytest.raises(SingableError, match="refused the input"):
-            connection.infer("generator", [endless])
+    connection = TritonConnection(triton_process.url)
+    with closing(connection), pytest.raises(SingableError, match="refused the input"):
+        connection.infer("generator", [endless])

@@ -117,6 +117,9 @@ def instruction(
     dev: Dev = None,
     model: Model = DEFAULT_MODEL,
     epochs: Annotated[int, typer.Option(min=0, help="0 only shows it the nearest pairs.")] = 2,
+    most_pairs: Annotated[
+        int | None, typer.Option(min=1, help="Fit on only so many. All remain examples.")
+    ] = None,
     rank: Annotated[int, typer.Option(min=1, help="Of LoRA.")] = 16,
     batch_size: Annotated[int, typer.Option(min=1)] = 32,
     learning_rate: Annotated[float, typer.Option(min=0)] = 5e-4,
@@ -128,7 +131,7 @@ def instruction(
     from singable_export.annotation.fine_tuning import Tuning, train_instruction
 
     quieten_libraries()
-    tuning = Tuning(model, epochs, rank, batch_size, learning_rate, tune_for, device)
+    tuning = Tuning(model, epochs, most_pairs, rank, batch_size, learning_rate, tune_for, device)
     train_instruction(*sets, output, tuning, progress)
     _finished(output)
 

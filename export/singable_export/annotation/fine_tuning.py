@@ -44,6 +44,7 @@ LONG_REPLY_TOKENS = 32
 class Tuning:
     model: str
     epochs: int
+    most_pairs: int | None
     rank: int
     batch_size: int
     learning_rate: float
@@ -63,7 +64,8 @@ def train_instruction(
         adapter = model.add_adapter(tuning.rank)
         with progress.task("Finding the nearest examples"):
             shown = Examples(train)
-            examples, held = _examples(model, train, shown), _examples(model, dev, shown)
+            fitted = _sample(train, tuning.most_pairs or len(train))
+            examples, held = _examples(model, fitted, shown), _examples(model, dev, shown)
         losses = _fit(model, adapter, examples, held, tuning, progress)
         output.mkdir(parents=True, exist_ok=True)
         save_adapter(adapter, output / ADAPTER)
@@ -145,6 +147,10 @@ def _loss(model: ChatModel, batch: Sequence[Example]) -> Tensor:
     return nn.functional.cross_entropy(logits.float(), wanted[counted], reduction="sum")
 
 
+def _sample(pairs: Sequence[Pair], most: int) -> Sequence[Pair]:
+    return pairs if len(pairs) <= most else random.Random(0).sample(pairs, most)
+
+
 def _tokens(examples: Sequence[Example]) -> int:
     return sum(len(reply) for _, reply in examples)
 
@@ -160,7 +166,7 @@ def _best_decoding(
     if middle >= LONG_REPLY_TOKENS:
         leasts = [min(least, most - 1) for least in (middle, longer)]
         choices[:1] = [Decoding(least, most, run) for least in leasts for run in (4, 3)]
-    pairs = random.Random(0).sample(dev, min(len(dev), DEV_PAIRS_DECODED[tuning.device]))
+    pairs = _sample(dev, DEV_PAIRS_DECODED[tuning.device])
     scores = {}
     with progress.task("Choosing how to decode", len(choices)) as report:
         for done, decoding in enumerate(choices, start=1):

@@ -10,8 +10,9 @@ from singable.annotation.words import Tokens
 from singable_export.annotation.alignment import Links
 
 LONGEST_TRANSLATION = 6
-TRANSLATIONS_KEPT = 10
-RANKING = (1, 0.5, 0.5, 0.5)  # Of the four log probabilities, for choosing those that are kept.
+TRANSLATIONS_KEPT = 6
+DISCOUNT = 0.85
+RANKING = (1, 0.2, 0.2, 0.3)  # Of the four log probabilities, for choosing those that are kept.
 
 
 def phrase_table(texts: Sequence[tuple[Tokens, Tokens]], alignment: Sequence[Links]) -> PhraseTable:
@@ -21,25 +22,35 @@ def phrase_table(texts: Sequence[tuple[Tokens, Tokens]], alignment: Sequence[Lin
         [{(j, i) for i, j in links} for links in alignment],
     )
     counts: Counter[tuple[str, str]] = Counter()
-    lexical: dict[tuple[str, str], tuple[float, float]] = {}
+    best: dict[tuple[str, str], tuple[float, float, int]] = {}  # Of each pair's alignments.
     for (source, target), links, of_target, of_source in zip(
         texts, alignment, forward, backward, strict=True
     ):
+        sources, targets = {i for i, _ in links}, {j for _, j in links}
+        free_sources = [i not in sources for i in range(len(source))]
+        free_targets = [j not in targets for j in range(len(target))]
         for across, down in consistent_spans(links, len(source), len(target)):
             pair = " ".join(source[across]), " ".join(target[down])
             counts[pair] += 1
-            weights = sum(of_target[down]), sum(of_source[across])
-            lexical[pair] = max(weights, lexical.get(pair, weights))
+            unlinked = sum(free_sources[across]) + sum(free_targets[down])
+            scores = sum(of_target[down]), sum(of_source[across]), unlinked
+            best[pair] = max(scores, best.get(pair, scores))
 
-    sources, targets = Counter[str](), Counter[str]()
+    totals = Counter[str](), Counter[str]()  # By side.
+    kinds = [Counter(pair[side] for pair in counts) for side in (0, 1)]
     for (phrase, translation), count in counts.items():
-        sources[phrase] += count
-        targets[translation] += count
+        totals[0][phrase] += count
+        totals[1][translation] += count
     table: PhraseTable = defaultdict(list)
-    for (phrase, translation), count in counts.items():
-        shares = math.log(count / sources[phrase]), math.log(count / targets[translation])
-        scores = [round(score, 3) for score in (*shares, *lexical[phrase, translation])]
-        table[phrase].append((translation, [*scores, float(count == 1)]))
+    for pair, count in counts.items():
+        *lexical, unlinked = best[pair]
+        # What is discounted from the counts is shared out as the words' own probabilities say.
+        shares = (
+            math.log((count - DISCOUNT + DISCOUNT * kind[text] * math.exp(words)) / total[text])
+            for text, words, kind, total in zip(pair, lexical, kinds, totals, strict=True)
+        )
+        features = *shares, *lexical, float(count == 1), count**-0.5, unlinked
+        table[pair[0]].append((pair[1], [round(feature, 3) for feature in features]))
     return {
         phrase: heapq.nlargest(TRANSLATIONS_KEPT, options, key=_rank)
         for phrase, options in table.items()

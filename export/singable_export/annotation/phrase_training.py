@@ -24,8 +24,8 @@ Array = NDArray[np.float64]
 Candidates = dict[Tokens, list[float]]  # For each: its features, then its counts.
 
 LONGEST_TEXT = 80  # Tokens. Longer ones align badly, at a cost that grows with the square.
-FIRST_WEIGHTS = (0.2, 0.2, 0.2, 0.2, -0.2, 0.3, 1.0, 0.0, 0.3)
-BEST_LISTED = 60
+FIRST_WEIGHTS = (0.2, 0.03, 0.02, 0.07, -0.05, -0.1, 0.0, 0.0, 0.05, -0.05, 0.13)
+BEST_LISTED = 40
 SWEEPS = 4
 # Steps along a direction. Far from the weights that listed them, the candidates say little.
 STEPS = np.array([sign * size for size in np.geomspace(0.003, 0.2, 10) for sign in (1, -1)])

@@ -14,7 +14,7 @@ from singable.models.generation import Decoding, Turns, whole_sentences
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 EXAMPLES_SHOWN = 2
-LONGEST_EXAMPLE_WORDS = 60
+LONGEST_CONTEXT = 340  # Characters of an example, a neighbour or a title.
 SAME_LINE = 0.99  # From this similarity, a person has explained these very words.
 # With no example to follow, a small model would rather repeat the question than answer it.
 LEAD_IN = "The singer means that"
@@ -92,6 +92,5 @@ def _question(excerpt: Excerpt) -> str:
 
 
 def _shortened(text: str) -> str:
-    words = text.split()
-    kept = " ".join(words[:LONGEST_EXAMPLE_WORDS])
-    return kept if len(words) <= LONGEST_EXAMPLE_WORDS else whole_sentences(kept)
+    text = " ".join(text.split())
+    return text if len(text) <= LONGEST_CONTEXT else whole_sentences(text[:LONGEST_CONTEXT])

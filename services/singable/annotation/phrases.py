@@ -15,15 +15,17 @@ from singable.annotation.ngrams import END, START, LanguageModel
 from singable.annotation.saved import PHRASES, read_manifest, saving
 from singable.annotation.words import Tokens, text_of, tokens_of
 
-# By the lyric's phrase: each translation, and the first five of `FEATURES`.
+# By the lyric's phrase: each translation, and the first seven of `FEATURES`.
 PhraseTable = dict[str, list[tuple[str, list[float]]]]
 
 FEATURES = (
-    "forward",  # Log relative frequencies, in each direction.
+    "forward",  # Log relative frequencies, smoothed, in each direction.
     "backward",
     "lexical_forward",  # The same from the phrase's words.
     "lexical_backward",
     "seen_once",
+    "rarity",  # One over the root of the times that it was seen.
+    "unlinked",  # Words on either side that the alignment left alone.
     "copied",  # Words in a phrase that is left as it is.
     "words",
     "phrases",
@@ -31,7 +33,7 @@ FEATURES = (
 )
 LONGEST_PHRASE = 4
 BEAM = 10
-UNSEEN = [0.0, 0.0, 0.0, 0.0, 1.0]
+UNSEEN = [0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 0.0]
 
 
 class Step(NamedTuple):

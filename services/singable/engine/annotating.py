@@ -9,7 +9,7 @@ from singable.annotation.model import Annotator, Answer, Excerpt
 from singable.catalogue import Song
 from singable.engine.runtime import Runtime, once
 from singable.errors import InvalidInputError, NoLyricsError
-from singable.lyrics import UNDETERMINED, Lyrics
+from singable.lyrics import UNDETERMINED, Line, Lyrics
 from singable.models import Generator
 from singable.models.cache import generator_name
 from singable.models.generators import EmbeddedGenerator, TritonGenerator
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from singable.annotation.instruction import Setup
 
 LONGEST_LINE = 1000  # Characters.
+FEWEST_WORDS_TO_TELL = 5  # A lone "Baby, baby" is easily taken for another language.
 
 
 class Annotating:
@@ -47,7 +48,7 @@ class Annotating:
         answers: dict[str, Answer] = {}
         asked: dict[str, Excerpt] = {}  # A chorus is explained once.
         for number, line in zip(numbers, lines, strict=True):
-            if line.language not in ("en", UNDETERMINED):
+            if not _may_be_english(line, lyrics):
                 answers[line.text] = Answer(reason="not_english")
             elif len(line.text) > LONGEST_LINE:
                 answers[line.text] = Answer(reason="too_long")
@@ -110,6 +111,11 @@ def _checked(numbers: Sequence[int] | None, total: int) -> Sequence[int]:
         if not 1 <= number <= total:
             raise InvalidInputError(f"there is no line {number}: the lines are 1 to {total}")
     return range(1, total + 1) if numbers is None else list(dict.fromkeys(numbers))
+
+
+def _may_be_english(line: Line, lyrics: Lyrics) -> bool:
+    too_little = len(lyrics.lines) == 1 and len(line.text.split()) < FEWEST_WORDS_TO_TELL
+    return line.language in ("en", UNDETERMINED) or (too_little and line.text.isascii())
 
 
 def _excerpt(lyrics: Lyrics, number: int, song: Song | Source | None) -> Excerpt:
