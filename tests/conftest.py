@@ -5,7 +5,7 @@ import string
 from pathlib import Path
 
 import pytest
-from servers import Postgres
+from servers import Postgres, do_without
 
 from singable import Engine
 from singable.engine.runtime import Runtime
@@ -29,8 +29,7 @@ def need():
 
     def need(*programs):
         if missing := [name for name in programs if not shutil.which(name)]:
-            required = os.environ.get("SINGABLE_REQUIRE_SERVERS") == "1"
-            (pytest.fail if required else pytest.skip)(f"needs {', '.join(missing)} on the PATH")
+            do_without(f"{', '.join(missing)} on the PATH")
         return shutil.which(programs[0])
 
     return need

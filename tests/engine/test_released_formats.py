@@ -62,6 +62,17 @@ def test_a_text_that_is_no_longer_lyrics_is_kept_and_stops_nothing(catalogue, en
     assert "paper-boats is kept" in caplog.text
 
 
+@pytest.mark.parametrize("stored", [FORMATS / "4"])
+def test_a_decision_is_whole(engine):
+    [item] = engine.reviews.store.items()
+    assert (item.query, item.decision.song_id, item.decision.reviewer) == (
+        "upload",
+        "paper-boats",
+        "reviewer",
+    )
+    assert len(engine.reviews.lyrics(item).lines) == 16
+
+
 def tables_of(file):
     """Each table's columns, with whether a row may leave them out."""
     with closing(sqlite3.connect(file)) as sql:

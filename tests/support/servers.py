@@ -11,8 +11,14 @@ import time
 from pathlib import Path
 
 import psycopg
+import pytest
 
 PASSWORD = "s3cret"
+
+
+def do_without(what):
+    required = os.environ.get("SINGABLE_REQUIRE_SERVERS") == "1"
+    (pytest.fail if required else pytest.skip)(f"needs {what}")
 
 
 def free_port():
@@ -40,6 +46,12 @@ class Postgres:
         locale = "--locale=C --locale-provider=icu --icu-locale=en"  # Sorts unlike SQLite.
         assert self._run("initdb", *options.split(), *locale.split()).wait() == 0, self._log()
         self.start()
+        with psycopg.connect(self.url("postgres")) as sql:
+            found = sql.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'")
+            has_pgvector = found.fetchone()
+        if not has_pgvector:
+            self.__exit__()
+            do_without("a PostgreSQL with pgvector first on the PATH")
         return self
 
     def __exit__(self, *_):

@@ -1,7 +1,5 @@
 """Whole recordings with real models: the smallest Whisper, where that shows the same thing."""
 
-import os
-import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from difflib import SequenceMatcher
@@ -43,9 +41,8 @@ def verse(recording, songs):
 
 
 @pytest.fixture
-def spanish(examples, tmp_path):
-    if not shutil.which("espeak-ng"):
-        (pytest.fail if os.environ.get("SINGABLE_REQUIRE_SERVERS") else pytest.skip)("no espeak-ng")
+def spanish(need, examples, tmp_path):
+    need("espeak-ng")
     lines = (examples / "paper-boats.es.txt").read_text("utf-8").splitlines()[:4]
     path = tmp_path / "verse.wav"
     subprocess.run(["espeak-ng", "-v", "es", "-s", "130", "-w", path, ". ".join(lines)], check=True)

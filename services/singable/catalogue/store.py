@@ -1,4 +1,4 @@
-"""The catalogue in SQL. Each method is one transaction, and each write raises the revision."""
+"""The catalogue in SQL. Each write that a search could see raises the revision."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_path
-from sqlalchemy import ColumnElement, Connection, exists, func, select, true, tuple_
+from sqlalchemy import ColumnElement, exists, func, select, true, tuple_
 
 from singable.catalogue import gists, postgres, sqlite
 from singable.catalogue.database import PAGE, Database, in_pages
@@ -22,10 +22,9 @@ from singable.catalogue.rows import (
     VECTOR_COLUMNS,
     encoded_from,
     song_from,
-    song_row,
-    vector_row,
 )
 from singable.catalogue.schema import calibrations, heard, songs, state, statistics, vectors
+from singable.catalogue.writing import read_songs, write_songs, write_vectors
 from singable.errors import CatalogueError
 
 
@@ -66,7 +65,7 @@ class Catalogue:
         if self.shared and "\0" in song_id:
             return None
         with self._transaction() as sql:
-            return _stored(sql, [song_id]).get(song_id)
+            return read_songs(sql, [song_id]).get(song_id)
 
     def check_storable(self, song: Song) -> None:
         """So that a song which the database would refuse fails alone, and not with its batch."""
@@ -109,13 +108,11 @@ class Catalogue:
             if read_state(sql).fingerprint != fingerprint:
                 raise CatalogueError(f"{self.location} was reindexed meanwhile: run this again")
             revision = raise_revision(sql)
-            stored = _stored(sql, [song.id for _, song, _ in entries])
+            stored = read_songs(sql, [song.id for _, song, _ in entries])
             due = [entry for entry in entries if stored.get(entry[1].id) == entry[0]]
-            _write_songs(sql, [(before, song) for before, song, _ in due], revision)
+            write_songs(sql, [(before, song) for before, song, _ in due], revision)
             reworded = [(song, encoded) for _, song, encoded in due if encoded]
-            self._write_vectors(sql, reworded, fingerprint, replacing=true())
-            if self.shared:
-                gists.relabel(sql, [song for _, song, encoded in due if not encoded])
+            write_vectors(sql, reworded, fingerprint, replacing=true())
         return revision, {
             song.id for before, song, _ in entries if stored.get(song.id) not in (before, song)
         }
@@ -133,9 +130,9 @@ class Catalogue:
     def put_vectors(self, entries: Sequence[tuple[Song, EncodedLyrics]], fingerprint: str) -> None:
         """Add vectors beside those in use, for the songs that are still as they were read."""
         with self._transaction(writes=True) as sql:
-            stored = _stored(sql, [song.id for song, _ in entries])
+            stored = read_songs(sql, [song.id for song, _ in entries])
             due = [(song, encoded) for song, encoded in entries if stored.get(song.id) == song]
-            self._write_vectors(sql, due, fingerprint, vectors.c.fingerprint == fingerprint)
+            write_vectors(sql, due, fingerprint, vectors.c.fingerprint == fingerprint)
 
     def activate(self, fingerprint: str, statistics_name: str | None) -> bool:
         """Switch to a fingerprint, if every song has its vectors."""
@@ -217,42 +214,6 @@ class Catalogue:
             if content is not None:
                 sql.execute(calibrations.insert(), {"fingerprint": fingerprint, "content": content})
             return raise_revision(sql)
-
-    def _write_vectors(
-        self,
-        sql: Connection,
-        entries: Sequence[tuple[Song, EncodedLyrics]],
-        fingerprint: str,
-        replacing: ColumnElement[bool],
-    ) -> None:
-        if not entries:
-            return
-        for page in in_pages([song.id for song, _ in entries]):
-            sql.execute(vectors.delete().where(vectors.c.song_id.in_(page), replacing))
-        rows = [vector_row(song.id, fingerprint, encoded) for song, encoded in entries]
-        sql.execute(vectors.insert(), rows)
-        if self.shared:
-            gists.store(sql, entries, fingerprint)
-
-
-def _write_songs(
-    sql: Connection, changes: Sequence[tuple[Song | None, Song]], revision: int
-) -> None:
-    if new := [song_row(song, revision) for before, song in changes if not before]:
-        sql.execute(songs.insert(), new)
-    changed = [song for before, song in changes if before]
-    for song in changed:
-        sql.execute(songs.update().where(songs.c.id == song.id), song_row(song, revision))
-    retire(sql, [song.id for song in changed], revision, removed=False)
-    transcripts = (song.transcript for change in changes for song in change if song)
-    for page in in_pages([one.audio_sha256 for one in transcripts if one]):
-        sql.execute(heard.delete().where(heard.c.audio_sha256.in_(page)))
-
-
-def _stored(sql: Connection, song_ids: Sequence[str]) -> dict[str, Song]:
-    query = select(*SONG_COLUMNS)
-    pages = (sql.execute(query.where(songs.c.id.in_(page))) for page in in_pages(song_ids))
-    return {row.id: song_from(row) for rows in pages for row in rows}
 
 
 def _lacks(fingerprint: str | None) -> ColumnElement[bool]:
