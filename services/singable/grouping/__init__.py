@@ -1,0 +1,1 @@
+"""Sort a catalogue into works: neighbours, then evidence, then groups."""

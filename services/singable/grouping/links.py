@@ -1,0 +1,107 @@
+"""The evidence that two stored songs are one work, from their stored vectors."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+from singable.catalogue import Catalogue, EncodedLyrics
+from singable.matching import Calibration
+from singable.matching.alignment import Step
+from singable.matching.evidence import Evidence
+from singable.matching.rerank import Reranker
+from singable.matching.results import Relation
+from singable.matching.stock import substance
+from singable.matching.verdicts import FEWEST_WORDS_TO_MATCH, FEWEST_WORKS_ASSUMED
+
+WHOLE = 0.8  # Of each song's lines are paired,
+FIRMLY_WHOLE = 0.65  # and this share firmly. A medley of two songs gives each about half.
+STRETCH_PARTS = 16
+NO_ODDS = -10.0
+
+
+class Link(NamedTuple):
+    """`odds` are the log odds of one work. Each stretch has a bit for each part that is paired."""
+
+    a: str
+    b: str
+    score: float
+    odds: float
+    relation: Relation
+    is_whole: bool
+    is_copy: bool
+    stretches: tuple[int, int]
+
+
+class Question(NamedTuple):
+    song: str
+    others: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Scales:
+    """All that weighing takes but the songs. `trusted` is false of a profile with no statistics."""
+
+    reranker: Reranker
+    calibration: Calibration
+    fingerprint: str
+    songs: int
+    trusted: bool
+
+    def odds(self, score: float) -> float:
+        """As for a search, a larger catalogue asks for more evidence."""
+        luck = math.log(max(self.songs, FEWEST_WORKS_ASSUMED))
+        return self.calibration.slope * score - self.calibration.bias - luck
+
+
+class Weigher:
+    def __init__(self, catalogue: Catalogue, scales: Scales) -> None:
+        self._catalogue, self._scales = catalogue, scales
+
+    def links(self, questions: Sequence[Question]) -> Iterator[Link]:
+        """One for each pair, but for songs that have been removed meanwhile."""
+        ids = {song for question in questions for song in (question.song, *question.others)}
+        stored = self._catalogue.encoded(list(ids), [self._scales.fingerprint])
+        songs = {song: lyrics for song, lyrics in stored.items() if len(lyrics.traits)}
+        for a, others in questions:
+            if a in songs and (others := [b for b in others if b in songs]):
+                weighed = self._scales.reranker.weigh(songs[a], [songs[b] for b in others])
+                for b, (score, evidence) in zip(others, weighed, strict=True):
+                    yield self._link((a, songs[a]), (b, songs[b]), score, evidence)
+
+    def _link(
+        self,
+        a: tuple[str, EncodedLyrics],
+        b: tuple[str, EncodedLyrics],
+        score: float,
+        evidence: Evidence,
+    ) -> Link:
+        odds, texts = self._scales.odds(score), list(a[1].syllables)
+        paired = (texts[line] for step in evidence.path for line in step.query_lines)
+        if odds > 0 and substance(paired) < FEWEST_WORDS_TO_MATCH:
+            odds = NO_ODDS
+        if not (self._scales.trusted or evidence.verbatim):
+            odds = NO_ODDS
+        firm = _firm_steps(evidence)
+        ours = _stretch((step.query_lines for step in firm), len(a[1].traits))
+        theirs = _stretch((step.song_lines for step in firm), len(b[1].traits))
+        is_whole = (
+            min(evidence.query_coverage, evidence.song_coverage) >= WHOLE
+            and min(ours.bit_count(), theirs.bit_count()) >= FIRMLY_WHOLE * STRETCH_PARTS
+        )
+        is_copy = is_whole and evidence.verbatim
+        return Link(a[0], b[0], score, odds, evidence.relation, is_whole, is_copy, (ours, theirs))
+
+
+def _firm_steps(evidence: Evidence) -> list[Step]:
+    """Beyond the passage that two songs share, a path runs on through far fainter likenesses."""
+    alike = evidence.similarities
+    good = sorted(alike)[len(alike) * 3 // 4] if alike else 0
+    return [step for step, one in zip(evidence.path, alike, strict=True) if one >= good / 2]
+
+
+def _stretch(paired: Iterable[range], lines: int) -> int:
+    covered = set(chain.from_iterable(paired))
+    middles = (int((part + 0.5) * lines / STRETCH_PARTS) for part in range(STRETCH_PARTS))
+    return sum(1 << part for part, line in enumerate(middles) if line in covered)

@@ -1,0 +1,86 @@
+"""Which songs are worth aligning: the nearest few by one vector a song, from a graph index."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from singable.catalogue import EncodedLyrics
+from singable.models.vectors import SYLLABLE_DIMS, Vectors, unit
+from singable.progress import Report
+
+Outlines = NDArray[np.float16]
+Rows = NDArray[np.int64]
+
+# The shares of the mean of a song's lines, and of ever finer cosine waves over them. A version has
+# its thoughts in the same order, and another song on the theme has not.
+WAVES = np.array([1, 0.6, 0.5, 0.4, 0.4], dtype=np.float32)
+_TURN = 37  # Each wave's dimensions are rotated by this many more, so that they can share them.
+
+NEIGHBOURS = 8
+LEAST_ALIKE = 0.22  # Unrelated songs reach this, and hardly any version lies below it.
+COPY = 0.9  # Copies stay out of the index, where they would fill each other's places.
+_GRAPH, _BUILD_EFFORT, _SEARCH_EFFORT, _COPY_EFFORT = "HNSW32,SQfp16", 96, 128, 32
+_BLOCK = 1024
+
+
+def outline(song: EncodedLyrics) -> Vectors:
+    """What a song says and roughly where, as one unit vector."""
+    lines = len(song.traits)
+    waves = np.cos(np.pi * np.arange(len(WAVES))[:, None] * (np.arange(lines) + 0.5) / lines)
+    weights = (waves * song.traits["scale"] * song.traits["weight"]).astype(np.float32)
+    parts = unit(weights @ song.vectors[:, :-SYLLABLE_DIMS].astype(np.float32)) * WAVES[:, None]
+    parts = parts[:lines]  # Two lines have only two waves.
+    places = np.arange(parts.shape[1]) - _TURN * np.arange(len(parts))[:, None]
+    return unit(np.take_along_axis(parts, places % parts.shape[1], axis=1).sum(axis=0))
+
+
+class Neighbours:
+    """`originals` gives for each row the row that it is a copy of, or else itself."""
+
+    def __init__(self, outlines: Outlines, threads: int | None, report: Report) -> None:
+        import faiss  # Slow to import.
+
+        if threads:
+            faiss.omp_set_num_threads(threads)
+        self._outlines = outlines
+        self._graph: Any = faiss.index_factory(
+            outlines.shape[1], _GRAPH, faiss.METRIC_INNER_PRODUCT
+        )
+        self._graph.hnsw.efConstruction = _BUILD_EFFORT
+        self._indexed = np.empty(len(outlines), dtype=np.int64)
+        self.originals = np.arange(len(outlines))
+        for start in range(0, len(outlines), _BLOCK):
+            self._add(np.arange(start, min(start + _BLOCK, len(outlines))))
+            report(start)
+
+    def nearest(self, rows: Rows) -> Iterator[tuple[int, Rows]]:
+        """For each of these rows that is no copy, the rows most like it that are none."""
+        rows = rows[self.originals[rows] == rows]
+        for start in range(0, len(rows), _BLOCK):
+            block = rows[start : start + _BLOCK]
+            likeness, found = self._search(block, NEIGHBOURS + 1, _SEARCH_EFFORT)
+            for row, alike, others in zip(block.tolist(), likeness, found, strict=True):
+                yield row, others[(alike >= LEAST_ALIKE) & (others != row)][:NEIGHBOURS]
+
+    def _add(self, rows: Rows) -> None:
+        likeness, found = self._search(rows, 1, _COPY_EFFORT)
+        known = likeness[:, 0] >= COPY
+        self.originals[rows[known]] = found[known, 0]
+        rows = rows[~known]
+        vectors = self._outlines[rows].astype(np.float32)
+        copies = np.triu(vectors @ vectors.T >= COPY, 1)
+        is_new = np.ones(len(rows), dtype=bool)
+        for first in np.flatnonzero(copies.any(axis=1)):
+            if is_new[first]:
+                self.originals[rows[copies[first] & is_new]] = rows[first]
+                is_new &= ~copies[first]
+        self._indexed[self._graph.ntotal :][: np.count_nonzero(is_new)] = rows[is_new]
+        self._graph.add(vectors[is_new])
+
+    def _search(self, rows: Rows, count: int, effort: int) -> tuple[Vectors, Rows]:
+        """Where the index has too few, the likeness is far below zero."""
+        self._graph.hnsw.efSearch = effort
+        likeness, places = self._graph.search(self._outlines[rows].astype(np.float32), count)
+        return likeness, self._indexed[places]

@@ -1,0 +1,75 @@
+"""What grouping proposes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import tanh
+
+from singable.grouping.links import Link
+from singable.grouping.merging import ENOUGH
+from singable.grouping.rounds import Sorting
+from singable.matching.results import Relation
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """`work` is the user's own label, as it is stored."""
+
+    id: str
+    work: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Likeness:
+    """Song `b` as a match for song `a`, with no rivals. `confidence` is None if uncalibrated."""
+
+    a: str
+    b: str
+    score: float
+    confidence: float | None
+    relation: Relation
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Songs that seem to be one work, named by the first of their ids.
+
+    `links` join them all. `kept_apart` has the best strong link to each other group.
+    """
+
+    group: str
+    songs: tuple[Member, ...]
+    links: tuple[Likeness, ...]
+    kept_apart: tuple[Likeness, ...]
+
+
+def proposals(
+    sorting: Sorting, ids: Sequence[str], works: Mapping[str, str], calibrated: bool
+) -> Iterator[Group]:
+    """Every song is in exactly one. `ids` are in order, and so are the groups."""
+
+    def likeness(link: Link) -> Likeness:
+        confidence = round((1 + tanh(link.odds / 2)) / 2, 4) if calibrated else None
+        return Likeness(link.a, link.b, round(link.score, 2), confidence, link.relation)
+
+    name = sorting.groups.name
+    songs, links = defaultdict(list), defaultdict(list)
+    for link in sorting.joined:
+        links[name(link.a)].append(link)
+    for song in ids:
+        if name(song) in links:
+            songs[name(song)].append(song)
+    apart: dict[str, dict[str, Link]] = defaultdict(dict)
+    for link in sorted(sorting.unfollowed, key=lambda one: -one.odds):
+        if link.odds >= ENOUGH:
+            apart[name(link.a)].setdefault(name(link.b), link)
+            apart[name(link.b)].setdefault(name(link.a), link)
+    for song in ids:
+        own = name(song)
+        if (members := songs.get(own, [song]))[0] == song:
+            yield Group(
+                song,
+                tuple(Member(member, works.get(member)) for member in members),
+                tuple(map(likeness, links.get(own, ()))),
+                tuple(map(likeness, apart.get(own, {}).values())),
+            )

@@ -1,0 +1,141 @@
+"""The whole job: find neighbours, weigh them and merge, until no group grows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from singable.grouping.links import Link, Question, Weigher
+from singable.grouping.merging import LEAST_LINK, Groups, Tangle, settle, tangles, without_medleys
+from singable.grouping.neighbours import Neighbours, Outlines
+from singable.models.vectors import unit
+from singable.progress import Progress
+
+T = TypeVar("T")
+Step = Callable[[Weigher, list[T]], list[Link]]
+
+MOST_ROUNDS = 5
+FEWEST_TO_ASK_AGAIN = 3  # Songs in a group.
+PAIRS_PER_BATCH = 1024
+PAIRS_PER_QUESTION = 64
+
+
+class Runner(Protocol):
+    def __call__(self, step: Step[Any], batches: Sequence[list[Any]]) -> Iterable[list[Link]]:
+        """Calls `step` on each batch, here or on a cluster, and gives the results in order."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sorting:
+    """`joined` holds the groups together. `unfollowed` are the links between groups."""
+
+    groups: Groups
+    joined: list[Link]
+    unfollowed: list[Link]
+
+
+class Sorter:
+    """`outlines` has a row for each of `ids`."""
+
+    def __init__(
+        self,
+        ids: Sequence[str],
+        outlines: Outlines,
+        run: Runner,
+        progress: Progress,
+        threads: int | None,
+    ) -> None:
+        self._ids, self._outlines = ids, outlines
+        self._run, self._progress, self._threads = run, progress, threads
+        self._groups, self._joined = Groups(), list[Link]()
+
+    def sort(self) -> Sorting:
+        links: list[Link] = []
+        asking: set[str] | None = None  # At first, all.
+        for _ in range(MOST_ROUNDS if self._ids else 0):
+            questions = _batches(self._questions(asking), lambda question: len(question.others))
+            found = self._each("Aligning neighbours", _weigh, questions)
+            links += found
+            # A group may have filled its songs' places, so it looks again, as one.
+            asking = self._grown(self._merge(link for link in found if link.is_whole))
+            if not asking:
+                break
+        # Last, for only now does it show whether a song's parts belong to one group or several.
+        self._merge(without_medleys(self._groups, [link for link in links if not link.is_whole]))
+        name = self._groups.name
+        return Sorting(self._groups, self._joined, [x for x in links if name(x.a) != name(x.b)])
+
+    def _questions(self, asking: set[str] | None) -> Iterator[Question]:
+        names, outlines = self._units()
+        speakers = [self._groups.witnesses(name)[0] for name in names]
+        with self._progress.task("Indexing the songs", len(names)) as report:
+            neighbours = Neighbours(outlines, self._threads, report)
+        asks = np.array([asking is None or name in asking for name in names])
+        originals, copies = neighbours.originals, defaultdict(list)
+        is_copy = originals != np.arange(len(names))
+        for row in np.flatnonzero(is_copy & (asks | asks[originals])):
+            copies[speakers[originals[row]]].append(speakers[row])
+        for original, others in copies.items():
+            for start in range(0, len(others), PAIRS_PER_QUESTION):
+                yield Question(original, others[start : start + PAIRS_PER_QUESTION])
+        with self._progress.task("Finding neighbours", len(names)) as report:
+            for row, near in neighbours.nearest(np.flatnonzero(asks)):
+                if len(near):
+                    yield Question(speakers[row], [speakers[other] for other in near])
+                report(row)
+
+    def _units(self) -> tuple[Sequence[str], Outlines]:
+        """Each group with the mean of its songs' outlines, and each lone song with its own."""
+        if not self._joined:
+            return self._ids, self._outlines
+        rows = defaultdict(list)
+        for row, song in enumerate(self._ids):
+            rows[self._groups.name(song)].append(row)
+        outlines = self._outlines[[own[0] for own in rows.values()]]
+        for place, own in enumerate(rows.values()):
+            if len(own) > 1:
+                outlines[place] = unit(self._outlines[own].sum(axis=0, dtype=np.float32))
+        return list(rows), outlines
+
+    def _grown(self, joined: Sequence[Link]) -> set[str]:
+        links = Counter(self._groups.name(link.a) for link in self._joined)
+        names = {self._groups.name(link.a) for link in joined}
+        return {name for name in names if links[name] + 1 >= FEWEST_TO_ASK_AGAIN}
+
+    def _merge(self, links: Iterable[Link]) -> list[Link]:
+        batches = _batches(tangles(self._groups, links), lambda tangle: len(tangle[1]))
+        joined = self._each("Merging groups", _settle, batches)
+        for link in joined:
+            self._groups.join(link)
+        self._joined += joined
+        return joined
+
+    def _each(self, task: str, step: Step[T], batches: Sequence[list[T]]) -> list[Link]:
+        links = []
+        with self._progress.task(task, len(batches)) as report:
+            for done, found in enumerate(self._run(step, batches), start=1):
+                links += found
+                report(done)
+        return links
+
+
+def _weigh(weigher: Weigher, questions: list[Question]) -> list[Link]:
+    return [link for link in weigher.links(questions) if link.odds >= LEAST_LINK]
+
+
+def _settle(weigher: Weigher, batch: list[Tangle]) -> list[Link]:
+    return [link for tangle in batch for link in settle(tangle, weigher)]
+
+
+def _batches(items: Iterable[T], pairs: Callable[[T], int]) -> list[list[T]]:
+    batches: list[list[T]] = []
+    room = 0
+    for item in items:
+        if room <= 0:
+            batches.append([])
+            room = PAIRS_PER_BATCH
+        batches[-1].append(item)
+        room -= pairs(item)
+    return batches
