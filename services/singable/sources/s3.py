@@ -7,7 +7,7 @@ import stat
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from threading import Lock
@@ -118,6 +118,14 @@ class S3Path:
         """The object appears whole or not at all."""
         with self._client() as client:
             client.upload_fileobj(file, self._bucket, self._key)
+
+    def check_writable(self) -> None:
+        """By beginning an upload, which leaves the object as it is."""
+        names = {"Bucket": self._bucket, "Key": self._key}
+        with self._client() as client:
+            upload = client.create_multipart_upload(**names)["UploadId"]
+        with suppress(OSError), self._client() as client:
+            client.abort_multipart_upload(**names, UploadId=upload)
 
     @cached_property
     def _head(self) -> dict[str, Any]:

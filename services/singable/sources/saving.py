@@ -4,9 +4,10 @@ import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO
 
-from singable.sources.s3 import S3Path, is_s3, path_of
+from singable.sources.s3 import S3Path, is_s3
 
 
 @contextmanager
@@ -18,7 +19,11 @@ def saved(name: str) -> Iterator[IO[bytes]]:
             file.seek(0)
             S3Path(name).upload(file)
         return
-    path = path_of(name).absolute()
+    if Path(name).exists() and not Path(name).is_file():  # A pipe or a device must stay one.
+        with Path(name).open("wb") as file:
+            yield file
+        return
+    path = Path(name).resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:

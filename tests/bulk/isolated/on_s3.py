@@ -1,0 +1,107 @@
+import gc
+import tempfile
+
+import pytest
+from botocore.client import BaseClient
+
+from singable import Added, Source
+from singable.bulk.workers import Adder
+from singable.cli.bulk import json_lines_to
+from singable.sources import read_sources
+
+
+@pytest.fixture
+def downloads(monkeypatch):
+    """The keys that are fetched."""
+    keys, call = [], BaseClient._make_api_call
+
+    def noting(client, operation, arguments):
+        keys.extend([arguments["Key"]] if operation == "GetObject" else [])
+        return call(client, operation, arguments)
+
+    monkeypatch.setattr(BaseClient, "_make_api_call", noting)
+    return keys
+
+
+def outcomes(results):
+    return [one.status if isinstance(one, Added) else one.error.code for one in results]
+
+
+def test_a_recording_is_fetched_only_if_needed_and_not_kept(
+    put, tagged, songs, engine, downloads, tmp_path, monkeypatch
+):
+    (spool := tmp_path / "spool").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(spool))
+    for name in ("worded", "año 1#?"):
+        put(f"needed/audio/{name}.flac", tagged(songs["night-train"]))
+    put("needed/audio/noise.mp3", b"not audio")
+    rows = [
+        {"id": "worded", "lyrics": songs["paper-boats"], "audio": "../audio/worded.flac"},
+        {"id": "tagged", "audio": "../audio/año 1#?.flac"},
+        {"id": "noise", "audio": "s3://songs/needed/audio/noise.mp3"},
+        {"id": "gone", "audio": "gone.mp3"},
+    ]
+    results = engine.add(put("needed/lists/all.jsonl", rows))
+    assert outcomes(results) == ["added", "added", "unreadable", "not_found"]
+    assert engine.song("tagged").lyrics.split() == songs["night-train"].split()
+    assert str(results[2].error).startswith("s3://songs/needed/audio/noise.mp3 is not audio")
+    assert str(results[3].error) == "s3://songs/needed/lists/gone.mp3 does not exist"
+    assert sorted(key.rpartition("/")[2] for key in downloads) == [
+        "all.jsonl",
+        "año 1#?.flac",
+        "noise.mp3",
+    ]
+    del results
+    gc.collect()
+    assert not list(spool.iterdir())
+
+
+def test_a_prefix_is_read_as_a_folder_is(put, tagged, songs, engine):
+    put("folder/a/one.flac", tagged(songs["night-train"]))
+    put("folder/a/one.txt", songs["paper-boats"])
+    put("folder/a/cover.jpg", b"\xff\xd8")
+    put("folder/b/one.flac", tagged(songs["night-train"]))
+    put("folder/named.flac", tagged(songs["night-train"]))
+    put("folder/part-0.parquet", [{"id": "row", "audio": "named.flac"}])
+    put("folder/_temporary/part-1.parquet", b"")
+    put("folder-of-others/two.txt", songs["paper-boats"])
+    assert [one.id for one in read_sources(["s3://songs/folder"])] == ["one", "one", "row"]
+    assert outcomes(engine.add("s3://songs/folder/")) == ["added", "id_taken", "added"]
+    assert engine.song("one").lyrics == songs["paper-boats"]
+    assert engine.identify("s3://songs/folder/a/one.txt").matches[0].id in ("one", "paper-boats")
+
+
+def test_what_cannot_be_read_is_named_with_its_cause(put, monkeypatch):
+    url = put("refused.csv", "id,lyrics\n1,la\n")
+    missing = read_sources(["s3://songs/none.csv", "s3://no-such-bucket/all.csv", "s3://"])
+    assert [one.error.code for one in missing] == ["not_found", "not_found", "unreadable"]
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    [failure] = read_sources([url])
+    assert str(failure.error) == f"{url} cannot be read: Forbidden"
+
+
+def test_results_that_could_not_be_saved_are_refused_before_the_work(s3, monkeypatch):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    with pytest.raises(OSError, match="s3://songs/answers"), json_lines_to("s3://songs/answers"):
+        pytest.fail("the work began")
+
+
+def test_a_checkpoint_spares_the_download_until_either_side_changes(
+    put, tagged, songs, engine, catalogue, runtime, downloads
+):
+    options = {"use": None, "replace": True, "relisten": False}
+    worker = Adder({"catalogue": str(catalogue)}, options, "s3://songs/spared/checkpoint")
+    worker.runtime.models = runtime.models
+
+    def add():
+        downloads.clear()
+        [source] = read_sources([url])
+        assert isinstance(source, Source)
+        return worker([source])[0].status, "spared/new.flac" in downloads
+
+    url = put("spared/new.flac", tagged(songs["night-train"]))
+    assert [add(), add()] == [("added", True), ("unchanged", False)]
+    put("spared/new.flac", tagged(songs["paper-boats"]))
+    assert add() == ("updated", True)
+    engine.remove("new")
+    assert add() == ("added", True)
