@@ -168,7 +168,7 @@ def test_decisions_by_keyboard_survive_a_restart(visit, serve, keys, enqueue, sp
     served.stop()
     served.ended.result(60)
     page = visit(serve(api_keys_file=keys), "queue?state=accept", "second")
-    expect(page.locator(".row")).to_contain_text("Acceptedpaper-boatsa sure thingfirst")
+    expect(page.locator(".row")).to_contain_text("AcceptedPaper Boatsa sure thingfirst")
     with page.expect_download() as download:
         page.get_by_role("button", name="Export CSV").click()
     with download.value.path().open(encoding="utf-8-sig", newline="") as file:

@@ -12,6 +12,7 @@ from singable.catalogue import Catalogue, Song, StoredTranscript
 from singable.catalogue.database import Database
 from singable.catalogue.review_records import Choice, ConflictError, ItemNotFoundError, Query
 from singable.errors import InvalidInputError, SongNotFoundError
+from singable.lyrics import RawLine
 
 LINES = [{"text": "the tide has turned"}]
 MINUTE = 60
@@ -157,3 +158,20 @@ def test_the_queue_moves_between_databases(store, tmp_path):
     assert list(store.rows()) == rows
     with pytest.raises(InvalidInputError, match="not as it was exported"):
         store.restore([{"query": "half"}])
+
+
+def test_songs_are_found_in_pages_with_the_very_id_first(catalogue, store, monkeypatch):
+    monkeypatch.setattr("singable.catalogue.review_search.SONGS_AT_A_TIME", 2)
+    heard = StoredTranscript("0", "model", "fr", None, (RawLine("l’ÉTÉ"),))
+    more = (
+        Song("B", "Été"),
+        Song("d", fields={"upc": 7, "note": "été"}),
+        Song("ete"),
+        Song("f", transcript=heard),
+    )
+    catalogue.put([(None, song, None) for song in more], None)
+    found, after = [], None
+    while not found or after:
+        page, after = store.songs.find("ete", in_lyrics=True, after=after, limit=1)
+        found += [(hit["id"], hit.get("line")) for hit in page]
+    assert found == [("ete", None), ("B", None), ("d", None), ("f", "l’ÉTÉ")]

@@ -36,6 +36,7 @@ from singable.catalogue.review_rows import (
     write_words,
 )
 from singable.catalogue.review_schema import audio, decisions, items, words
+from singable.catalogue.review_search import SongSearch
 from singable.catalogue.schema import songs
 from singable.errors import InvalidInputError, SongNotFoundError
 
@@ -43,6 +44,7 @@ from singable.errors import InvalidInputError, SongNotFoundError
 class Reviews:
     def __init__(self, database: Database) -> None:
         self._transaction = database.transaction
+        self.songs = SongSearch(database)
 
     def put(
         self,

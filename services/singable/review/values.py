@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from singable.lyrics import Lyrics
 
-_NO_NUL = r"^[^\x00]*$"  # PostgreSQL holds none.
-Label = Annotated[str, Field(min_length=1, max_length=4096, pattern=_NO_NUL)]
+NO_NUL = r"^[^\x00]*$"  # PostgreSQL holds none.
+Label = Annotated[str, Field(min_length=1, max_length=4096, pattern=NO_NUL)]
 PageSize = Annotated[int, Field(ge=1, le=200)]
 
 

@@ -4,7 +4,7 @@ import { call, download, reviewer, session } from "./api.js";
 import { songSearch } from "./catalogue.js";
 import { button, dialog, empty, fill, h, own, sentence, toast } from "./dom.js";
 import { askName } from "./signin.js";
-import { LABELS, badge, moment, sign, titleOf } from "./wording.js";
+import { LABELS, badge, moment, sign, titleOf, workOf } from "./wording.js";
 import { Workspace } from "./workspace.js";
 
 const LOOK_AGAIN_MILLISECONDS = 5000;
@@ -107,7 +107,7 @@ class Desk {
   #showEnd({ pending }, signal) {
     const why = pending
       ? `The ${pending === 1 ? "last item is" : `last ${pending} items are`} with other reviewers.`
-      : "Every item has been decided.";
+      : "You have reached the end of the queue.";
     const buttons = h(
       "p.buttons",
       {},
@@ -116,7 +116,7 @@ class Desk {
     );
     fill(
       this.#main,
-      empty("Nothing is waiting", h("p", {}, why, " The next one will open here."), buttons),
+      empty("Nothing is waiting", h("p", {}, why, " The next item will open here."), buttons),
     );
     const timer = setInterval(async () => {
       if (document.hidden || this.#busy) return;
@@ -189,7 +189,7 @@ class Desk {
         stands ? "li" : "li.past",
         {},
         badge(one.decision),
-        one.work && h("strong", {}, own(one.work)),
+        one.work && h("strong", {}, own(workOf(item, one))),
         h("span.muted", {}, own(one.reviewer), ` · ${moment(one.decided_at)}`, fate),
         undo,
         one.note && h("q", { dir: "auto" }, one.note),
@@ -233,7 +233,7 @@ class Desk {
         sign(decision),
         ` ${LABELS[decision][1]}: `,
         own(titleOf(item)),
-        item.decision.work && [" as ", own(item.decision.work)],
+        item.decision.work && [" as ", own(workOf(item, item.decision))],
       );
       this.#item = item;
       await (state === "pending" ? this.next() : this.open(id));

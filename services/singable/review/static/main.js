@@ -101,5 +101,8 @@ for (const link of links) link.hidden = link.dataset.scope && !may(link.dataset.
 links[0].parentElement.hidden = false;
 showWho();
 if (may("review")) await call("GET", "items?limit=1").catch(() => {}); // For the count.
-addEventListener("hashchange", route);
+addEventListener("hashchange", ({ newURL }) => {
+  history.replaceState(null, "", newURL); // The old screen may have rewritten it meanwhile.
+  route();
+});
 route();

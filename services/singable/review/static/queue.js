@@ -2,7 +2,7 @@
 
 import { call, download } from "./api.js";
 import { address, button, empty, fill, h, own, sentence, toast } from "./dom.js";
-import { LABELS, badge, dotted, language, moment, titleOf } from "./wording.js";
+import { LABELS, badge, dotted, language, moment, titleOf, workOf } from "./wording.js";
 
 function row(item) {
   const [best] = item.matches;
@@ -20,7 +20,7 @@ function row(item) {
       dotted(item.artist, language(item.language), item.heard_by && "recording"),
     ),
     badge(decision ? item.state : item.verdict),
-    decision ? cell(own(decision.work ?? ""), own(decision.note ?? "")) : candidate || cell(),
+    decision ? cell(own(workOf(item, decision)), own(decision.note ?? "")) : candidate || cell(),
     decision
       ? cell(own(decision.reviewer), moment(decision.decided_at))
       : cell(item.held_by && ["With ", own(item.held_by)], moment(item.queued_at)),

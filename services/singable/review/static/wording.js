@@ -20,6 +20,9 @@ export const sign = (code) => h("span.sign", { "aria-hidden": "true" }, LABELS[c
 export const badge = (code) => h(`span.badge.is-${code}`, {}, sign(code), LABELS[code][1]);
 
 export const titleOf = (song) => song.title || song.query || song.id;
+/** By its title, if it is among the item's candidates. */
+export const workOf = ({ matches }, { song_id, work }) =>
+  matches.find((match) => match.id === song_id)?.title ?? work;
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const confidence = (share) => `${(Math.min(share, 0.999) * 100).toFixed(1)}%`;
 export const clock = (seconds) =>

@@ -24,7 +24,7 @@ function candidate(match, place, onclick) {
     "button.candidate",
     { type: "button", onclick, "data-key": place < 10 && String(place) },
     h("span.place", {}, place),
-    h("strong", {}, own(titleOf(match))),
+    h("strong", { title: titleOf(match) }, own(titleOf(match))),
     badge(match.verdict),
     h(
       "span.about",
