@@ -65,8 +65,11 @@ class LineEncoder(nn.Module):
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, syllables: Tensor) -> Tensor:
         tokens = self.backbone(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+        return self.pool(tokens, attention_mask, syllables)
+
+    def pool(self, tokens: Tensor, mask: Tensor, syllables: Tensor) -> Tensor:
         feature = syllable_feature(syllables)
-        weights = self.attention(tokens, attention_mask, feature)
+        weights = self.attention(tokens, mask, feature)
         meaning = normalize(self.projection((weights[..., None] * tokens).sum(dim=1)), dim=-1)
         share = self.syllable_share
         return torch.cat([meaning * (1 - share) ** 0.5, feature * share**0.5], dim=-1)

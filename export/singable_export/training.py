@@ -74,6 +74,17 @@ def plan_batches(pairs: Sequence[LinePair], options: TrainingOptions) -> list[li
     return batches
 
 
+def descend(optimiser: torch.optim.Optimizer, loss: Tensor, step: int, steps: int) -> None:
+    """One clipped step, at a rate that warms up to the optimiser's own and then falls to zero."""
+    [group] = optimiser.param_groups
+    rising, falling = (step + 1) / (WARM_UP * steps), 1 - step / steps
+    group["lr"] = optimiser.defaults["lr"] * min(rising, falling)
+    optimiser.zero_grad()
+    loss.backward()
+    torch.nn.utils.clip_grad_norm_(group["params"], 1.0)
+    optimiser.step()
+
+
 def train_encoder(
     pairs: Sequence[LinePair],
     profile: Profile,
@@ -101,16 +112,11 @@ def train_encoder(
 
     with progress.task("Training", len(batches)) as report:
         for step in range(done, len(batches)):
-            rising, falling = (step + 1) / (WARM_UP * len(batches)), 1 - step / len(batches)
-            optimiser.param_groups[0]["lr"] = options.learning_rate * min(rising, falling)
             vectors, groups = _encode(
                 encoder, tokenizer, batches[step], random.Random(step), device
             )
             loss = contrastive_loss(vectors, groups)
-            optimiser.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(parameters.values(), 1.0)
-            optimiser.step()
+            descend(optimiser, loss, step, len(batches))
             if (step + 1) % STEPS_PER_CHECKPOINT == 0:
                 state = {"parameters": parameters, "optimiser": optimiser.state_dict()}
                 torch.save(state | {"run": run, "done": step + 1}, checkpoint.with_suffix(".new"))
