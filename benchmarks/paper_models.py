@@ -93,7 +93,7 @@ def shared_states(groups: Iterable[Sequence[Line]], checkpoints: Checkpoints) ->
 
     @torch.no_grad()
     def run(texts: list[str]) -> tuple[Tensor, list[int]]:
-        ids, found = token_ids(texts), {}
+        ids, found = token_ids(texts), dict[int, Tensor]()
         with progress.task("Running the backbone", len(texts)) as report:
             for positions, chunk, mask in padded(ids):
                 layers = frozen().backbone(chunk, mask, output_hidden_states=True).hidden_states

@@ -1,6 +1,7 @@
 """The paper's protocol: every song against all the others, ranked by the plain score."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -74,7 +75,7 @@ class PaperProtocol:
         works = np.array([song.work or "" for song, _ in songs])
         threads = self._runtime.settings.threads
         if worded.any():
-            index = Index.of([songs[at] for at in np.flatnonzero(worded)], threads)
+            index = Index.of(list(compress(songs, worded)), threads)
             paper = PaperScores(index, self._encoder.statistics, threads)
         with self._runtime.progress.task("Ranking", queries) as report:
             for at, (song, lyrics) in enumerate(songs[:queries]):
