@@ -53,6 +53,11 @@ def test_a_link_holds_only_with_its_witnesses(links, unasked, works):
     assert merged([link(*one) for one in links.items()], Table(**unasked)) == works
 
 
+def test_a_shared_passage_alone_joins_nothing():
+    passage = link("ab", 9, (FIRST_HALF, FIRST_HALF))._replace(relation=Relation.SHARED_PASSAGE)
+    assert merged([passage]) == ["a", "b"]
+
+
 def test_a_copy_is_no_witness():
     links = [link("ab", 30, is_copy=True), link("ax", 1), link("bx", 1)]
     table = Table()

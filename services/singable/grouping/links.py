@@ -77,9 +77,8 @@ class Weigher:
         score: float,
         evidence: Evidence,
     ) -> Link:
-        odds, texts = self._scales.odds(score), list(a[1].syllables)
-        paired = (texts[line] for step in evidence.path for line in step.query_lines)
-        if odds > 0 and substance(paired) < FEWEST_WORDS_TO_MATCH:
+        odds = self._scales.odds(score)
+        if odds > 0 and _fewest_words(a[1], b[1], evidence.path) < FEWEST_WORDS_TO_MATCH:
             odds = NO_ODDS
         if not (self._scales.trusted or evidence.verbatim):
             odds = NO_ODDS
@@ -92,6 +91,14 @@ class Weigher:
         )
         is_copy = is_whole and evidence.verbatim
         return Link(a[0], b[0], score, odds, evidence.relation, is_whole, is_copy, (ours, theirs))
+
+
+def _fewest_words(a: EncodedLyrics, b: EncodedLyrics, path: Sequence[Step]) -> float:
+    ours, theirs = list(a.syllables), list(b.syllables)
+    return min(
+        substance(ours[line] for step in path for line in step.query_lines),
+        substance(theirs[line] for step in path for line in step.song_lines),
+    )
 
 
 def _firm_steps(evidence: Evidence) -> list[Step]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from singable.grouping.links import NO_ODDS, Link, Question, Weigher
+from singable.matching.results import Relation
 
 # All are log odds, tuned on the dev queries.
 LEAST_LINK = -1.0
@@ -88,7 +89,7 @@ def settle(tangle: Tangle, weigher: Weigher) -> list[Link]:
         if link.is_whole and strength >= SURE and not (ours and theirs):
             return True
         if not (ours or theirs):
-            return strength >= ENOUGH
+            return strength >= ENOUGH and link.relation is not Relation.SHARED_PASSAGE
         others = support(ours[: WITNESSES - 1] or [link.a], theirs[: WITNESSES - 1] or [link.b])
         return fmean((others, min(strength, MOST_ODDS))) >= ENOUGH
 

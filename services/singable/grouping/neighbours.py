@@ -1,7 +1,7 @@
 """Which songs are worth aligning: the nearest few by one vector a song, from a graph index."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,9 +45,8 @@ class Neighbours:
         if threads:
             faiss.omp_set_num_threads(threads)
         self._outlines = outlines
-        self._graph: Any = faiss.index_factory(
-            outlines.shape[1], _GRAPH, faiss.METRIC_INNER_PRODUCT
-        )
+        graph = faiss.index_factory(outlines.shape[1], _GRAPH, faiss.METRIC_INNER_PRODUCT)
+        self._graph = cast(Any, graph)
         self._graph.hnsw.efConstruction = _BUILD_EFFORT
         self._indexed = np.empty(len(outlines), dtype=np.int64)
         self.originals = np.arange(len(outlines))

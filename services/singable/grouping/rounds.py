@@ -75,7 +75,7 @@ class Sorter:
         asks = np.array([asking is None or name in asking for name in names])
         originals, copies = neighbours.originals, defaultdict(list)
         is_copy = originals != np.arange(len(names))
-        for row in np.flatnonzero(is_copy & (asks | asks[originals])):
+        for row in np.flatnonzero(is_copy & (asks | asks[originals])).tolist():
             copies[speakers[originals[row]]].append(speakers[row])
         for original, others in copies.items():
             for start in range(0, len(others), PAIRS_PER_QUESTION):
