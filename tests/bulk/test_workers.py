@@ -45,4 +45,4 @@ def test_a_worker_with_other_models_stops_the_job(engine, catalogue):
     engine.remove(*(song.id for song in engine.songs()))
     store.activate("another", None)
     with pytest.raises(ModelUnavailableError, match="singable reindex"):
-        Adder({"catalogue": str(catalogue)}, {}, None)([])
+        Adder({"catalogue": str(catalogue)}, {"use": None}, None)([Source("a", "Some words")])

@@ -40,6 +40,9 @@ class Cluster:
     @contextmanager
     def connect(cls, address: str, settings: Settings, workers: int | None) -> Iterator["Cluster"]:
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # It would break into our notices.
+        # Despite `log_to_driver`, Ray would print each worker's death among the results.
+        ray._private.worker._worker_logs_enabled = False
         try:
             ray.init(
                 address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR
@@ -138,7 +141,7 @@ def _in_order(rows: Iterable[dict[str, Any]], count: int) -> Iterator[Any]:
     yield from [None] * (count - due)
 
 
-class _Batches(Datasource):
+class _Batches(Datasource):  # type: ignore[misc]
     """One task, which Ray pauses while the workers are behind."""
 
     def __init__(self, batches: Iterable[Any]) -> None:

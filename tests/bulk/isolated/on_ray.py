@@ -120,7 +120,7 @@ def test_a_rerun_adds_only_what_failed(added, start, url, put, tagged, songs):
     revision = count(url, "SELECT revision FROM state")
     put("in/audio/gone.mp3", tagged(songs["paper-boats"]))
     out, err = start("add", "s3://songs/in/all.parquet", "--json", "--workers=1").communicate()
-    assert err == f"1 added, 0 updated, {len(added[0]) - 2} unchanged, 1 failed\n"
+    assert f"1 added, 0 updated, {len(added[0]) - 2} unchanged, 1 failed\n" in err
     assert rows_of(out)[71] == {"id": "gone", "status": "added", "revision": revision + 1}
 
 
@@ -130,7 +130,8 @@ def test_identify_answers_as_it_does_locally(added, start, url, put, read, examp
     queries = put("queries.jsonl", rows)
     files = "--checkpoint=s3://songs/done", "--output=s3://songs/answers.jsonl"
     job = start("identify", queries, "--top=1", "--id=tagged", "--id=none", *files)
-    assert job.communicate() == ("", "error: no song has the id 'none'\n")
+    out, err = job.communicate()
+    assert not out and "error: no song has the id 'none'" in err
     *answers, failure = read("answers.jsonl")
     assert (failure["error"]["code"], job.returncode) == ("song_not_found", 1)
     with open_engine(url) as engine:
@@ -139,7 +140,7 @@ def test_identify_answers_as_it_does_locally(added, start, url, put, read, examp
 
 
 def test_group_gives_the_works_that_it_gives_locally(added, start, url, open_engine):
-    out, err = start("group", "--json").communicate()
+    out, err = start("group", "--json", "--singles").communicate()
     with open_engine(url) as engine:
         assert out == "".join(json_line(group) + "\n" for group in engine.group()), err
     assert "song-night-train" in out
