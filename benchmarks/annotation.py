@@ -62,7 +62,7 @@ def sampled(items: list[T], most: int | None) -> list[T]:
 def train(row: str, data: Path, folder: Path, model: str, device: str) -> None:
     kind, *options = row.split()
     if kind != "retrieval":
-        options += ["--dev", str(data / "dev.jsonl")]
+        options = ["--dev", str(data / "dev.jsonl"), *options]
     if kind in ("seq2seq", "instruction"):
         options += ["--device", device, *(["--model", model] if kind == "instruction" else [])]
     command = ["train-annotator", kind, str(data / "train.jsonl"), "--output", str(folder)]

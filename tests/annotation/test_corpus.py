@@ -74,5 +74,5 @@ def test_a_bad_row_is_named(rows_file, row):
 
 
 def test_tokens_become_text_again():
-    text = "She says \"I'm ridin' to Leeds\" (twice), for $3.50. Why not?"
+    text = "She says \"I'm ridin' to Leeds\" (twice), for $3.50. 'Tis why."
     assert text_of(tokens_of(text), usual_capitals([text])) == text

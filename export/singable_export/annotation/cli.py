@@ -124,6 +124,9 @@ def instruction(
     batch_size: Annotated[int, typer.Option(min=1)] = 32,
     learning_rate: Annotated[float, typer.Option(min=0)] = 5e-4,
     tune_for: TuneFor = Objective.IBLEU,
+    least_tokens: Annotated[
+        int | None, typer.Option(min=0, max=400, help="Of a reply.", show_default="chosen on dev")
+    ] = None,
     device: Device = "cpu",
 ) -> None:
     """A pretrained instruction model, fine-tuned."""
@@ -131,7 +134,9 @@ def instruction(
     from singable_export.annotation.fine_tuning import Tuning, train_instruction
 
     quieten_libraries()
-    tuning = Tuning(model, epochs, most_pairs, rank, batch_size, learning_rate, tune_for, device)
+    tuning = Tuning(
+        model, epochs, most_pairs, rank, batch_size, learning_rate, tune_for, least_tokens, device
+    )
     train_instruction(*sets, output, tuning, progress)
     _finished(output)
 

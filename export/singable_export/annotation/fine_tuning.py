@@ -49,6 +49,7 @@ class Tuning:
     batch_size: int
     learning_rate: float
     objective: Objective
+    least_tokens: int | None
     device: str
 
 
@@ -162,6 +163,8 @@ def _best_decoding(
     lengths = [len(model.tokenizer.encode(pair.annotation)) for pair in setup.pairs]
     middle, longer, longest = (int(n) for n in np.percentile(lengths, [50, 65, 90]))
     most = min(max(longest, Decoding().most_tokens), MOST_REPLY_TOKENS)
+    if (least := tuning.least_tokens) is not None:
+        return Decoding(least, max(most, least + 1))
     choices = [Decoding(0, most, 0), Decoding(0, most)]
     if middle >= LONG_REPLY_TOKENS:
         leasts = [min(least, most - 1) for least in (middle, longer)]

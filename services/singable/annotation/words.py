@@ -11,6 +11,9 @@ _PLAIN_QUOTES = str.maketrans("’‘“”", "''\"\"")
 _SENTENCE_START = re.compile(r"(?:^|[.!?] )\W*\w")
 _SPACE_INSIDE = re.compile(r'" ([^"]*) "')
 _SPACE_AT_MARK = re.compile(r" (?=[.,;:!?%)\]…])|(?<=[(\[$]) ")
+_SPACE_IN_ELISION = re.compile(
+    r"(?<=') (?=(?:t|tis|twas|twill|em|cause|til|bout)\b)", re.IGNORECASE
+)
 
 
 def tokens_of(text: str) -> Tokens:
@@ -32,4 +35,5 @@ def usual_capitals(texts: Iterable[str]) -> dict[str, str]:
 def text_of(tokens: Sequence[str], capitals: Mapping[str, str]) -> str:
     text = " ".join(capitals.get(token, token) for token in tokens)
     text = _SPACE_AT_MARK.sub("", _SPACE_INSIDE.sub(r'"\1"', text))
+    text = _SPACE_IN_ELISION.sub("", text)
     return _SENTENCE_START.sub(lambda start: start[0].upper(), text)
