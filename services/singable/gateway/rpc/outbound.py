@@ -55,12 +55,10 @@ def comparison(result: Comparison) -> pb.Comparison:
 
 
 def annotation(explanations: Iterable[Explanation]) -> pb.Annotation:
-    return pb.Annotation(
-        explanations=(
-            pb.Explanation(**asdict(one) | {"origin": f"ORIGIN_{one.origin.upper()}"})
-            for one in explanations
-        )
-    )
+    rows = [asdict(one) for one in explanations]
+    for row in rows:
+        row["origin"] = f"ORIGIN_{row['origin'].upper()}"
+    return pb.Annotation(explanations=(pb.Explanation(**row) for row in rows))
 
 
 def lyrics(value: Lyrics, *, withhold: bool = False) -> pb.Lyrics:
