@@ -7,7 +7,7 @@ from huggingface_hub import snapshot_download
 from singable.errors import ModelUnavailableError
 
 # Repositories hold the same weights in up to five formats; one is enough.
-WANTED_FILES = ["*.json", "*.txt", "*.model", "model.safetensors"]
+WANTED_FILES = ["*.json", "*.txt", "*.jinja", "*.model", "model.safetensors"]
 UNWANTED_FILES = ["*/*"]
 NEEDED_FILES = ["config.json", "model.safetensors", "tokenizer.json"]
 
