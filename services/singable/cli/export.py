@@ -35,19 +35,15 @@ def export(
         _write(file, map(_manifest_row, engine.songs(conditions(where))))
     if file:
         extras_beside(file).unlink(missing_ok=True)  # An earlier export's.
-    if not (where or target.gateway):
-        _write_extras(target, file)
+        if not (where or target.gateway):
+            _write_extras(target, extras_beside(file))
 
 
-def _write_extras(target: Target, manifest: Path | None) -> None:
+def _write_extras(target: Target, file: Path) -> None:
     with closing(open_runtime(target.catalogue)) as runtime, closing(extras_of(runtime)) as rows:
-        if (first := next(rows, None)) is None:
-            return
-        if manifest:
-            _write(extras_beside(manifest), chain([first], rows))
-            notice(f"Keep {extras_beside(manifest)} beside it: `add` reads that too")
-        else:
-            notice("These are the songs alone: to move all of the catalogue, export to a file")
+        if first := next(rows, None):
+            _write(file, chain([first], rows))
+            notice(f"Keep {file} beside the export: `add` reads that too")
 
 
 def _write(file: Path | None, rows: Iterable[Mapping[str, Any]]) -> None:
