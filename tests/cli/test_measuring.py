@@ -64,6 +64,7 @@ def test_evaluate_lines(singable, examples, songs, tmp_path):
     assert figures["map"] >= figures["r@1"] > 0.8
 
 
+@pytest.mark.slow
 def test_evaluate_transcription(singable, examples, songs, tmp_path, monkeypatch):
     monkeypatch.setenv("SINGABLE_WHISPER", "openai/whisper-tiny")
     shutil.copy(examples / "night-train.ogg", tmp_path)

@@ -37,6 +37,7 @@ def contents(location):
         return list(store.songs()), state.fingerprint, state.statistics, extras
 
 
+@pytest.mark.slow
 def test_export_and_add_move_everything_there_and_back(singable, fitted, location, tmp_path):
     file = tmp_path / "all.jsonl"
     for source, target in ((fitted, location), (location, tmp_path / "back")):

@@ -72,6 +72,7 @@ def test_training_lowers_the_loss_and_merging_keeps_it(
     assert loss_of(trained, tiny_backbone, pairs) == pytest.approx(loss, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_resumed_run_ends_where_an_unbroken_one_does(pairs, profile, tmp_path):
     whole = train_encoder(pairs, profile, tmp_path / "whole", OPTIONS, "cpu", Progress())
     with pytest.raises(KeyboardInterrupt):
