@@ -1,10 +1,10 @@
 """Each measure against a worked example, or against its authors' own figures."""
 
 import math
-import os
 
 import numpy as np
 import pytest
+from servers import do_without
 
 from singable.annotation.model import Answer, Excerpt, Pair
 from singable.annotation.pairs import read_annotated
@@ -55,8 +55,7 @@ def test_meteor_matches_stems():
 
 def test_meteor_matches_synonyms():
     if not metrics.wordnet():
-        required = os.environ.get("SINGABLE_REQUIRE_SERVERS") == "1"
-        (pytest.fail if required else pytest.skip)("needs WordNet: install wordnet-base")
+        do_without("WordNet: install wordnet-base")
     assert metrics.meteor(["his old auto"], ["his old car"]) == meteor_of(3, 1, 3, 3)
 
 

@@ -15,6 +15,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from servers import do_without
 
 from singable.errors import ModelUnavailableError
 from singable.models.triton import TritonModels
@@ -98,8 +99,7 @@ def eventually():
 def require():
     def require(present, what):
         if not present:
-            required = os.environ.get("SINGABLE_REQUIRE_SERVERS") == "1"
-            (pytest.fail if required else pytest.skip)(f"needs {what}")
+            do_without(what)
 
     return require
 

@@ -1,6 +1,5 @@
 """The `export` command."""
 
-import sys
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from itertools import chain
@@ -11,7 +10,7 @@ import typer
 
 from singable.catalogue.records import LABELS, Song
 from singable.cli.options import Where, conditions, open_runtime
-from singable.cli.output import json_line
+from singable.cli.output import json_line, write_lines
 from singable.cli.target import Target, targeted
 from singable.engine.moving import extras_beside, extras_of
 from singable.terminal import notice
@@ -47,17 +46,7 @@ def _write_extras(target: Target, file: Path) -> None:
 
 
 def _write(file: Path | None, rows: Iterable[Mapping[str, Any]]) -> None:
-    lines = (json_line(row) + "\n" for row in rows)
-    if file is None:
-        sys.stdout.writelines(lines)
-        return
-    partial = file.with_name(f"{file.name}.partial")  # An older export survives a failure.
-    try:
-        with partial.open("w", encoding="utf-8", newline="\n") as opened:
-            opened.writelines(lines)
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_lines(file, (json_line(row) + "\n" for row in rows))
 
 
 def _manifest_row(song: Song) -> dict[str, Any]:

@@ -2,9 +2,11 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -14,6 +16,7 @@ from rich.table import Table
 
 from singable.errors import FATAL_ERRORS, SingableError
 from singable.sources import Failure, Source
+from singable.sources.saving import saved
 from singable.terminal import notice, printable
 
 WIDTH_IN_A_PIPE = 120
@@ -39,6 +42,15 @@ def print_json(value: Any) -> None:
 def failure_json(failure: Failure) -> dict[str, Any]:
     error = {"code": failure.error.code, "message": str(failure.error)}
     return {"query": failure.query, "error": error}
+
+
+def write_lines(file: Path | None, lines: Iterable[str]) -> None:
+    """To stdout, or to a file that a failure leaves as it was."""
+    if file is None:
+        sys.stdout.writelines(lines)
+        return
+    with saved(str(file)) as opened:
+        opened.writelines(line.encode() for line in lines)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

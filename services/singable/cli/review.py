@@ -1,6 +1,5 @@
 """The commands that look after the review queue, and what `identify --enqueue` does."""
 
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +9,7 @@ import typer
 from singable.catalogue import Song
 from singable.catalogue.review_records import STATES
 from singable.cli.options import CatalogueOption, Json, open_engine
-from singable.cli.output import Failures, print_json, print_table
+from singable.cli.output import Failures, print_json, print_table, write_lines
 from singable.cli.target import Target
 from singable.engine import Engine
 from singable.engine.words import Use
@@ -121,17 +120,7 @@ def export(
         raise typer.BadParameter("name the file *.csv or *.jsonl")
     kind: Format = "csv" if suffix == ".csv" else "jsonl"
     with _open(catalogue) as engine:
-        lines = exported(engine.reviews.store.items(), kind, history=history)
-        if output is None:
-            sys.stdout.writelines(lines)
-            return
-        partial = output.with_name(f"{output.name}.partial")  # An older export survives a failure.
-        try:
-            with partial.open("w", encoding="utf-8", newline="") as file:
-                file.writelines(lines)
-            partial.replace(output)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_lines(output, exported(engine.reviews.store.items(), kind, history=history))
 
 
 @review.command()
