@@ -1,7 +1,6 @@
 import asyncio
 import hashlib
 import random
-import socket
 import subprocess
 import tempfile
 import threading
@@ -14,6 +13,7 @@ from contextlib import ExitStack, closing
 
 import grpc
 import pytest
+import servers
 from prometheus_client.parser import text_string_to_metric_families
 
 from singable.catalogue import Catalogue, StoredTranscript
@@ -35,11 +35,6 @@ def _until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Served:
@@ -112,7 +107,7 @@ def until():
 
 @pytest.fixture
 def free_port():
-    return _free_port
+    return servers.free_port
 
 
 @pytest.fixture
@@ -135,8 +130,8 @@ def serve(open_engine, catalogue, spool):
             engine = cleanup.enter_context(open_engine(catalogue, **of_engine))
             engine._runtime.progress = LoggedProgress()
             settings = {
-                "port": _free_port(),
-                "http_port": _free_port(),
+                "port": servers.free_port(),
+                "http_port": servers.free_port(),
                 "drain_seconds": 5,
             } | settings
             gateway = Gateway(engine, Settings(**of_engine), load_gateway_settings(**settings))

@@ -38,7 +38,7 @@ class Scan:
             return ranked(shortlist := np.flatnonzero(allowed), index.scores(query, shortlist))[0]
         if self._is_small:
             return ranked(reference.positions, scores)[0]
-        if exact or index.device == "cuda":  # A GPU reads a million songs in milliseconds.
+        if exact or index.device == "cuda":  # There a full scan is assumed to be the faster.
             count = works * VERSIONS_PER_WORK
             return self._varied(
                 lambda among: index.best(query, count, *fair, among), allowed, works
