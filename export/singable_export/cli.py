@@ -21,6 +21,7 @@ from singable.terminal import notice, prepare_terminal, progress
 from singable_export.annotation import cli as annotator_commands
 from singable_export.fitting import fit_scoring, statistics_of
 from singable_export.hub import fetch
+from singable_export.parameters import Backbone, Output, ProfileName
 from singable_export.quiet import quieten_libraries
 from singable_export.segmenter import cli as segmenter_commands
 from singable_export.serving import cli as serving_commands
@@ -31,11 +32,6 @@ app.add_typer(segmenter_commands.app)
 app.add_typer(serving_commands.app)
 app.add_typer(annotator_commands.app)
 
-Output = Annotated[Path, typer.Option(help="The folder to write.")]
-ProfileName = Annotated[str, typer.Option("--profile", help="default or large.")]
-Backbone = Annotated[
-    str | None, typer.Option(help="A hub name or folder, instead of the profile's.")
-]
 Parts = Annotated[Path | None, typer.Option(help="A folder of trained parts.")]
 ERRORS_TO_STDOUT = "--errors-to-stdout"
 

@@ -10,12 +10,12 @@ from singable.models.heads import recipe_of
 from singable.settings import load_settings
 from singable.terminal import notice, progress
 from singable_export.hub import fetch
+from singable_export.parameters import Backbone, Output, ProfileName
 from singable_export.quiet import quieten_libraries
 from singable_export.segmenter.passages import read_songs
 
 app = typer.Typer()
 
-Output = Annotated[Path, typer.Option(help="The folder to write.")]
 STEPS = 2000
 
 
@@ -44,10 +44,8 @@ def train_segmenter(
         list[str], typer.Argument(help="Manifests or folders of lyrics, with any times and audio.")
     ],
     output: Output,
-    profile: Annotated[str, typer.Option(help="default or large.")] = "default",
-    backbone: Annotated[
-        str | None, typer.Option(help="A hub name or folder, instead of the profile's.")
-    ] = None,
+    profile: ProfileName = "default",
+    backbone: Backbone = None,
     whisper: Annotated[
         str | None, typer.Option(help="A hub name or folder, instead of the profile's.")
     ] = None,

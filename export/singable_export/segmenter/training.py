@@ -16,11 +16,11 @@ from singable.models.segmenting import STRETCH_WORDS
 from singable.models.tokens import LineTokenizer
 from singable.models.word_runs import WordRun
 from singable.progress import Progress
+from singable.transcription.whisper import WINDOW_SECONDS
 from singable_export.segmenter.model import SegmenterHead, WordReader
 from singable_export.segmenter.noise import as_heard, as_pasted, misheard
 from singable_export.segmenter.passages import UNKNOWN, Passage
 
-WINDOW_SECONDS = 30
 CUTS_OF_A_TIMED_SONG = 3
 CUT_INSIDE_A_LINE = 0.12
 
