@@ -110,9 +110,8 @@ async def closed_loop(
 
     await asyncio.gather(*(client() for _ in range(clients)))
     rate = len(taken) / (time.monotonic() - start)
-    return {"clients": clients, "requests": len(taken), "per_second": round(rate, 2)} | latencies(
-        taken
-    )
+    figures = {"clients": clients, "requests": len(taken), "per_second": round(rate, 2)}
+    return figures | latencies(taken)
 
 
 async def open_loop(

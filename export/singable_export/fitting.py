@@ -76,9 +76,8 @@ def _prior(trials: list[Trial]) -> tuple[Numbers, Numbers]:
     examples = np.count_nonzero([one.evidence.features for one in right], axis=0)
     default = Scoring.of(PROFILES["default"]).weights
     taught = examples >= FEWEST_EXAMPLES
-    return np.where(taught, 0, [default[name] for name in FEATURES]), np.where(
-        taught, WEIGHT_DECAY, 1e6
-    )
+    prior = np.where(taught, 0, [default[name] for name in FEATURES])
+    return prior, np.where(taught, WEIGHT_DECAY, 1e6)
 
 
 def _best_score(trial: Trial) -> float:
