@@ -4,7 +4,6 @@ import random
 import subprocess
 import tempfile
 import threading
-import time
 import urllib.error
 import urllib.request
 import wave
@@ -13,8 +12,8 @@ from contextlib import ExitStack, closing
 
 import grpc
 import pytest
-import servers
 from prometheus_client.parser import text_string_to_metric_families
+from servers import free_port, until
 
 from singable.catalogue import Catalogue, StoredTranscript
 from singable.engine.listening import listening_model
@@ -28,13 +27,6 @@ from singable.settings import Settings
 from singable.stages import checkpoint
 from singable_client import Client
 from singable_client.v1.singable_pb2_grpc import SingableServiceStub
-
-
-def _until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
 
 
 class Served:
@@ -52,6 +44,11 @@ class Served:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         self._stopper.set_result(lambda: loop.call_soon_threadsafe(stop.set))
         await run_gateway(self.gateway, stop, mount)
+
+    def has_started(self):
+        if self.ended.done():
+            self.ended.result()  # Raises what ended it.
+        return self.gateway.readiness.ready
 
     def stop(self):
         if not self.ended.done():
@@ -101,16 +98,6 @@ def no_gateway_variables(monkeypatch):
 
 
 @pytest.fixture
-def until():
-    return _until
-
-
-@pytest.fixture
-def free_port():
-    return servers.free_port
-
-
-@pytest.fixture
 def spool(tmp_path, monkeypatch):
     """The folder of temporary files."""
     (tmp_path / "spool").mkdir()
@@ -129,21 +116,14 @@ def serve(open_engine, catalogue, spool):
             }
             engine = cleanup.enter_context(open_engine(catalogue, **of_engine))
             engine._runtime.progress = LoggedProgress()
-            settings = {
-                "port": servers.free_port(),
-                "http_port": servers.free_port(),
-                "drain_seconds": 5,
-            } | settings
+            usual = {"port": free_port(), "http_port": free_port(), "drain_seconds": 5}
+            settings = usual | settings
             gateway = Gateway(engine, Settings(**of_engine), load_gateway_settings(**settings))
             if prepare:
                 prepare(engine)
             served = Served(gateway, cleanup)
             if not prepare:
-                _until(
-                    lambda: (
-                        gateway.readiness.ready or (served.ended.done() and served.ended.result())
-                    )
-                )
+                until(served.has_started)
             return served
 
         yield serve

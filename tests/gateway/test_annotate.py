@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+from servers import until
 from tests.cli.conftest import singable  # noqa: F401
 
 from singable import Source
@@ -62,7 +63,7 @@ def test_withheld_lines_are_neither_shown_nor_paraphrased(serve, annotator, line
     assert (own.text, own.retrieved_from, own.retrieved_song) == (MEANING, None, "Night Train")
 
 
-def test_it_needs_a_key_and_keeps_to_its_own_lane(serve, annotator, line, until, tmp_path):
+def test_it_needs_a_key_and_keeps_to_its_own_lane(serve, annotator, line, tmp_path):
     (tmp_path / "keys").write_text("me read 0123456789abcdef")
     lanes = {"annotation_queue": 0, "text_workers": 1, "text_queue": 0}
     served = serve(annotator=annotator, api_keys_file=tmp_path / "keys", **lanes)

@@ -3,6 +3,7 @@ import inspect
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from servers import until
 
 from singable.errors import ModelUnavailableError
 from singable_client import AsyncClient, Client, RequestError, Song
@@ -47,7 +48,7 @@ def test_the_async_client_answers_as_the_blocking_one(served, client, recording,
     ]
 
 
-def test_cancelling_a_task_stops_the_gateways_work(served, until):
+def test_cancelling_a_task_stops_the_gateways_work(served):
     served.hold("identify")
 
     async def use():
@@ -104,8 +105,8 @@ def test_a_client_outlives_a_gateways_restart(serve):
         assert waiting.result().songs == 6
 
 
-def test_a_connection_past_its_age_finishes_its_work_and_is_replaced(serve, until):
-    served = serve(max_connection_age_seconds=0.05)
+def test_a_connection_past_its_age_finishes_its_work_and_is_replaced(serve):
+    served = serve(max_connection_age_seconds=0.5)
     client, peers, admit = served.client(retries=3), set(), served.gateway.admit
     served.gateway.admit = lambda request, *rest: (
         peers.add(request.facts["peer"]) or admit(request, *rest)
@@ -113,6 +114,7 @@ def test_a_connection_past_its_age_finishes_its_work_and_is_replaced(serve, unti
     release = served.hold("identify")
     with ThreadPoolExecutor() as threads:
         slow = threads.submit(served.client().identify, song_id="night-train")
+        until(lambda: served.gateway.text.running or slow.done())
         until(lambda: client.info() and len(peers) > 3)
         release.set()
         assert slow.result().matches

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
+from servers import until
 
 from singable.errors import CatalogueError, ModelUnavailableError
 from singable.gateway.logs import JsonFormatter
@@ -47,7 +48,7 @@ def test_concurrent_requests_equal_their_solo_results_and_a_malformed_one_fails_
     assert [call.code() for call in calls[2::3]] == [grpc.StatusCode.INVALID_ARGUMENT] * 3
 
 
-def test_a_full_lane_sheds_load_and_a_client_outwaits_it(serve, until):
+def test_a_full_lane_sheds_load_and_a_client_outwaits_it(serve):
     served = serve(text_workers=1, text_queue=1)
     release = served.hold("identify")
     admitted = [served.stub.Identify.future(QUERY) for _ in range(2)]
@@ -61,7 +62,7 @@ def test_a_full_lane_sheds_load_and_a_client_outwaits_it(serve, until):
     assert [call.code() for call in admitted] == [grpc.StatusCode.OK] * 2
 
 
-def test_a_request_that_would_wait_past_its_deadline_is_refused_at_once(serve, until):
+def test_a_request_that_would_wait_past_its_deadline_is_refused_at_once(serve):
     served = serve(text_workers=1)
     served.gateway.text._usual_seconds = 20
     served.hold("identify")
@@ -72,7 +73,7 @@ def test_a_request_that_would_wait_past_its_deadline_is_refused_at_once(serve, u
     )
 
 
-def test_audio_starves_neither_queries_nor_writes(serve, recording, songs, until):
+def test_audio_starves_neither_queries_nor_writes(serve, recording, songs):
     served = serve(audio_workers=1, audio_queue=0)
     client, release = served.client(), served.hold("lyrics")
     with ThreadPoolExecutor() as threads:
@@ -87,10 +88,11 @@ def test_audio_starves_neither_queries_nor_writes(serve, recording, songs, until
 
 
 @pytest.mark.parametrize("code", ["cancelled", "deadline_exceeded"])
-def test_hanging_up_stops_the_work_and_removes_the_upload(served, spool, until, code):
+def test_hanging_up_stops_the_work_and_removes_the_upload(served, spool, code):
     served.hold("lyrics")  # For good: only a checkpoint ends it.
+    served.stub.Info(pb.InfoRequest())  # Connects, so that the deadline is spent in the gateway.
     messages = iter([pb.TranscribeRequest(chunk=b"sound")])
-    call = served.stub.Transcribe.future(messages, timeout=60 if code == "cancelled" else 0.7)
+    call = served.stub.Transcribe.future(messages, timeout=60 if code == "cancelled" else 3)
     if code == "cancelled":
         until(lambda: served.gateway.audio.running)
         [upload] = spool.iterdir()
@@ -148,7 +150,7 @@ def test_a_catalogue_that_cannot_be_opened_ends_the_gateway(serve, examples):
         serve(catalogue=examples)
 
 
-def test_draining_finishes_what_was_begun_and_takes_nothing_new(serve, until):
+def test_draining_finishes_what_was_begun_and_takes_nothing_new(serve):
     served = serve(drain_seconds=60)
     release, statuses = served.hold("identify"), watch(served)
     begun = served.stub.Identify.future(QUERY)
@@ -162,7 +164,7 @@ def test_draining_finishes_what_was_begun_and_takes_nothing_new(serve, until):
     served.ended.result(30)
 
 
-def test_work_that_outlasts_the_drain_is_stopped_and_may_be_retried(serve, until):
+def test_work_that_outlasts_the_drain_is_stopped_and_may_be_retried(serve):
     served = serve(drain_seconds=0.05)
     served.hold("identify")
     begun = served.stub.Identify.future(QUERY)

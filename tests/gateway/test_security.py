@@ -4,6 +4,7 @@ import shutil
 
 import grpc
 import pytest
+from servers import until
 
 from singable.errors import InvalidInputError
 from singable.gateway.keys import Keys
@@ -53,7 +54,7 @@ def test_every_method_needs_a_key_with_its_scope(serve, keys, caplog, monkeypatc
     assert "key-0123" not in caplog.text
 
 
-def test_a_key_is_revoked_with_no_restart(serve, keys, until):
+def test_a_key_is_revoked_with_no_restart(serve, keys):
     served = serve(api_keys_file=keys)
     info = pb.DESCRIPTOR.services_by_name["SingableService"].methods_by_name["Info"]
     assert status(served, info, READER) == "OK"

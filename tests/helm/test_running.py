@@ -10,9 +10,9 @@ from types import SimpleNamespace
 from urllib.parse import urlencode
 
 import pytest
-from kube_api import Namespace, wait_for
+from kube_api import Namespace
 from kubelet import TRITON, Kubelet, fetch, finish, selects
-from servers import free_port
+from servers import free_port, until
 
 from singable.models.heads import head_for
 from singable_client import Client, RequestError, Song
@@ -78,7 +78,7 @@ def site(api_server, postgres, chart, runtime, need, tmp_path_factory):
         options = ("singable", chart, "--values", folder / "values.json")
         namespace.helm("install", *options, run_job=run_job)
         gateway, triton = start("gateway"), start("triton")
-        wait_for(lambda: gateway.passes("liveness"))
+        until(lambda: gateway.passes("liveness"))
         assert not gateway.passes("readiness")  # No Triton has a name yet.
         kubelet.serve(triton)
         kubelet.serve(gateway)
@@ -108,7 +108,7 @@ def test_a_translation_is_identified(site, client, examples):
     before = total(serving(site, "triton"), "metrics", "nv_inference_count")
     found = client.identify((examples / "paper-boats.ko.txt").read_text("utf-8"))
     assert (found.verdict, found.matches[0].id) == ("match", "paper-boats")
-    assert total(serving(site, "triton"), "metrics", "nv_inference_count") > before
+    until(lambda: total(serving(site, "triton"), "metrics", "nv_inference_count") > before)
 
 
 def test_a_recording_is_identified_with_no_download(client, examples):
@@ -165,7 +165,7 @@ def test_a_long_lived_channel_follows_the_pods_as_they_are_replaced(site):
 
     def await_calls(pod):
         before = count(pod)
-        wait_for(lambda: count(pod) > before + 10)
+        until(lambda: count(pod) > before + 10)
 
     def has_taken_over(new, old):
         before = count(old)
@@ -177,7 +177,7 @@ def test_a_long_lived_channel_follows_the_pods_as_they_are_replaced(site):
         await_calls(new := site.kubelet.serve(site.start(component)))
         await_calls(old)
         site.kubelet.withdraw(old)
-        wait_for(partial(has_taken_over, new, old))  # What the preStop sleep waits for.
+        until(partial(has_taken_over, new, old))  # What the preStop sleep waits for.
         assert old.terminate() == 0, old.log
         await_calls(new)
     caller.process.kill()
@@ -222,7 +222,7 @@ def prometheus(site, need, tmp_path):
 
     with subprocess.Popen(command, cwd=tmp_path) as process:
         try:
-            wait_for(has_scraped)
+            until(has_scraped)
             yield query
         finally:
             process.kill()
@@ -234,22 +234,26 @@ def test_the_alerts_and_the_dashboard_name_what_is_scraped(
     client.identify(songs["spare-key"])
     with pytest.raises(RequestError):
         client.get("no such song")
-    wait_for(lambda: prometheus('rate(singable_requests_total{code="song_not_found"}[1m])'))
-    wait_for(lambda: prometheus('count_over_time(up{job="singable-triton"}[1m]) > 1'))
+    until(lambda: prometheus('rate(singable_requests_total{code="song_not_found"}[1m])'))
+    until(lambda: prometheus('count_over_time(up{job="singable-triton"}[1m]) > 1'))
+
+    def check_answered(query):
+        until(partial(prometheus, query))  # A scrape that times out leaves a gap.
 
     def queries_of(config_map):
         panels = dashboard_of(config_map)["panels"]
         return [target["expr"] for panel in panels for target in panel.get("targets", [])]
 
     for query in queries_of(site.namespace.list("ConfigMap")["singable-dashboard"]):
-        assert prometheus(query.replace("$__rate_interval", "1m")), query
+        check_answered(query.replace("$__rate_interval", "1m"))
     records, alerts = site.namespace.list("PrometheusRule")["singable-rules"]["spec"]["groups"]
     for rule in records["rules"]:
-        assert prometheus(rule["expr"]), rule["record"]
+        check_answered(rule["expr"])
 
     queries = [rule["expr"] for rule in alerts["rules"]]
     queries += queries_of(render("gpu")["ConfigMap", "singable-dashboard"])
     series = set(re.findall(r'\w+\{namespace="music", job="[\w-]+"', "".join(queries)))
     assert len(series) > 15
     for each in series:
-        assert each.startswith("nv_gpu_") or prometheus(each + "}"), each
+        if not each.startswith("nv_gpu_"):
+            check_answered(each + "}")

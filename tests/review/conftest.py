@@ -10,7 +10,6 @@ from tests.gateway.conftest import (  # noqa: F401
     serve,
     served,
     spool,
-    until,
     wav,
 )
 

@@ -3,6 +3,7 @@ import logging
 from urllib.parse import quote
 
 import pytest
+from servers import until
 from tests.review.conftest import Api
 
 from singable import Source
@@ -143,7 +144,7 @@ def test_withheld_lyrics_are_in_no_reply(serve, engine, enqueue, songs, spanish)
 
 
 @pytest.mark.slow
-def test_the_lanes_bound_http_too_and_a_caller_who_leaves_frees_its_place(serve, spanish, until):
+def test_the_lanes_bound_http_too_and_a_caller_who_leaves_frees_its_place(serve, spanish):
     served = serve(text_workers=1, text_queue=0)
     api = Api(served)
     served.hold("identify")
@@ -164,7 +165,7 @@ def test_a_stalled_upload_is_ended(serve, spool):
 
 
 @pytest.mark.slow
-def test_a_drain_finishes_what_was_begun_and_takes_nothing_new(serve, spanish, until):
+def test_a_drain_finishes_what_was_begun_and_takes_nothing_new(serve, spanish):
     served = serve(drain_seconds=120)
     api, release = Api(served), served.hold("identify")
     connection = api.begin("POST identify", {"lyrics": spanish})

@@ -7,6 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from servers import until
 from tests.review.conftest import key_of
 
 from singable import Source
@@ -219,7 +220,7 @@ def test_a_failed_upload_says_why_and_the_next_one_works(visit, serve, examples)
     expect(page.locator(".candidate").first).to_contain_text("Night Train")
 
 
-def test_a_wrong_key_is_refused_and_a_revoked_one_signs_out(visit, serve, keys, until):
+def test_a_wrong_key_is_refused_and_a_revoked_one_signs_out(visit, serve, keys):
     served = serve(api_keys_file=keys)
     page = visit(served, "catalogue", "stranger")
     expect(page.get_by_role("alert")).to_have_text("The API key is not known")

@@ -5,11 +5,11 @@ import os
 import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 
 import boto3
 from botocore.exceptions import BotoCoreError, ClientError
+from servers import until
 
 # The network is ours alone, so every port is free.
 S3_ENVIRONMENT = {
@@ -29,6 +29,7 @@ RAY_ENVIRONMENT = {
     "RAY_prestart_worker_first_driver": "0",
 }
 RAY_ADDRESS = "127.0.0.1:6379"
+RAY_WAIT_SECONDS = 600
 
 
 def isolated(*command):
@@ -43,14 +44,6 @@ def isolated(*command):
 
 def is_isolated():
     return [name for _, name in socket.if_nameindex()] == ["lo"]
-
-
-def until(condition, seconds=600):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.2)
-    return value
 
 
 @contextmanager
@@ -95,7 +88,9 @@ def ray_node(log, *options):
     command = ["env", "PYTHONUNBUFFERED=1", *command, "--disable-usage-stats"]
     for _ in range(4):  # A node gives its agent 15 seconds to start, however busy the machine is.
         with running(command, log) as process:
-            until(lambda: process.poll() is not None or "--block" in log.read_text())
+            until(
+                lambda: process.poll() is not None or "--block" in log.read_text(), RAY_WAIT_SECONDS
+            )
             if process.poll() is None:
                 yield process
                 return

@@ -6,15 +6,14 @@ import os
 import secrets
 import ssl
 import subprocess
-import time
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from urllib.error import HTTPError
 from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
-from servers import free_port
+from servers import free_port, until
 
-LONGEST_WAIT_SECONDS = 300
+HELM_SECONDS = 600  # With the jobs that it waits for.
 GROUPS = {
     "ConfigMap": "api/v1",
     "Namespace": "api/v1",
@@ -26,9 +25,7 @@ GROUPS = {
     "Deployment": "apis/apps/v1",
     "CronJob": "apis/batch/v1",
     "Job": "apis/batch/v1",
-    "HorizontalPodAutoscaler": "apis/autoscaling/v2",
     "NetworkPolicy": "apis/networking.k8s.io/v1",
-    "PodDisruptionBudget": "apis/policy/v1",
     "CustomResourceDefinition": "apis/apiextensions.k8s.io/v1",
     "PrometheusRule": "apis/monitoring.coreos.com/v1",
     "ServiceMonitor": "apis/monitoring.coreos.com/v1",
@@ -39,14 +36,6 @@ OPERATORS_KINDS = ("PrometheusRule", "ServiceMonitor", "RayJob")
 
 class Refused(Exception):
     pass
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + LONGEST_WAIT_SECONDS
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.2)
-    return result
 
 
 def plural(kind):
@@ -113,7 +102,7 @@ class ApiServer:
             # No controller is here to let go of a claim.
             "--disable-admission-plugins=StorageObjectInUseProtection",
         )
-        wait_for(self._is_ready)
+        until(lambda: self._answers("readyz"))
         for kind in OPERATORS_KINDS:
             self._define(kind)
         cluster = {"server": self._url, "certificate-authority": str(self._certificate)}
@@ -131,10 +120,10 @@ class ApiServer:
             process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
         self._processes.append(process)
 
-    def _is_ready(self):
+    def _answers(self, path):
         assert all(p.poll() is None for p in self._processes), (self.folder / "log").read_text()
         with suppress(OSError, Refused):
-            return self.call("GET", "readyz")
+            return self.call("GET", path)
 
     def _define(self, kind):
         """By name only: the operator's own schema is not to be had from a package."""
@@ -149,6 +138,7 @@ class ApiServer:
         }
         metadata = {"name": f"{plural(kind)}.{group}"}
         self.create("CustomResourceDefinition", {"metadata": metadata, "spec": spec})
+        until(lambda: self._answers(f"{GROUPS[kind]}/{plural(kind)}"))
 
 
 class Namespace:
@@ -202,7 +192,7 @@ class Namespace:
             return ended
 
         try:
-            wait_for(has_ended)
+            until(has_ended, HELM_SECONDS)
         finally:
             helm.kill()
         if helm.wait():

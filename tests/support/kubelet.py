@@ -22,7 +22,7 @@ from urllib.request import ProxyHandler, build_opener
 import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
-from kube_api import wait_for
+from servers import until
 
 ROOT = Path(__file__).parents[2]
 TRITON = ROOT / "build/triton"
@@ -113,7 +113,7 @@ class Kubelet:
     def serve(self, pod):
         """Waits for its probes, and then puts it behind its Services."""
         for kind in ("startup", "liveness", "readiness"):
-            wait_for(lambda kind=kind: pod.passes(kind))
+            until(lambda kind=kind: pod.passes(kind))
         self.endpoints.append(pod)
         self.publish()
         return pod
@@ -178,7 +178,7 @@ class Kubelet:
                 stdout=log,
                 stderr=log,
             )
-        wait_for(lambda: pod.process.poll() is not None or "}" in (pod.folder / "info").read_text())
+        until(lambda: pod.process.poll() is not None or "}" in (pod.folder / "info").read_text())
         pod.inner_pid = json.loads((pod.folder / "info").read_text() or "{}").get("child-pid")
 
     def _variables(self, pod, container):
@@ -201,7 +201,7 @@ class Kubelet:
 
 
 def finish(pod):
-    wait_for(lambda: pod.process.poll() is not None)
+    until(lambda: pod.process.poll() is not None)
     return pod.process.returncode
 
 

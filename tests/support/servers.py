@@ -1,5 +1,6 @@
-"""Real servers for tests, on loopback."""
+"""Real servers for tests, on loopback, and how to wait for them."""
 
+import atexit
 import itertools
 import os
 import shutil
@@ -8,12 +9,16 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psycopg
 import pytest
 
 PASSWORD = "s3cret"
+# Below those that the system gives out, or any connection could take one before its server starts.
+PORT_BLOCKS = [range(first, first + 500) for first in range(20_000, 30_000, 500)]
 
 
 def do_without(what):
@@ -21,10 +26,32 @@ def do_without(what):
     (pytest.fail if required else pytest.skip)(f"needs {what}")
 
 
+def until(condition, seconds=300):
+    """Its first true result. The limit is for a machine that is very busy."""
+    deadline, pause = time.monotonic() + seconds, 0.005
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"waited in vain for {condition}"
+        time.sleep(pause)
+        pause = min(1.5 * pause, 0.2)
+    return result
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """One that no other run of the tests is given, so it stays free while its server is down."""
+    for port in itertools.islice(_own_ports(), len(PORT_BLOCKS[0])):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("no port is free")
+
+
+@cache
+def _own_ports():
+    """A process claims a block by holding its first port."""
+    for first, *others in PORT_BLOCKS:
+        with suppress(OSError):
+            atexit.register(socket.create_server(("127.0.0.1", first)).close)
+            return itertools.cycle(others)
+    raise AssertionError("no block of ports is free")
 
 
 class Postgres:
@@ -61,12 +88,7 @@ class Postgres:
     def start(self):
         settings = [f"--{setting}" for setting in self._settings]
         self._process = self._run("postgres", "-D", "data", "-p", str(self.port), *settings)
-        while True:
-            assert self._process.poll() is None, self._log()
-            try:
-                return psycopg.connect(self.url("postgres")).close()
-            except psycopg.OperationalError:
-                time.sleep(0.05)
+        until(self._has_started)
 
     def crash(self):
         """With no checkpoint, so the next start recovers from the log."""
@@ -81,6 +103,11 @@ class Postgres:
         with psycopg.connect(self.url("postgres"), autocommit=True) as sql:
             sql.execute(f"CREATE DATABASE {name}")
         return self.url(name)
+
+    def _has_started(self):
+        assert self._process.poll() is None, self._log()
+        with suppress(psycopg.OperationalError), psycopg.connect(self.url("postgres")):
+            return True
 
     def _run(self, *command):
         with (self._folder / "log").open("a") as log:

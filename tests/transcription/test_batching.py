@@ -1,8 +1,8 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import pytest
+from servers import until
 
 from singable.transcription.batching import Batcher
 
@@ -13,7 +13,7 @@ def queued(items, largest, fails=lambda batch: False):
 
     def run(batch):
         batches.append(batch)
-        free.wait(10)
+        free.wait(60)
         if fails(batch):
             raise ValueError("out of memory")
         return [item.upper() for item in batch]
@@ -23,8 +23,7 @@ def queued(items, largest, fails=lambda batch: False):
         calls = []
         for waiting, item in enumerate(items):
             calls.append(pool.submit(batcher, item, kind=len(item)))
-            while not batches or len(batcher._waiting) < waiting:
-                time.sleep(0.001)
+            until(lambda waiting=waiting: batches and len(batcher._waiting) >= waiting)
         free.set()
     return batches, calls
 

@@ -4,18 +4,16 @@ import os
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import sys
-import time
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
-from servers import do_without
+from servers import do_without, free_port, until
 
 from singable.errors import ModelUnavailableError
 from singable.models.triton import TritonModels
@@ -24,16 +22,13 @@ from singable_export.serving.configs import configs_for
 from singable_export.serving.targets import Target
 
 ROOT = Path(__file__).parents[2]
-LONGEST_WAIT_SECONDS = 120
 
 
 class Triton:
     """Keeps its ports from one start to the next."""
 
     def __init__(self, folder):
-        with ExitStack() as stack:
-            sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in "ab"]
-            self.port, self.metrics_port = (each.getsockname()[1] for each in sockets)
+        self.port, self.metrics_port = free_port(), free_port()
         self.url = f"127.0.0.1:{self.port}"
         self.log = folder / "triton.log"
         self.process = self.repository = None
@@ -50,7 +45,7 @@ class Triton:
         ]
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
-        wait_until(self._has_started)
+        until(self._has_started)
         self.repository = repository
 
     def send(self, number):
@@ -79,34 +74,24 @@ class Triton:
         return "Started Metrics Service" in log
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + LONGEST_WAIT_SECONDS
-    while True:
-        with suppress(ModelUnavailableError):
-            if (result := condition()) not in (False, "", []):
-                return result
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
-
-
 @pytest.fixture(scope="session")
 def eventually():
-    """Calls until the result is neither false, empty nor an unavailable model."""
-    return wait_until
+    """The result of a call, once it no longer finds the models unavailable."""
+
+    def eventually(call):
+        def attempt():
+            with suppress(ModelUnavailableError):
+                return [call()]  # True, whatever the result is.
+
+        return until(attempt)[0]
+
+    return eventually
 
 
 @pytest.fixture(scope="session")
-def require():
-    def require(present, what):
-        if not present:
-            do_without(what)
-
-    return require
-
-
-@pytest.fixture(scope="session")
-def repository(require, clean_environment, tmp_path_factory):
-    require((ROOT / "build/triton/installed").exists(), "Triton: run scripts/triton/install")
+def repository(clean_environment, tmp_path_factory):
+    if not (ROOT / "build/triton/installed").exists():
+        do_without("Triton: run scripts/triton/install")
     folder = tmp_path_factory.mktemp("repository")
     exporter = [sys.executable, "-m", "singable_export"]
     subprocess.run([*exporter, "triton", "--output", folder], check=True)
@@ -141,6 +126,6 @@ def triton(triton_process, repository):
 
 
 @pytest.fixture
-def models(triton):
-    with closing(wait_until(lambda: TritonModels(triton.url))) as models:
+def models(triton, eventually):
+    with closing(eventually(lambda: TritonModels(triton.url))) as models:
         yield models

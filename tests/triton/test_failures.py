@@ -1,5 +1,6 @@
 """`TritonModels` when the server is absent, frozen, or not the one that it first met."""
 
+import os
 import signal
 import socket
 import sys
@@ -23,6 +24,7 @@ RUNS = [WordRun(["Paper ", "boats. ", "Morning ", "rain"])]
 @contextmanager
 def frozen(triton):
     triton.send(signal.SIGSTOP)
+    os.waitpid(triton.process.pid, os.WUNTRACED)  # Until then, some threads may still answer.
     try:
         yield
     finally:

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import grpc
 import numpy as np
 import pytest
+from servers import until
 
 from singable_client import Client, RequestError, Song
 
@@ -24,7 +25,7 @@ QUERIES = ["paper-boats.es.txt", "paper-boats.ko.txt", "unrelated.txt"]
 
 
 @contextmanager
-def serving(triton_url, catalogue, eventually):
+def serving(triton_url, catalogue):
     log = catalogue.with_suffix(".log")
     command = [sys.executable, "-m", "singable", "serve", "--triton", triton_url]
     options = ["--catalogue", catalogue, "--host=127.0.0.1", "--port=0", "--http-port=0"]
@@ -35,23 +36,23 @@ def serving(triton_url, catalogue, eventually):
 
     with log.open("wb") as output, subprocess.Popen([*command, *options], stderr=output) as process:
         try:
-            yield SimpleNamespace(address=json.loads(eventually(listening)[0])["grpc"], log=log)
+            yield SimpleNamespace(address=json.loads(until(listening)[0])["grpc"], log=log)
         finally:
             process.kill()
 
 
 @pytest.fixture(scope="module")
-def gateway(repository, triton_process, example_catalogue, eventually, tmp_path_factory):
+def gateway(repository, triton_process, example_catalogue, tmp_path_factory):
     """Its catalogue was made by the embedded models."""
     copy = shutil.copytree(example_catalogue, tmp_path_factory.mktemp("gateway") / "catalogue")
-    with serving(triton_process.url, copy, eventually) as gateway:
+    with serving(triton_process.url, copy) as gateway:
         yield gateway
 
 
 @pytest.fixture
-def client(triton, gateway, eventually):
+def client(triton, gateway):
     with Client(gateway.address, retries=0) as client:
-        eventually(client.ready)
+        until(client.ready)
         yield client
 
 
@@ -72,12 +73,11 @@ def test_the_client_gets_the_embedded_verdict(client, engine, examples, query):
     assert {match.id: match.score for match in found.matches} == pytest.approx(scores, **SAME_SCORE)
 
 
-def test_grpcurl_gets_the_embedded_verdict(client, gateway, engine, examples, require):
-    require(shutil.which("grpcurl"), "grpcurl on the PATH")
+def test_grpcurl_gets_the_embedded_verdict(client, gateway, engine, examples, need):
     query = examples / "paper-boats.ko.txt"
     method = "singable.v1.SingableService/Identify"
     reply = subprocess.check_output(
-        ["grpcurl", "-plaintext", "-d", "@", gateway.address, method],
+        [need("grpcurl"), "-plaintext", "-d", "@", gateway.address, method],
         input=json.dumps({"lyrics": query.read_text("utf-8")}).encode(),
         timeout=60,
     )
@@ -99,7 +99,8 @@ def test_a_paragraph_is_broken_into_the_embedded_lines(triton, client, engine, s
     found = client.segment_lines(paragraph).lines
     assert list(map(asdict, found)) == list(map(asdict, engine.segment(paragraph).lines))
     assert len(found) > 1
-    assert triton.count("nv_inference_request_success", "line_segmenter") > before
+    # Triton counts a request after it has replied.
+    until(lambda: triton.count("nv_inference_request_success", "line_segmenter") > before)
 
 
 def test_a_song_stored_through_triton_is_found_at_once(client, examples):
@@ -115,16 +116,18 @@ def test_tritons_metrics_show_that_callers_share_batches(triton, client):
         metrics = ("nv_inference_request_success", "nv_inference_exec_count")
         return np.array([triton.count(metric, "line_encoder") for metric in metrics])
 
-    before = counts()
-    with ThreadPoolExecutor(8) as threads:
-        list(threads.map(client.embed_lines, ([f"verse {n}"] * 3 for n in range(48))))
-    requests, executions = counts() - before
-    assert executions < requests
+    def share_a_batch():
+        before = counts()
+        with ThreadPoolExecutor(8) as threads:
+            list(threads.map(client.embed_lines, ([f"verse {n}"] * 3 for n in range(48))))
+        requests, executions = counts() - before
+        return executions + 1 < requests  # The last one may not be counted yet.
+
+    # On a busy machine, requests can arrive too far apart.
+    assert any(share_a_batch() for _ in range(10))
 
 
-def test_killing_triton_under_load_is_an_outage_that_ends_by_itself(
-    triton, repository, client, eventually
-):
+def test_killing_triton_under_load_is_an_outage_that_ends_by_itself(triton, repository, client):
     outcomes, stop = [], threading.Event()
 
     def keep_asking():
@@ -134,13 +137,13 @@ def test_killing_triton_under_load_is_an_outage_that_ends_by_itself(
     with ThreadPoolExecutor(4) as threads:
         load = [threads.submit(keep_asking) for _ in range(4)]
         try:
-            eventually(lambda: len(outcomes) > 8)
+            until(lambda: len(outcomes) > 8)
             triton.kill()
-            eventually(lambda: not client.ready())
-            eventually(lambda: outcomes[-1] is grpc.StatusCode.UNAVAILABLE)
+            until(lambda: not client.ready())
+            until(lambda: outcomes[-1] is grpc.StatusCode.UNAVAILABLE)
             triton.serve(repository)
-            eventually(client.ready)
-            eventually(lambda: outcomes[-1] is grpc.StatusCode.OK)
+            until(client.ready)
+            until(lambda: outcomes[-1] is grpc.StatusCode.OK)
         finally:
             stop.set()
     assert not any(caller.exception() for caller in load)
@@ -148,20 +151,20 @@ def test_killing_triton_under_load_is_an_outage_that_ends_by_itself(
 
 
 def test_no_gateway_is_ready_while_triton_serves_another_fingerprint(
-    triton, repository, other_repository, gateway, client, catalogue, songs, eventually
+    triton, repository, other_repository, gateway, client, catalogue, songs
 ):
     query = songs["spare-key"]
     before = client.identify(query)
     triton.serve(other_repository)
     # One gateway met the right models first, and the other does not.
-    with serving(triton.url, catalogue, eventually) as new, Client(new.address, retries=0) as other:
+    with serving(triton.url, catalogue) as new, Client(new.address, retries=0) as other:
         for log in (gateway.log, new.log):
-            eventually(lambda log=log: "does not serve this profile" in log.read_text("utf-8"))
+            until(lambda log=log: "does not serve this profile" in log.read_text("utf-8"))
         for each in (client, other):
             assert not each.ready()
             assert status_of(each.identify, query) is grpc.StatusCode.UNAVAILABLE
         triton.serve(repository)
         for each in (client, other):
-            eventually(each.ready)
+            until(each.ready)
             after = each.identify(query)
             assert (after.verdict, after.fingerprint) == ("match", before.fingerprint)

@@ -10,7 +10,8 @@ import tempfile
 import psutil
 import psycopg
 import pytest
-from cluster import RAY_ADDRESS, ray_node, until
+from cluster import RAY_ADDRESS, RAY_WAIT_SECONDS, ray_node
+from servers import until
 
 from singable.bulk.cluster import Cluster
 from singable.cli.output import json_line
@@ -89,9 +90,14 @@ def added(start, nodes, url, put, tagged, songs, open_engine):
     open_engine(url).add()
     job = start("add", put("in/all.parquet", rows), "--json", "--failed", "s3://songs/failed.jsonl")
     with psycopg.connect(url, autocommit=True) as sql:
-        until(lambda: job.poll() is not None or sql.execute("SELECT 1 FROM songs").fetchone())
+        until(
+            lambda: job.poll() is not None or sql.execute("SELECT 1 FROM songs").fetchone(),
+            RAY_WAIT_SECONDS,
+        )
     assert job.poll() is None, job.communicate()
-    [[_], [victim]] = until(lambda: all(found := [*map(workers_of, nodes)]) and found)
+    [[_], [victim]] = until(
+        lambda: all(found := [*map(workers_of, nodes)]) and found, RAY_WAIT_SECONDS
+    )
     victim.kill()
     assert count(url, "SELECT count(*) FROM songs") < SONGS - 64
     out, err = job.communicate()
