@@ -83,3 +83,5 @@ if __name__ == "__main__":
         acknowledged = add_until_killed(root / str(number), chance.uniform(0, 1.1 * duration))
         check(root / str(number), acknowledged)
         print(len(acknowledged))
+        # The machine's load changes, so the moments follow how far the last run got.
+        duration *= 0.7 if len(acknowledged) == len(SONGS) else 1.07
