@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 from difflib import SequenceMatcher
@@ -27,9 +26,8 @@ def heard(transcriber, examples, runtime):
     return transcriber.transcribe(samples, None, fractions.append, segmenter=segmenter), fractions
 
 
-def test_the_example_is_heard_line_by_line(heard, examples):
-    songs = map(json.loads, (examples / "catalogue.jsonl").read_text("utf-8").splitlines())
-    written = next(song for song in songs if song["id"] == "night-train")["lyrics"].splitlines()
+def test_the_example_is_heard_line_by_line(heard, songs):
+    written = songs["night-train"].splitlines()
     transcript, _ = heard
     assert transcript.language == "en"
     expected, found = [bare(text) for text in written], [bare(x.text) for x in transcript.lines]
