@@ -1,6 +1,7 @@
 """What Triton does with the repository, as any of its clients sees it."""
 
 import queue
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -56,16 +57,28 @@ def run(count, audio_width, cue_rows=None, cue=1.0):
 
 
 def in_one_batch(triton, client, ensemble, requests):
-    """Each request's result or error. They queue while a full batch occupies the tokenizer."""
-    before = triton.count("nv_inference_exec_count", "tokenizer")
-    blocker = ("tokenizer", tensors(text=column(["la " * 2000] * 256)))
-    replies = []
-    for model, inputs in [blocker, *((ensemble, request) for request in requests)]:
-        replies.append(reply := queue.SimpleQueue())
-        client.async_infer(model, inputs, lambda result, error, r=reply: r.put(error or result))
-    outcomes = [reply.get(timeout=60) for reply in replies]
-    assert triton.count("nv_inference_exec_count", "tokenizer") - before < len(outcomes)
-    return outcomes[1:]
+    """Each request's result or error, from a try in which the tokenizer took them together."""
+
+    def send(model, inputs):
+        reply = queue.SimpleQueue()
+        client.async_infer(model, inputs, lambda result, error: reply.put(error or result))
+        return reply
+
+    def executions():
+        time.sleep(0.2)  # Triton counts a batch after it has replied.
+        return triton.count("nv_inference_exec_count", "tokenizer")
+
+    full_batch = tensors(text=column(["la " * 2000] * 256))
+    for _ in range(10):
+        before = executions()
+        # A full batch is slow to arrive. Once the first is answered, the second is at work.
+        blockers = [send("tokenizer", full_batch) for _ in range(2)]
+        blockers[0].get(timeout=60)
+        replies = [send(ensemble, request) for request in requests]
+        outcomes = [reply.get(timeout=60) for reply in [*replies, blockers[1]]]
+        if executions() - before == len(blockers) + 1:
+            return outcomes[:-1]
+    pytest.fail("the tokenizer never took the requests in one batch")
 
 
 def test_text_arrives_exactly(client, repository):
@@ -140,9 +153,14 @@ def test_threads_share_batches_and_get_their_own_results(triton, models, graph):
         return np.array([triton.count(metric, graph) for metric in metrics])
 
     alone = list(map(work, range(32)))
-    before = counts()
-    with ThreadPoolExecutor(32) as threads:
-        for together, expected in zip(threads.map(work, range(32)), alone, strict=True):
-            assert together == pytest.approx(expected, **SAME)
-    requests, executions = counts() - before
-    assert executions < requests
+
+    def share_a_batch():
+        before = counts()
+        with ThreadPoolExecutor(32) as threads:
+            for together, expected in zip(threads.map(work, range(32)), alone, strict=True):
+                assert together == pytest.approx(expected, **SAME)
+        requests, executions = counts() - before
+        return executions + 1 < requests  # The last one may not be counted yet.
+
+    # On a busy machine, requests can arrive too far apart.
+    assert any(share_a_batch() for _ in range(10))
