@@ -28,6 +28,22 @@ def test_the_model_is_shown_the_neighbours_and_the_nearest_example_last():
     assert start == "" and conversation(Excerpt("my whip"), [])[-1] == LEAD_IN
 
 
+def test_bare_lines_share_a_conversation_and_only_the_replies_are_taught(tiny_chat_model):
+    from singable_export.annotation.chat_model import ChatModel
+    from singable_export.annotation.lessons import IGNORED, lessons
+
+    tokenizer = ChatModel(tiny_chat_model()).tokenizer
+    pairs = [Pair(Excerpt("my whip", before="dough"), "my car"), Pair(Excerpt("crib"), "house")]
+    [(read, written)] = lessons(tokenizer, pairs, None)
+    assert read == tokenizer.prompt(["my whip", "my car", "crib", "house"])
+    end = tokenizer.chat.ends[:1]
+    taught = tokenizer.encode("my car") + end + tokenizer.encode("house") + end
+    assert [token for token in written if token != IGNORED] == taught
+    assert all(
+        token in (IGNORED, after) for token, after in zip(written, read[1:] + end, strict=True)
+    )
+
+
 def test_a_reply_neither_ends_early_nor_repeats_itself():
     assert Decoding(3, 9, 0).banned([7, 7], ends=[2]) == [2]
     assert Decoding(3, 9, 3).banned([5, 6, 7, 5, 6, 8, 5, 6], ends=[2]) == [7, 8]
@@ -49,6 +65,9 @@ def test_the_graph_computes_what_torch_does(tiny_chat_model, kind, tmp_path):
     for start, end in pairwise([0, *range(len(ids) - 4, len(ids) + 1)]):
         logits, past = graph.step(ids[start:end], past)
         np.testing.assert_allclose(logits, expected[end - 1], atol=0.1)
+    opening = len(model.tokenizer.chat.opening)
+    logits, _ = graph.step(ids[opening:], graph.step(ids[:opening])[1])
+    np.testing.assert_allclose(logits, expected[-1], atol=0.1)
     decoding = Decoding(3, 6, 2)
     alone = [next(model.generate([turns], decoding)) for turns in asked]
     assert list(model.generate(asked, decoding)) == alone
@@ -58,17 +77,10 @@ def test_the_graph_computes_what_torch_does(tiny_chat_model, kind, tmp_path):
 
 
 @pytest.mark.slow
-def test_fine_tuning_reaches_the_served_graph(export, tiny_chat_model, pairs_file, tmp_path):
-    options = (
-        "--model",
-        tiny_chat_model(),
-        "--epochs",
-        6,
-        "--learning-rate",
-        0.01,
-        "--batch-size",
-        8,
-    )
+@pytest.mark.parametrize("lines", ["--context", "--bare"])
+def test_fine_tuning_reaches_the_served_graph(export, tiny_chat_model, pairs_file, tmp_path, lines):
+    options = ["--model", tiny_chat_model(), lines]
+    options += ["--epochs", 6, "--learning-rate", 0.01, "--batch-size", 8]
     folder = tmp_path / "tuned"
     assert export("train-annotator", "instruction", pairs_file, "--output", folder, *options) == 0
     losses = read_manifest(folder)["dev_losses"]

@@ -15,6 +15,7 @@ from singable.terminal import notice, progress
 from singable_export.annotation.corpus import by_sentence, cleaned, held_out
 from singable_export.annotation.objective import Objective
 from singable_export.hub import fetch
+from singable_export.parameters import Output
 from singable_export.quiet import quieten_libraries
 
 app = typer.Typer()
@@ -24,7 +25,6 @@ app.add_typer(train, name="train-annotator")
 DEV_SHARE = 0.05
 
 Pairs = Annotated[Path, typer.Argument(help="JSONL or CSV: lyric, annotation, and perhaps song.")]
-Output = Annotated[Path, typer.Option(help="The folder to write.")]
 Dev = Annotated[
     Path | None, typer.Option(help="Pairs to tune on.", show_default="a twentieth of the songs")
 ]
@@ -127,16 +127,22 @@ def instruction(
     least_tokens: Annotated[
         int | None, typer.Option(min=0, max=400, help="Of a reply.", show_default="chosen on dev")
     ] = None,
+    context: Annotated[
+        bool, typer.Option("--context/--bare", help="Bare lines train about four times as fast.")
+    ] = True,
     device: Device = "cpu",
 ) -> None:
     """A pretrained instruction model, fine-tuned."""
+    if not context and not epochs:
+        raise typer.BadParameter("--bare shows it no examples, so it needs --epochs of 1 or more")
     sets = _sets(pairs, dev, output, sentences=False)
     from singable_export.annotation.fine_tuning import Tuning, train_instruction
 
     quieten_libraries()
     tuning = Tuning(
-        model, epochs, most_pairs, rank, batch_size, learning_rate, tune_for, least_tokens, device
-    )
+        model, epochs, most_pairs, rank, batch_size, learning_rate, tune_for, least_tokens, context,
+        device,
+    )  # fmt: skip
     train_instruction(*sets, output, tuning, progress)
     _finished(output)
 

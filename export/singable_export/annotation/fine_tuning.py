@@ -5,19 +5,13 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from singable.annotation.instruction import (
-    EXAMPLES_SHOWN,
-    InstructionAnnotator,
-    Setup,
-    conversation,
-)
+from singable.annotation.instruction import InstructionAnnotator, Setup
 from singable.annotation.model import Pair
 from singable.annotation.pairs import write_annotated
 from singable.annotation.retrieval import Examples
@@ -27,15 +21,15 @@ from singable.models.generation import MOST_REPLY_TOKENS, Decoding
 from singable.progress import Progress
 from singable_export.annotation.batches import Example, length_of, padded, shuffled_batches
 from singable_export.annotation.chat_model import ChatModel, save_adapter
-from singable_export.annotation.corpus import song_of
+from singable_export.annotation.lessons import BARE_PAIRS_JOINED, IGNORED, lessons
 from singable_export.annotation.objective import Objective, Target
 from singable_export.hub import fetch
 
 log = logging.getLogger(__name__)
 
-IGNORED = -100
 WARM_UP = 0.05
 TOKENS_PER_PASS = {"cpu": 512, "cuda": 12_288}  # The default model keeps 1.5 MB for each.
+DEV_PAIRS = {"cpu": 64, "cuda": 4096}
 DEV_PAIRS_DECODED = {"cpu": 16, "cuda": 512}
 LONG_REPLY_TOKENS = 32
 
@@ -50,6 +44,7 @@ class Tuning:
     learning_rate: float
     objective: Objective
     least_tokens: int | None
+    context: bool
     device: str
 
 
@@ -63,30 +58,21 @@ def train_instruction(
     losses = []
     if tuning.epochs:
         adapter = model.add_adapter(tuning.rank)
-        with progress.task("Finding the nearest examples"):
-            shown = Examples(train)
-            fitted = _sample(train, tuning.most_pairs or len(train))
-            examples, held = _examples(model, fitted, shown), _examples(model, dev, shown)
+        with progress.task("Preparing the lessons"):
+            shown = Examples(train) if tuning.context else None
+            examples, held = (
+                lessons(model.tokenizer, _sample(pairs, most or len(pairs)), shown)
+                for pairs, most in ((train, tuning.most_pairs), (dev, DEV_PAIRS[tuning.device]))
+            )
         losses = _fit(model, adapter, examples, held, tuning, progress)
         output.mkdir(parents=True, exist_ok=True)
         save_adapter(adapter, output / ADAPTER)
         model.merge_adapter()
-    decoding = _best_decoding(model, Setup(name, None, train), dev, tuning, progress)
+    setup = Setup(name, None, train, context=tuning.context)
+    decoding = _best_decoding(model, setup, dev, tuning, progress)
     facts = {"fine_tuned": bool(losses), "decoding": asdict(decoding), "dev_losses": losses}
-    with saving(output, "instruction", model=name, **facts):
+    with saving(output, "instruction", model=name, context=tuning.context, **facts):
         write_annotated(train, output / EXAMPLES)
-
-
-def _examples(model: ChatModel, pairs: Sequence[Pair], shown: Examples) -> list[Example]:
-    """A new song has no annotated lines, so none is shown an example from its own."""
-    tokenizer, examples = model.tokenizer, []
-    for pair in pairs:
-        nearest = (one for one, _ in shown.nearest(pair.excerpt.lyric))
-        others = (one for one in nearest if song_of(one) != song_of(pair))
-        turns = conversation(pair.excerpt, list(islice(others, EXAMPLES_SHOWN)))
-        reply = tokenizer.encode(" ".join(pair.annotation.split()))
-        examples.append((tokenizer.prompt(turns), [*reply, tokenizer.chat.ends[0]]))
-    return examples
 
 
 def _fit(
@@ -102,8 +88,9 @@ def _fit(
     optimiser = torch.optim.AdamW(parameters, lr=tuning.learning_rate, fused=on_gpu)
     losses: list[float] = []
     best = [parameter.detach().clone() for parameter in parameters]
+    size = tuning.batch_size if tuning.context else math.ceil(tuning.batch_size / BARE_PAIRS_JOINED)
     for epoch in range(tuning.epochs):
-        batches = shuffled_batches(examples, tuning.batch_size, epoch)
+        batches = shuffled_batches(examples, size, epoch)
         with progress.task(f"Epoch {epoch + 1}", len(batches)) as report:
             for step, batch in enumerate(batches):
                 done = (epoch + (step + 0.5) / len(batches)) / tuning.epochs
@@ -131,16 +118,15 @@ def _losses(model: ChatModel, examples: Sequence[Example]) -> Iterator[Tensor]:
     """In as many passes as the memory calls for."""
     left = sorted(examples, key=length_of, reverse=True)
     while left:
-        size = max(1, TOKENS_PER_PASS[model.device.type] // length_of(left[0]))
+        size = max(1, TOKENS_PER_PASS[model.device.type] // len(left[0][0]))
         yield _loss(model, left[:size])
         del left[:size]
 
 
 def _loss(model: ChatModel, batch: Sequence[Example]) -> Tensor:
     """Summed over the replies' tokens. The padding is behind them, so it needs no mask."""
-    ids = padded([[*prompt, *reply[:-1]] for prompt, reply in batch], 0, model.device)
-    rows = [[IGNORED] * (len(prompt) - 1) + reply for prompt, reply in batch]
-    wanted = padded(rows, IGNORED, model.device)
+    ids = padded([read for read, _ in batch], 0, model.device)
+    wanted = padded([written for _, written in batch], IGNORED, model.device)
     counted = wanted != IGNORED
     with torch.autocast("cuda", torch.bfloat16, enabled=model.device.type == "cuda"):
         hidden = model.model.model(input_ids=ids, use_cache=False).last_hidden_state
@@ -153,7 +139,7 @@ def _sample(pairs: Sequence[Pair], most: int) -> Sequence[Pair]:
 
 
 def _tokens(examples: Sequence[Example]) -> int:
-    return sum(len(reply) for _, reply in examples)
+    return sum(token != IGNORED for _, written in examples for token in written)
 
 
 def _best_decoding(

@@ -28,13 +28,14 @@ class Setup:
     adapter: Path | None = None
     pairs: Sequence[Pair] = ()
     decoding: Decoding = field(default_factory=Decoding)
+    context: bool = True  # Without it, the model reads the bare line, as it was trained to.
 
     @classmethod
     def load(cls, folder: Path) -> "Setup":
         saved = read_manifest(folder)
         adapter = folder / ADAPTER if saved["fine_tuned"] else None
         pairs = read_annotated(folder / EXAMPLES)
-        return cls(saved["model"], adapter, pairs, Decoding(**saved["decoding"]))
+        return cls(saved["model"], adapter, pairs, Decoding(**saved["decoding"]), saved["context"])
 
 
 class InstructionAnnotator:
@@ -43,7 +44,7 @@ class InstructionAnnotator:
     def __init__(self, setup: Setup, generator: Callable[[], Generator]) -> None:
         self.name = Path(setup.model).name + (", fine-tuned" if setup.adapter else "")
         self._examples = Examples(setup.pairs)
-        self._decoding, self._generator = setup.decoding, generator
+        self._setup, self._generator = setup, generator
 
     def explain(self, excerpts: Sequence[Excerpt]) -> Iterator[Answer]:
         nearest = [
@@ -53,7 +54,7 @@ class InstructionAnnotator:
         known = [bool(found) and found[0][1] >= SAME_LINE for found in nearest]
         replies = self._replies(
             [
-                conversation(excerpt, [pair for pair, _ in found])
+                conversation(excerpt, [pair for pair, _ in found], self._setup.context)
                 for excerpt, found, is_known in zip(excerpts, nearest, known, strict=True)
                 if not is_known
             ]
@@ -66,13 +67,15 @@ class InstructionAnnotator:
                 yield Answer(next(replies))
 
     def _replies(self, conversations: Sequence[Turns]) -> Iterator[str]:
-        replies = self._generator().generate(conversations, self._decoding)
+        replies = self._generator().generate(conversations, self._setup.decoding)
         for turns, reply in zip(conversations, replies, strict=True):
             yield " ".join((turns[-1] + reply).split()) if reply.strip() else ""
 
 
-def conversation(excerpt: Excerpt, examples: Sequence[Pair]) -> Turns:
+def conversation(excerpt: Excerpt, examples: Sequence[Pair], context: bool = True) -> Turns:
     """The examples are earlier turns, of which the nearest comes last."""
+    if not context:
+        return [excerpt.lyric, ""]
     turns = []
     for example in reversed(examples):
         shown = Excerpt(_shortened(example.excerpt.lyric))

@@ -100,11 +100,13 @@ class GraphGenerator:
         self._session = onnxruntime.InferenceSession(
             folder / GRAPH, options, providers=["CPUExecutionProvider"]
         )
+        _, self._opening = self.step(chat.opening)  # Every conversation begins with it.
 
     def reply(self, turns: Turns, decoding: Decoding, checkpoint: Callable[[], None]) -> str:
         """`checkpoint` is called before each token, and stops the work by raising."""
         ends, reply = self.tokenizer.chat.ends, list[int]()
-        unread, past = self.tokenizer.prompt(turns), None
+        unread = self.tokenizer.prompt(turns)[len(self.tokenizer.chat.opening) :]
+        past = self._opening
         while len(reply) < decoding.most_tokens:
             checkpoint()
             logits, past = self.step(unread, past)
