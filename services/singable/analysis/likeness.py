@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from singable.catalogue import EncodedLyrics
 from singable.matching import Statistics
 from singable.matching.alignment import Floats
-from singable.matching.gains import Lines
-from singable.matching.letters import BUCKETS, letter_similarity
+from singable.matching.gains import Lines, in_each_shape, with_previous
+from singable.matching.letters import letter_similarity
+from singable.matching.statistics import rarity_of
 
 
 class Weights(NamedTuple):
@@ -51,13 +52,13 @@ class Sung:
 
     def letters(self, other: "Sung", statistics: Statistics | None) -> Floats:
         """Between the distinct lines."""
-        rarity = statistics.rarity if statistics else np.ones(BUCKETS, dtype=np.float32)
+        rarity = rarity_of(statistics)
         return letter_similarity(self.distinct.trigrams, other.distinct.trigrams, rarity)
 
     def pair_norms(self) -> Floats:
         """The length of each line's vector added to the one before it."""
         meaning = self.distinct.meaning[self.rows]
-        return np.asarray(np.linalg.norm(_with_previous(meaning, 0), axis=1).clip(min=1))
+        return np.asarray(np.linalg.norm(with_previous(meaning, 0), axis=1).clip(min=1))
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,10 +82,11 @@ class Likeness:
         if statistics is None:  # Unwhitened vectors are all alike, so the usual likeness becomes 0.
             usual = np.quantile(cosines, 0.25).clip(max=0.9)
             cosines = (cosines - usual) / (1 - usual)
-        meaning = _shapes(cosines[sung], query.pair_norms()[:, None], song.pair_norms()).clip(-1, 1)
-        letters = _shapes(query.letters(song, statistics)[sung], 2**0.5, 2**0.5)
+        norms = query.pair_norms()[:, None], song.pair_norms()
+        meaning = in_each_shape(cosines[sung], *norms).clip(-1, 1)
+        letters = in_each_shape(query.letters(song, statistics)[sung], 2**0.5, 2**0.5)
         a, b = ours.syllables[query.rows, None], theirs.syllables[song.rows]
-        counts = (a, b), (a, _with_previous(b, 0)), (_with_previous(a, 0), b)
+        counts = (a, b), (a, with_previous(b, 0)), (with_previous(a, 0), b)
         fits = np.stack([np.exp(-SYLLABLE_STRICTNESS * abs(x - y) / (x + y)) for x, y in counts])
         commonness = (ours.commonness[:, None] + theirs.commonness)[sung]
         measures = 1, meaning, letters, fits, commonness, _MERGES
@@ -94,12 +96,3 @@ class Likeness:
         ):
             odds += values * np.where(within, *weights)
         return cls(query, song, meaning, letters, fits, odds)
-
-
-def _with_previous(values: Floats, axis: int) -> Floats:
-    return np.asarray(values + np.roll(values, 1, axis=axis))
-
-
-def _shapes(single: Floats, query_norms: Floats | float, song_norms: Floats | float) -> Floats:
-    joined = _with_previous(single, 1) / song_norms, _with_previous(single, 0) / query_norms
-    return np.stack([single, *joined])

@@ -81,14 +81,14 @@ class Similarities:
         ours, theirs = query.syllables[:, None], songs.syllables
         counts = [
             (ours, theirs),
-            (ours, _with_previous(theirs, 0)),
-            (_with_previous(ours, 0), theirs),
+            (ours, with_previous(theirs, 0)),
+            (with_previous(ours, 0), theirs),
         ]
         return cls(
-            _shapes(
+            in_each_shape(
                 query.meaning @ songs.meaning.T, query.pair_norms()[:, None], songs.pair_norms()
             ),
-            _shapes(letters, 2**0.5, 2**0.5),
+            in_each_shape(letters, 2**0.5, 2**0.5),
             np.stack([_fit(a, b) for a, b in counts]),
             letter_similarity(*texts, rarity)[0],
         )
@@ -126,14 +126,17 @@ def _meanings(songs: Sequence[EncodedLyrics]) -> Vectors:
     return meaning
 
 
-def _with_previous(values: Floats, axis: int) -> Floats:
+def with_previous(values: Floats, axis: int) -> Floats:
+    """Each line's value added to that of the line before it."""
     return np.asarray(values + np.roll(values, 1, axis=axis))
 
 
-def _shapes(single: Floats, query_norms: Floats | float, song_norms: Floats | float) -> Floats:
+def in_each_shape(
+    single: Floats, query_norms: Floats | float, song_norms: Floats | float
+) -> Floats:
     """Two lines as one are the sum of their vectors, which costs no encoding and no storage."""
     return np.stack(
-        [single, _with_previous(single, 1) / song_norms, _with_previous(single, 0) / query_norms]
+        [single, with_previous(single, 1) / song_norms, with_previous(single, 0) / query_norms]
     )
 
 

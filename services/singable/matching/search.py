@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
 from singable.index import Index, Mask
-from singable.matching.letters import BUCKETS
 from singable.matching.medleys import Part, split
 from singable.matching.paper import PaperScores
 from singable.matching.report import describe
@@ -18,7 +17,7 @@ from singable.matching.rerank import Candidate, Reranker
 from singable.matching.results import Match, Reason, Verdict
 from singable.matching.scan import Scan, best_first, finalists
 from singable.matching.scoring import Scoring
-from singable.matching.statistics import Statistics
+from singable.matching.statistics import Statistics, rarity_of
 from singable.matching.stock import substance
 from singable.matching.verdicts import Judgement, judge
 from singable.stages import stage
@@ -65,8 +64,7 @@ class Searcher:
         self.scan = Scan(index)
         self.calibration = scoring.calibration
         self.calibrated = scoring.calibration.fingerprint == fingerprint
-        rarity = statistics.rarity if statistics else np.ones(BUCKETS, dtype=np.float32)
-        self.reranker = Reranker(scoring.weights, rarity)
+        self.reranker = Reranker(scoring.weights, rarity_of(statistics))
         self._statistics = statistics
         self._threads = threads
 

@@ -15,7 +15,7 @@ from safetensors.numpy import load, save
 
 from singable.errors import InvalidInputError
 from singable.lyrics import Line, Lyrics
-from singable.matching.letters import fit_rarity
+from singable.matching.letters import BUCKETS, fit_rarity
 from singable.models import Models
 from singable.models.vectors import Vectors, meaning_of, unit
 from singable.progress import Progress
@@ -78,6 +78,11 @@ class Statistics:
         for row, language in enumerate(languages):
             rows[language if language in self.languages else POOLED].append(row)
         return rows
+
+
+def rarity_of(statistics: Statistics | None) -> NDArray[np.float32]:
+    """Without statistics, all letter trigrams count alike."""
+    return statistics.rarity if statistics else np.ones(BUCKETS, dtype=np.float32)
 
 
 def fit_statistics(songs: Sequence[Lyrics], models: Models, progress: Progress) -> Statistics:

@@ -6,14 +6,8 @@ from itertools import groupby
 
 from singable.analysis.results import HeatMap, Pair, Report, Side, Support
 
-LEVELS = (
-    0.1,
-    0.2,
-    0.3,
-    0.45,
-    0.6,
-    0.8,
-)  # Where each shade begins. Chance seldom passes the second.
+# Where each shade begins. Chance seldom passes the second.
+LEVELS = (0.1, 0.2, 0.3, 0.45, 0.6, 0.8)
 MOST_LINES_APART = 60  # In a longer strip, the gaps between lines would hide the lines.
 
 
