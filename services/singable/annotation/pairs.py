@@ -9,12 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from singable.annotation.model import Excerpt, Pair
-from singable.errors import InvalidInputError, SingableError
-from singable.limits import DEFAULT_LIMITS
-from singable.lyrics.decoding import typed_file_errors
+from singable.errors import InvalidInputError
 from singable.lyrics.formats import visible
-from singable.sources.manifests import read_records
-from singable.sources.model import ReadOptions
+from singable.sources.pairs import read_pair_rows
 
 Row = dict[str, str]
 
@@ -24,14 +21,7 @@ COLUMNS = ("annotation", *(field.name for field in fields(Excerpt)))
 def read_annotated(path: Path) -> list[Pair]:
     """JSON or a table, with `lyric` and `annotation`; optionally `song`, `artist`, and the lines
     `before` and `after`. Where it has no such columns, the song's adjacent rows stand in."""
-    rows = []
-    with typed_file_errors(path), path.open("rb") as file:
-        options = ReadOptions(None, None, DEFAULT_LIMITS)
-        for number, record in read_records(file, str(path), "annotation", options):
-            try:
-                rows.append(_row(record))
-            except SingableError as error:
-                raise InvalidInputError(f"{path}, row {number}: {error}") from error
+    rows = read_pair_rows(path, "annotation", "a lyric and its annotation", _row)
     if not any("before" in row or "after" in row for row in rows):
         _add_neighbours(rows)
     annotations = [row.pop("annotation") for row in rows]
@@ -43,12 +33,7 @@ def write_annotated(pairs: Iterable[Pair], path: Path) -> None:
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
 
 
-def _row(record: Any) -> Row:
-    if isinstance(record, SingableError):
-        raise record
-    if not isinstance(record, dict):
-        raise InvalidInputError("not a lyric and its annotation")
-    given = {name.strip().lower(): value for name, value in record.items()}
+def _row(given: dict[str, Any]) -> Row:
     row = {name: _text(given[name], name) for name in COLUMNS if name in given}
     for name in ("lyric", "annotation"):
         if not row.get(name):

@@ -1,9 +1,10 @@
 """Read a pairs file: lines and their singable translations, one pair a row."""
 
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from singable.errors import InvalidInputError, SingableError
 from singable.limits import DEFAULT_LIMITS
@@ -12,6 +13,8 @@ from singable.lyrics.decoding import typed_file_errors
 from singable.lyrics.formats import visible
 from singable.sources.manifests import read_records
 from singable.sources.model import ReadOptions
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,23 +26,29 @@ class LinePair:
 
 def read_pairs(path: Path) -> list[LinePair]:
     """JSON or a table, with `line_a`, `lang_a`, `line_b`, `lang_b`, and optionally `source`."""
+    return read_pair_rows(path, "line_a", "a pair of lines", _pair)
+
+
+def read_pair_rows(
+    path: Path, key: str, what: str, convert: Callable[[dict[str, Any]], T]
+) -> list[T]:
+    """`convert` gets each row by its names in lower case. The first bad row stops the reading."""
     pairs = []
     options = ReadOptions(None, None, DEFAULT_LIMITS)
     with typed_file_errors(path), path.open("rb") as file:
-        for number, row in read_records(file, str(path), "line_a", options):
+        for number, row in read_records(file, str(path), key, options):
             try:
-                pairs.append(_pair(row))
+                if isinstance(row, SingableError):
+                    raise row
+                if not isinstance(row, dict):
+                    raise InvalidInputError(f"not {what}")
+                pairs.append(convert({name.strip().lower(): value for name, value in row.items()}))
             except SingableError as error:
                 raise InvalidInputError(f"{path}, row {number}: {error}") from error
     return pairs
 
 
-def _pair(row: Any) -> LinePair:
-    if isinstance(row, SingableError):
-        raise row
-    if not isinstance(row, dict):
-        raise InvalidInputError("not a pair of lines")
-    fields = {name.strip().lower(): value for name, value in row.items()}
+def _pair(fields: dict[str, Any]) -> LinePair:
     return LinePair(_line(fields, "a"), _line(fields, "b"), str(fields.get("source") or ""))
 
 
