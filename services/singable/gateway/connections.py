@@ -1,70 +1,14 @@
 """One port for both TLS and plain HTTP, so that probes need no certificate while pages do."""
 
 import asyncio
-import logging
 import socket
-import ssl
 from collections.abc import Callable
-from pathlib import Path
 
-from singable.errors import InvalidInputError, SingableError
-from singable.gateway.settings import GatewaySettings
-from singable.lyrics.decoding import typed_file_errors
-
-log = logging.getLogger(__name__)
+from singable.gateway.certificates import Certificates
 
 TLS_HANDSHAKE = b"\x16"  # No HTTP request begins with it.
 SECONDS_TO_SPEAK = 10
 LONGEST_PAUSE_SECONDS = 0.1
-
-
-class Certificates:
-    """Read again when the files change, since they are renewed in place."""
-
-    def __init__(self, cert: Path, key: Path, client_ca: Path | None) -> None:
-        self._files = cert, key, client_ca
-        self._content = self._read()
-        self._context = tls_context(*self._files)
-
-    @classmethod
-    def of(cls, settings: GatewaySettings) -> "Certificates | None":
-        if settings.tls_cert and settings.tls_key:
-            return cls(settings.tls_cert, settings.tls_key, settings.tls_client_ca)
-        return None
-
-    def context(self) -> ssl.SSLContext:
-        try:
-            before, self._content = self._content, self._read()
-            if self._content != before:
-                self._context = tls_context(*self._files)
-        except SingableError as error:
-            log.error("The certificate is left as it was: %s", error)
-        return self._context
-
-    def _read(self) -> list[bytes]:
-        contents = []
-        for file in filter(None, self._files):
-            with typed_file_errors(file):
-                contents.append(file.read_bytes())
-        return contents
-
-
-def tls_context(cert: Path, key: Path, client_ca: Path | None) -> ssl.SSLContext:
-    """With `client_ca`, only callers with a certificate from it can connect."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    try:
-        context.load_cert_chain(cert, key, password="")
-    except OSError as error:
-        raise InvalidInputError(
-            f"{cert} and {key} are not a PEM certificate and its unencrypted key"
-        ) from error
-    if client_ca:
-        context.verify_mode = ssl.CERT_REQUIRED
-        try:
-            context.load_verify_locations(client_ca)
-        except OSError as error:
-            raise InvalidInputError(f"{client_ca} holds no PEM certificate") from error
-    return context
 
 
 async def accept_connections(
@@ -79,7 +23,10 @@ async def accept_connections(
         try:
             async with asyncio.timeout(SECONDS_TO_SPEAK):
                 is_tls = await _first_byte(connection) == TLS_HANDSHAKE
-                context = certificates.context() if certificates and is_tls else None
+                context = None
+                if certificates and is_tls:
+                    certificates.renew()
+                    context = certificates.context
                 await loop.connect_accepted_socket(protocol, connection, ssl=context)
         except (OSError, asyncio.CancelledError):  # Silence, or a handshake that failed.
             connection.close()

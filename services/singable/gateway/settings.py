@@ -1,7 +1,6 @@
 """The gateway's own settings. Each is also `SINGABLE_` plus its name in capitals."""
 
 import ipaddress
-import os
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,10 +16,11 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from singable.chamfer.cpu import usable_cores
 from singable.errors import InvalidInputError
 from singable.settings import from_environment
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = usable_cores()
 
 Port = Annotated[int, Field(ge=0, le=65535)]  # 0 takes any free one.
 

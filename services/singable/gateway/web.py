@@ -14,7 +14,8 @@ from prometheus_client import generate_latest
 
 from singable.errors import InvalidInputError
 from singable.gateway.admission import Gateway
-from singable.gateway.connections import Certificates, accept_connections
+from singable.gateway.certificates import Certificates
+from singable.gateway.connections import accept_connections
 from singable.gateway.settings import GatewaySettings
 
 USUAL_PORT = 8080
@@ -42,8 +43,10 @@ class HttpPort:
 
 @asynccontextmanager
 async def serving_http(gateway: Gateway, mount: Mount | None = None) -> AsyncIterator[HttpPort]:
-    certificates = Certificates.of(gateway.settings)
-    with _listening(gateway.settings) as listener:
+    settings, certificates = gateway.settings, None
+    if settings.tls_cert and settings.tls_key:
+        certificates = Certificates(settings.tls_cert, settings.tls_key, settings.tls_client_ca)
+    with _listening(settings) as listener:
         port = HttpPort(listener.getsockname()[1], set())
         app = _application(gateway, port)
         if mount:

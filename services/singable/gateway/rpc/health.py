@@ -10,9 +10,8 @@ from singable.gateway.readiness import Readiness
 from singable.gateway.rpc.handlers import Context
 
 SERVICE = "singable.v1.SingableService"
-LIVENESS = (
-    "liveness"  # Serving while the process answers at all, so that an outage restarts nothing.
-)
+# Serving while the process answers at all, so that an outage restarts nothing.
+LIVENESS = "liveness"
 
 
 class Health:

@@ -88,8 +88,7 @@ def stored_song(song: Song, *, with_words: bool, withhold: bool) -> pb.StoredSon
     if with_words and not withhold:
         if song.lyrics is not None:
             given.lyrics = song.lyrics
-        if song.transcript:
-            exported = song.transcript.to_json() | {"used": song.use_transcript}
+        for exported in song.exported_transcripts:
             given.transcripts.append(json.dumps(exported, ensure_ascii=False))
     return pb.StoredSong(song=given, heard=song.use_transcript, withheld=withhold)
 
