@@ -37,7 +37,8 @@ class Hearing:
                 yield Passage(run, labels)
 
     def _kept(self, samples: Samples, language: str | None) -> WordRun:
-        path = self._folder / f"{hashlib.sha256(samples.tobytes()).hexdigest()[:16]}.npz"
+        name = digest(hashlib.sha256(samples.tobytes()).hexdigest(), language)
+        path = self._folder / f"{name}.npz"
         if not path.exists():
             self._hear(samples, language, path.with_suffix(".new.npz"))
             path.with_suffix(".new.npz").replace(path)
