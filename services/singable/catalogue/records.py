@@ -63,6 +63,12 @@ class Song:
         """All that its vectors depend on."""
         return self.transcript if self.use_transcript else (self.lyrics, self.language)
 
+    @property
+    def exported_transcripts(self) -> list[dict[str, Any]]:
+        """As a manifest's `transcripts` holds them."""
+        heard = self.transcript
+        return [heard.to_json() | {"used": self.use_transcript}] if heard else []
+
     def has(self, where: Mapping[str, str]) -> bool:
         """Whether each named field, in any letter case, has the value as a user would type it."""
         values = self.typed() if where else {}

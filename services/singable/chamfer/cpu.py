@@ -68,10 +68,10 @@ def checked_kernel(kernel: str | None) -> str:
 def checked_threads(threads: int | None, songs: int) -> int:
     if threads is not None and threads < 1:
         raise ValueError(f"threads must be at least 1, not {threads}")
-    return min(threads or _usable_cores(), max(songs, 1))
+    return min(threads or usable_cores(), max(songs, 1))
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

@@ -45,7 +45,6 @@ app.command()(group.group)
 app.command()(serve.serve)
 app.add_typer(review.review, name="review")
 app.command()(calibrate.calibrate)
-measuring.evaluate.command()(annotate.annotation)
 app.add_typer(measuring.evaluate, name="evaluate")
 
 

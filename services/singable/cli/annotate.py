@@ -1,36 +1,18 @@
-"""The commands about explanations: annotate, and evaluate annotation."""
+"""The `annotate` command."""
 
 import os
-from contextlib import closing
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.padding import Padding
 
 from singable.annotation import Explanation
-from singable.annotation.model import Answer
-from singable.annotation.pairs import read_annotated
 from singable.catalogue import Song
-from singable.cli.measuring import print_rows
-from singable.cli.options import Encoding, Json, Language, UseOption
+from singable.cli.options import AnnotatorOption, Encoding, Json, Language, UseOption, open_engine
 from singable.cli.output import Failures, print_json, stdout
 from singable.cli.target import Target, targeted
-from singable.engine import Engine
-from singable.engine.annotating import Annotating
-from singable.engine.runtime import Runtime
-from singable.lyrics import read_text
-from singable.settings import load_settings
 from singable.sources import Source
-from singable.terminal import printable, progress
-
-AnnotatorOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="DIR_OR_MODEL",
-        help="A trained annotator, or an instruction model's hub name (SINGABLE_ANNOTATOR).",
-    ),
-]
+from singable.terminal import printable
 
 
 @targeted
@@ -71,7 +53,7 @@ def annotate(
         else:
             _show(song.id, explanations)
 
-    opened = target.open() if target.gateway else Engine(_runtime(annotator, target.catalogue))
+    opened = target.open() if target.gateway else open_engine(target.catalogue, annotator=annotator)
     with opened as engine, Failures(as_json) as failures:
         for source in failures.readable(engine.read(*given, language=language, encoding=encoding)):
             with failures.alone(source.id):
@@ -79,38 +61,6 @@ def annotate(
         for song_id in ids or ():
             with failures.alone(song_id):
                 answer(engine.song(song_id))
-
-
-def annotation(
-    files: Annotated[list[Path], typer.Argument(help="JSONL or CSV: lyric, annotation.")],
-    annotator: AnnotatorOption = None,
-    unchanged: Annotated[
-        bool, typer.Option("--unchanged", help="Score the lyrics as their own explanations.")
-    ] = False,
-    swear_words: Annotated[
-        Path | None, typer.Option(help="One a line.", show_default="better-profanity's list")
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """BLEU, iBLEU, METEOR, SARI, length ratio and profanity of an annotator's explanations."""
-    from singable.evaluation.annotation import require_libraries, summarise_answers
-
-    if unchanged and annotator:
-        raise typer.BadParameter("give --annotator or --unchanged, not both")
-    require_libraries()
-    words = set(read_text(swear_words).lower().split()) if swear_words else None
-    sets, rows = [read_annotated(file) for file in files], []
-    with closing(Annotating(_runtime(annotator))) as annotating:
-        for file, pairs in zip(files, sets, strict=True):
-            excerpts = [pair.excerpt for pair in pairs]
-            copies = (Answer(excerpt.lyric) for excerpt in excerpts)
-            answers = list(copies if unchanged else annotating.answers(excerpts))
-            rows.append({"file": str(file), **summarise_answers(pairs, answers, words)})
-    print_rows(rows, as_json)
-
-
-def _runtime(annotator: str | None, catalogue: str | None = None) -> Runtime:
-    return Runtime(load_settings(annotator=annotator, catalogue=catalogue), progress)
 
 
 def _is_line(argument: str) -> bool:

@@ -16,7 +16,7 @@ from singable.bulk.inputs import Item, reader
 from singable.bulk.workers import Adder, Identifier, Worker
 from singable.cli.display import show_identification
 from singable.cli.options import conditions, open_runtime
-from singable.cli.output import Failures, failure_json, json_line, print_json
+from singable.cli.output import Failures, failure_json, json_line, print_json, tally
 from singable.cli.target import Target
 from singable.engine.indexing import active_encoder
 from singable.engine.moving import with_extras
@@ -132,14 +132,13 @@ def add(
 ) -> None:
     read = reader(paths, (), language, encoding, runtime.settings.limits)
     options = {"use": use, "replace": replace, "relisten": relisten}
-    counts = Counter({"added": 0, "updated": 0, "unchanged": 0})
+    counts = Counter[str]()
     with Failures(as_json and not job.output) as failures, with_extras(runtime, map(Path, paths)):
         for result in _results(runtime, job, Adder, options, read, failures):
             counts[result.status] += 1
             if as_json and not job.output:
                 print_json(result)
-        counts["failed"] = failures.count
-        notice(", ".join(f"{count} {status}" for status, count in counts.items()))
+        notice(tally(counts, failures.count))
 
 
 def identify(

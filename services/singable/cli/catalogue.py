@@ -16,7 +16,7 @@ from singable.cli.options import (
     Where,
     conditions,
 )
-from singable.cli.output import Failures, print_json, print_table, stdout
+from singable.cli.output import Failures, print_json, print_table, stdout, tally
 from singable.cli.target import Target, targeted
 from singable.engine import Added
 from singable.errors import SongNotFoundError
@@ -40,7 +40,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add songs to the catalogue. A rerun skips what is unchanged."""
-    counts = Counter({"added": 0, "updated": 0, "unchanged": 0})
+    counts = Counter[str]()
 
     def report(result: Added | Failure) -> None:
         if isinstance(result, Failure):
@@ -60,9 +60,8 @@ def add(
             relisten=relisten,
             on_result=report,
         )
-        counts["failed"] = failures.count
-        if counts.total() > 1 or not failures.count:  # A lone failure has said it all.
-            notice(", ".join(f"{count} {status}" for status, count in counts.items()))
+        if counts.total() or failures.count != 1:  # A lone failure has said it all.
+            notice(tally(counts, failures.count))
 
 
 @targeted

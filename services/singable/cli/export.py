@@ -51,6 +51,5 @@ def _write(file: Path | None, rows: Iterable[Mapping[str, Any]]) -> None:
 
 def _manifest_row(song: Song) -> dict[str, Any]:
     row = {name: getattr(song, name) for name in ("id", *LABELS, "lyrics")}
-    if song.transcript:
-        row["transcripts"] = [song.transcript.to_json() | {"used": song.use_transcript}]
+    row["transcripts"] = song.exported_transcripts or None
     return {name: value for name, value in row.items() if value is not None} | dict(song.fields)

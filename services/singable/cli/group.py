@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from singable.cli.bulk import RayAddress, Workers, json_lines_to
-from singable.cli.options import CatalogueOption, Json, open_runtime
+from singable.cli.options import CatalogueOption, Json
 from singable.cli.output import print_json, print_table
-from singable.cli.target import Target
+from singable.cli.target import open_directly
 from singable.engine.grouping import group_catalogue
 from singable.engine.runtime import Runtime
 from singable.grouping.results import Group
@@ -37,13 +37,11 @@ def group(
     as_json: Json = False,
 ) -> None:
     """Propose which songs are versions of one work. Changes nothing."""
-    if Target(catalogue).gateway:
-        raise typer.BadParameter("a gateway does not group on request: give --catalogue")
     if workers and not ray:
         raise typer.BadParameter("--workers needs --ray")
     counts, rows = Counter[str](), []
     with (
-        closing(open_runtime(catalogue)) as runtime,
+        closing(open_directly(catalogue)) as runtime,
         json_lines_to(output) as write,
         json_lines_to(manifest) as propose,
     ):

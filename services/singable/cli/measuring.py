@@ -8,9 +8,19 @@ from typing import Annotated, Literal
 
 import typer
 
-from singable.cli.options import CatalogueOption, Json, ScoreOption, UseOption, open_runtime
+from singable.annotation.model import Answer
+from singable.annotation.pairs import read_annotated
+from singable.cli.options import (
+    AnnotatorOption,
+    CatalogueOption,
+    Json,
+    ScoreOption,
+    UseOption,
+    open_runtime,
+)
 from singable.cli.output import Failures, print_json, print_table
 from singable.engine import Engine
+from singable.engine.annotating import Annotating
 from singable.engine.runtime import Runtime
 from singable.engine.searching import LoadedCatalogue
 from singable.engine.words import Use
@@ -19,6 +29,7 @@ from singable.evaluation.lines import evaluate_lines
 from singable.evaluation.paper import PaperProtocol
 from singable.evaluation.queries import labelled_queries
 from singable.evaluation.transcription import hear_labelled, summarise_hearings
+from singable.lyrics import read_text
 from singable.sources import Failure
 from singable.sources.pairs import read_pairs
 
@@ -65,7 +76,7 @@ def covers(
             raise typer.BadParameter("--paper ranks by the paper's score", param_hint="--score")
         with Failures(as_json) as failures, closing(open_runtime(catalogue)) as runtime:
             protocol = PaperProtocol(runtime, catalogue, use, failures.report)
-            print_rows([{"manifest": one, **protocol.evaluate(one)} for one in queries], as_json)
+            _print_rows([{"manifest": one, **protocol.evaluate(one)} for one in queries], as_json)
         return
     with Failures(as_json) as failures, _catalogue(catalogue, use, failures) as runtime:
         loaded = LoadedCatalogue.load(runtime)
@@ -74,7 +85,7 @@ def covers(
             labelled = labelled_queries(runtime, loaded, [path], use, failures.report)
             answers = [answer(loaded.searcher, query, score) for query in labelled]
             rows.append({"manifest": path, **summarise(answers)})
-        print_rows(rows, as_json)
+        _print_rows(rows, as_json)
 
 
 @evaluate.command()
@@ -88,7 +99,7 @@ def lines(
     """mAP and R@1/5/10 of finding each line's translation."""
     runtime = open_runtime(None)
     rows = evaluate_lines(read_pairs(pairs), runtime.models, runtime.progress, by)
-    print_rows(list(rows), as_json)
+    _print_rows(list(rows), as_json)
 
 
 @evaluate.command()
@@ -111,7 +122,36 @@ def transcription(
         for path in manifests:
             hearings = list(hear_labelled(runtime, path, detect_language, failures.report))
             rows.append({"manifest": path, **summarise_hearings(hearings)})
-        print_rows(rows, as_json)
+        _print_rows(rows, as_json)
+
+
+@evaluate.command()
+def annotation(
+    files: Annotated[list[Path], typer.Argument(help="JSONL or CSV: lyric, annotation.")],
+    annotator: AnnotatorOption = None,
+    unchanged: Annotated[
+        bool, typer.Option("--unchanged", help="Score the lyrics as their own explanations.")
+    ] = False,
+    swear_words: Annotated[
+        Path | None, typer.Option(help="One a line.", show_default="better-profanity's list")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """BLEU, iBLEU, METEOR, SARI, length ratio and profanity of an annotator's explanations."""
+    from singable.evaluation.annotation import require_libraries, summarise_answers
+
+    if unchanged and annotator:
+        raise typer.BadParameter("give --annotator or --unchanged, not both")
+    require_libraries()
+    words = set(read_text(swear_words).lower().split()) if swear_words else None
+    sets, rows = [read_annotated(file) for file in files], []
+    with closing(Annotating(open_runtime(None, annotator=annotator))) as annotating:
+        for file, pairs in zip(files, sets, strict=True):
+            excerpts = [pair.excerpt for pair in pairs]
+            copies = (Answer(excerpt.lyric) for excerpt in excerpts)
+            answers = list(copies if unchanged else annotating.answers(excerpts))
+            rows.append({"file": str(file), **summarise_answers(pairs, answers, words)})
+    _print_rows(rows, as_json)
 
 
 @contextmanager
@@ -126,7 +166,7 @@ def _catalogue(location: str | None, use: Use | None, failures: Failures) -> Ite
         yield runtime
 
 
-def print_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
+def _print_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:
     if as_json:
         for row in rows:
             print_json(row)

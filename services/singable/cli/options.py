@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 from collections.abc import Callable, Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -49,6 +49,13 @@ Encoding = Annotated[
     typer.Option(help="Of text files; else detected.", callback=_checked(check_encoding)),
 ]
 UseOption = Annotated[Use | None, typer.Option("--use", help="Which to use when a song has both.")]
+AnnotatorOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="DIR_OR_MODEL",
+        help="A trained annotator, or an instruction model's hub name (SINGABLE_ANNOTATOR).",
+    ),
+]
 ScoreOption = Annotated[Score, typer.Option("--score", help="`paper` ranks by plain Chamfer.")]
 Where = Annotated[
     list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Only such songs. Repeatable.")
@@ -65,9 +72,9 @@ def conditions(where: Iterable[str] | None) -> dict[str, str]:
     return parsed
 
 
-def open_runtime(catalogue: str | None) -> Runtime:
-    return Runtime(load_settings(catalogue=catalogue), progress)
+def open_runtime(catalogue: str | None, **settings: Any) -> Runtime:
+    return Runtime(load_settings(catalogue=catalogue, **settings), progress)
 
 
-def open_engine(catalogue: str | None) -> Engine:
-    return Engine(open_runtime(catalogue))
+def open_engine(catalogue: str | None, **settings: Any) -> Engine:
+    return Engine(open_runtime(catalogue, **settings))

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -60,6 +61,11 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for row in rows:
         table.add_row(*("" if cell is None else printable(str(cell)) for cell in row))
     stdout().print(table)
+
+
+def tally(statuses: Counter[str], failed: int) -> str:
+    counts = {name: statuses[name] for name in ("added", "updated", "unchanged")}
+    return ", ".join(f"{count} {name}" for name, count in (counts | {"failed": failed}).items())
 
 
 class Failures:

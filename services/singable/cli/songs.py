@@ -1,4 +1,4 @@
-"""The commands that read songs: identify, compare, transcribe, lines."""
+"""The commands that read songs: identify, transcribe, lines."""
 
 from typing import Annotated, Literal
 

@@ -12,6 +12,7 @@ import typer
 
 from singable.cli.options import CatalogueOption, open_engine, open_runtime
 from singable.engine import Engine
+from singable.engine.runtime import Runtime
 
 if TYPE_CHECKING:
     from singable.cli.remote import RemoteEngine
@@ -72,6 +73,13 @@ class Target:
         except ValueError as error:
             raise typer.BadParameter(str(error)) from error
         return RemoteEngine(client, open_runtime(None), exporting=exporting)
+
+
+def open_directly(catalogue: str | None) -> Runtime:
+    """For a command that a gateway does not offer. SINGABLE_SERVER must not be ignored."""
+    if Target(catalogue).gateway:
+        raise typer.BadParameter("a gateway does not do this on request: give --catalogue")
+    return open_runtime(catalogue)
 
 
 def targeted(command: Callable[..., None]) -> Callable[..., None]:

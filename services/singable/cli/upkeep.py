@@ -6,17 +6,16 @@ from typing import Annotated
 import typer
 
 from singable.catalogue.schema import VERSION
-from singable.cli.options import CatalogueOption, Json, open_runtime
+from singable.cli.options import CatalogueOption, Json
 from singable.cli.output import print_json
-from singable.cli.target import Target
+from singable.cli.target import open_directly
 from singable.engine import Engine, indexing
-from singable.engine.runtime import Runtime
 from singable.terminal import notice
 
 
 def migrate(catalogue: CatalogueOption = None, as_json: Json = False) -> None:
     """Make the catalogue's tables, or bring them to this release's format. Loads no models."""
-    with _open(catalogue) as runtime:
+    with closing(open_directly(catalogue)) as runtime:
         location = runtime.catalogue(create=True).location
     if as_json:
         print_json({"catalogue": location, "format": int(VERSION)})
@@ -42,7 +41,7 @@ def reindex(
     """Encode the stored text again, if the models or the statistics have changed."""
     if refit + prepare + undo + prune > 1:
         raise typer.BadParameter("give only one of --refit, --prepare, --undo and --prune")
-    with _open(catalogue) as runtime:
+    with closing(open_directly(catalogue)) as runtime:
         engine, more = Engine(runtime), dict[str, object]()
         if prepare:
             more["prepared"] = indexing.prepare(runtime)
@@ -58,9 +57,3 @@ def reindex(
     notice(f"{facts['songs']} songs have vectors of fingerprint {facts['fingerprint']}")
     if not facts["calibration"]:
         notice("This fingerprint is not calibrated: run `singable calibrate` to get confidences")
-
-
-def _open(catalogue: str | None) -> closing[Runtime]:
-    if Target(catalogue).gateway:
-        raise typer.BadParameter("a gateway does not do this on request: give --catalogue")
-    return closing(open_runtime(catalogue))

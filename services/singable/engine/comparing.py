@@ -6,10 +6,10 @@ from singable.analysis import Report, Subject, analyse
 from singable.catalogue import Catalogue, EncodedLyrics, Song
 from singable.engine.indexing import active_encoder
 from singable.engine.runtime import Runtime
-from singable.engine.searching import scoring_of
+from singable.engine.searching import searcher_for
 from singable.index import Index
 from singable.lyrics import Lyrics
-from singable.matching import LyricsEncoder, Searcher, SearchOptions
+from singable.matching import LyricsEncoder, SearchOptions
 from singable.matching.results import Comparison, Reason, Verdict
 from singable.matching.search import has_lyrics
 from singable.sources import Source
@@ -59,8 +59,7 @@ def _search(
         reason = Reason.STOCK_PHRASES if stock else Reason.NO_WORDS
         return Comparison(*ids, Verdict.NO_LYRICS, reason, None, None)
     index = Index.of([(song.song, song.lyrics)], threads)
-    scoring = scoring_of(runtime, encoder, catalogue)
-    searcher = Searcher(index, encoder.statistics, scoring, encoder.fingerprint, threads)
+    searcher = searcher_for(runtime, index, encoder, catalogue)
     outcome = searcher.search(query.lyrics, SearchOptions())
     plain = round(searcher.paper_scores(query.lyrics).item(0), 4)
     return Comparison(*ids, outcome.verdict, outcome.reason, plain, outcome.matches[0])

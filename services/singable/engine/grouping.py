@@ -15,8 +15,8 @@ from singable.grouping.links import Link, Scales, Weigher
 from singable.grouping.neighbours import Outlines, outline
 from singable.grouping.results import Group, proposals
 from singable.grouping.rounds import Runner, Sorter, Step
-from singable.matching.letters import BUCKETS
 from singable.matching.rerank import Reranker
+from singable.matching.statistics import rarity_of
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +35,7 @@ def group_catalogue(
         log.warning("These models have no statistics, so only all but identical texts are grouped")
     elif not calibrated:
         log.warning("This fingerprint is not calibrated: see `singable calibrate`")
-    rarity = statistics.rarity if statistics else np.ones(BUCKETS, dtype=np.float32)
-    reranker, trusted = Reranker(scoring.weights, rarity), statistics is not None
+    reranker, trusted = Reranker(scoring.weights, rarity_of(statistics)), statistics is not None
     scales = Scales(reranker, scoring.calibration, encoder.fingerprint, len(ids), trusted)
 
     def here(step: Step[Any], batches: Sequence[list[Any]]) -> Iterable[list[Link]]:

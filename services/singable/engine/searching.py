@@ -113,7 +113,7 @@ class LiveCatalogue:
         among = Among(options.where, options.excluded_id)
         with stage("shortlist"):
             index = self._shortlists.index_for(query, encoder.fingerprint, among, options.top)
-        searcher = _searcher(self._runtime, index, encoder, self._catalogue)
+        searcher = searcher_for(self._runtime, index, encoder, self._catalogue)
         return state, searcher.search(query, replace(options, where={}))
 
     def _has_outgrown(self, state: State) -> bool:
@@ -139,13 +139,13 @@ class LiveCatalogue:
                 state, index = self._follower.latest()
                 if state.fingerprint != encoder.fingerprint:
                     return None
-                searcher = _searcher(self._runtime, index, encoder, self._catalogue)
+                searcher = searcher_for(self._runtime, index, encoder, self._catalogue)
                 self._loaded = LoadedCatalogue(state, encoder, searcher)
             return self._loaded
 
 
-def _searcher(
-    runtime: Runtime, index: Index, encoder: LyricsEncoder, catalogue: Catalogue | None = None
+def searcher_for(
+    runtime: Runtime, index: Index, encoder: LyricsEncoder, catalogue: Catalogue | None
 ) -> Searcher:
     scoring, threads = scoring_of(runtime, encoder, catalogue), runtime.settings.threads
     return Searcher(index, encoder.statistics, scoring, encoder.fingerprint, threads)

@@ -13,7 +13,7 @@ from singable.engine.searching import LoadedCatalogue
 from singable.engine.words import Use, query_lyrics
 from singable.errors import InvalidInputError
 from singable.evaluation.metrics import ranks_of, summarise_ranks
-from singable.evaluation.rows import map_rows
+from singable.evaluation.rows import map_rows, work_of
 from singable.index import Index
 from singable.index.records import Entry
 from singable.matching.paper import PaperScores
@@ -59,13 +59,12 @@ class PaperProtocol:
         seen: set[str] = set()
 
         def read(source: Source) -> Entry:
-            if labelled and not source.work:
-                raise InvalidInputError(f"{source.id} has no `work`, so its answer is unknown")
+            work = work_of(source) if labelled else source.work
             if source.id in seen:
                 raise InvalidInputError(f"{source.id} is listed twice, and would match itself")
             lyrics = query_lyrics(self._runtime, source, self._use, self._transcripts)
             seen.add(source.id)
-            return Song(source.id, work=source.work), self._encoder.encode([lyrics])[0]
+            return Song(source.id, work=work), self._encoder.encode([lyrics])[0]
 
         return list(map_rows(self._runtime, "Reading", [manifest], read, self._on_failure))
 

@@ -12,8 +12,7 @@ from singable.engine.reviewing import Reviewing
 from singable.engine.runtime import Runtime
 from singable.engine.searching import LoadedCatalogue
 from singable.engine.words import Use, query_lyrics
-from singable.errors import InvalidInputError
-from singable.evaluation.rows import map_rows
+from singable.evaluation.rows import map_rows, work_of
 from singable.index import Index, Mask
 from singable.sources import Failure, Source
 
@@ -38,10 +37,9 @@ def labelled_queries(
     on_failure: Callable[[Failure], None],
 ) -> Iterator[LabelledQuery]:
     def labelled(source: Source) -> LabelledQuery:
-        if not source.work:
-            raise InvalidInputError(f"{source.id} has no `work`, so its answer is unknown")
+        right = index.of_work(work_of(source))
         lyrics = loaded.encode(query_lyrics(runtime, source, use, runtime.catalogue()))
-        return _labelled(index, source.id, lyrics, index.of_work(source.work))
+        return _labelled(index, source.id, lyrics, right)
 
     index = loaded.searcher.index
     return map_rows(runtime, "Searching for", manifests, labelled, on_failure)

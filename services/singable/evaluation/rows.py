@@ -4,10 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from singable.engine.runtime import Runtime
-from singable.errors import FATAL_ERRORS, SingableError
+from singable.errors import FATAL_ERRORS, InvalidInputError, SingableError
 from singable.sources import Failure, Source, read_sources
 
 T = TypeVar("T")
+
+
+def work_of(source: Source) -> str:
+    if not source.work:
+        raise InvalidInputError(f"{source.id} has no `work`, so its answer is unknown")
+    return source.work
 
 
 def map_rows(

@@ -12,6 +12,7 @@ from singable.stages import checkpoint
 
 SONGS_SHORTLISTED = 4_000
 MOST_ROUNDS = 8
+SONGS_PER_WORK = 8  # On average, at the most.
 
 
 class Shortlists:
@@ -56,6 +57,6 @@ def _shortlist(nearest: Nearest, query: EncodedLyrics, among: Among, works: int)
         checkpoint()
         more = nearest.to(query.gist(), count, among, sorted(set(found.values())))
         found |= more
-        if len(more) < count or len(set(found.values())) >= max(works, count // 8):
+        if len(more) < count or len(set(found.values())) >= max(works, count // SONGS_PER_WORK):
             break
     return sorted(found)
