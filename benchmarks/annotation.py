@@ -44,7 +44,12 @@ SHARED = {
     "examples-only": "instruction --epochs 0",
 }
 ROWS = {
-    "shakespeare": SHARED | {"fine-tuned": "instruction --batch-size 64 --tune-for bleu"},
+    "shakespeare": SHARED
+    | {
+        "fine-tuned": "instruction --batch-size 64 --tune-for bleu",
+        "fine-tuned-bare": "instruction --bare --epochs 1 --most-pairs 8000 --batch-size 8 "
+        "--tune-for bleu",
+    },
     "genius": SHARED
     | {
         "phrases-ibleu": "phrases --tune-for ibleu",

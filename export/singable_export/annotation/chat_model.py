@@ -22,7 +22,7 @@ REPLIES_PER_BATCH = {"cpu": 8, "cuda": 512}
 
 
 class ChatModel:
-    def __init__(self, folder: Path, device: str = "cpu") -> None:
+    def __init__(self, folder: Path, device: str = "cpu", training: bool = False) -> None:
         check_device(device)
         config = AutoConfig.from_pretrained(folder)
         if config.model_type not in ARCHITECTURES:
@@ -33,7 +33,9 @@ class ChatModel:
         self.tokenizer = ChatTokenizer(folder / TOKENIZER, _chat(folder))
         self.device = torch.device(device)
         torch.backends.cuda.enable_cudnn_sdp(False)  # It would compile a kernel for each length.
-        kind = torch.bfloat16 if device == "cuda" else torch.float32
+        # A CPU with instructions for it trains faster in bfloat16. Any other would emulate it.
+        self.halved = device == "cuda" or (training and torch.cpu._is_avx512_bf16_supported())
+        kind = torch.bfloat16 if self.halved else torch.float32
         model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=kind)
         self.model = model.to(device).requires_grad_(False).eval()
         self.model.generation_config = GenerationConfig()  # The graph is decoded without them.
@@ -56,9 +58,6 @@ class ChatModel:
         if _shapes(parameters) != _shapes(tensors):
             raise ModelUnavailableError(f"{path} was trained for another model")
         self.model.load_state_dict(tensors, strict=False)
-        self.merge_adapter()
-
-    def merge_adapter(self) -> None:
         for name, layer in list(self.model.named_modules()):
             if isinstance(layer, LoraLayer):
                 layer.merge()

@@ -53,26 +53,33 @@ def train_instruction(
 ) -> None:
     """With no epochs, the model stays as it is, and is only shown the nearest examples."""
     torch.manual_seed(0)
-    model = ChatModel(fetch(tuning.model), tuning.device)
     name = str(Path(tuning.model).resolve()) if Path(tuning.model).is_dir() else tuning.model
-    losses = []
-    if tuning.epochs:
-        adapter = model.add_adapter(tuning.rank)
-        with progress.task("Preparing the lessons"):
-            shown = Examples(train) if tuning.context else None
-            examples, held = (
-                lessons(model.tokenizer, _sample(pairs, most or len(pairs)), shown)
-                for pairs, most in ((train, tuning.most_pairs), (dev, DEV_PAIRS[tuning.device]))
-            )
-        losses = _fit(model, adapter, examples, held, tuning, progress)
-        output.mkdir(parents=True, exist_ok=True)
-        save_adapter(adapter, output / ADAPTER)
-        model.merge_adapter()
+    losses = _train_adapter(train, dev, output / ADAPTER, tuning, progress) if tuning.epochs else []
+    model = ChatModel(fetch(tuning.model), tuning.device)
+    if losses:
+        model.load_adapter(output / ADAPTER)
     setup = Setup(name, None, train, context=tuning.context)
     decoding = _best_decoding(model, setup, dev, tuning, progress)
     facts = {"fine_tuned": bool(losses), "decoding": asdict(decoding), "dev_losses": losses}
     with saving(output, "instruction", model=name, context=tuning.context, **facts):
         write_annotated(train, output / EXAMPLES)
+
+
+def _train_adapter(
+    train: Sequence[Pair], dev: Sequence[Pair], path: Path, tuning: Tuning, progress: Progress
+) -> list[float]:
+    model = ChatModel(fetch(tuning.model), tuning.device, training=True)
+    adapter = model.add_adapter(tuning.rank)
+    with progress.task("Preparing the lessons"):
+        shown = Examples(train) if tuning.context else None
+        examples, held = (
+            lessons(model.tokenizer, _sample(pairs, most or len(pairs)), shown)
+            for pairs, most in ((train, tuning.most_pairs), (dev, DEV_PAIRS[tuning.device]))
+        )
+    losses = _fit(model, adapter, examples, held, tuning, progress)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save_adapter(adapter, path)
+    return losses
 
 
 def _fit(
@@ -84,8 +91,8 @@ def _fit(
     progress: Progress,
 ) -> list[float]:
     """Leave the adapter as it was after its best epoch, and return each epoch's loss on dev."""
-    parameters, on_gpu = list(adapter.values()), tuning.device == "cuda"
-    optimiser = torch.optim.AdamW(parameters, lr=tuning.learning_rate, fused=on_gpu)
+    parameters = list(adapter.values())
+    optimiser = torch.optim.AdamW(parameters, lr=tuning.learning_rate, fused=True)
     losses: list[float] = []
     best = [parameter.detach().clone() for parameter in parameters]
     size = tuning.batch_size if tuning.context else math.ceil(tuning.batch_size / BARE_PAIRS_JOINED)
@@ -128,7 +135,7 @@ def _loss(model: ChatModel, batch: Sequence[Example]) -> Tensor:
     ids = padded([read for read, _ in batch], 0, model.device)
     wanted = padded([written for _, written in batch], IGNORED, model.device)
     counted = wanted != IGNORED
-    with torch.autocast("cuda", torch.bfloat16, enabled=model.device.type == "cuda"):
+    with torch.autocast(model.device.type, torch.bfloat16, enabled=model.halved):
         hidden = model.model.model(input_ids=ids, use_cache=False).last_hidden_state
         logits = model.model.lm_head(hidden[counted])
     return nn.functional.cross_entropy(logits.float(), wanted[counted], reduction="sum")
