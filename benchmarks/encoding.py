@@ -34,7 +34,7 @@ class Rival:
         self._trained = load_line_encoder(folder, profile.part(ENCODER_PART))
         self._trained.merge_adapters()
         library = import_module("sentence_transformers")
-        self._model = library.SentenceTransformer(str(folder), device="cpu")
+        self._model = library.SentenceTransformer(profile.backbone, device="cpu")
         self._model.max_seq_length = MAX_TOKENS
         self._model[0].auto_model.load_state_dict(self._trained.backbone.state_dict(), strict=False)
 
