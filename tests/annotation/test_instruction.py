@@ -77,16 +77,14 @@ def test_the_graph_computes_what_torch_does(tiny_chat_model, kind, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("lines", "epochs"), [("--context", 6), ("--bare", 12)])
-def test_fine_tuning_reaches_the_served_graph(
-    export, tiny_chat_model, pairs_file, tmp_path, lines, epochs
-):
+@pytest.mark.parametrize("lines", ["--context", "--bare"])
+def test_fine_tuning_reaches_the_served_graph(export, tiny_chat_model, pairs_file, tmp_path, lines):
     options = ["--model", tiny_chat_model(), lines]
-    options += ["--epochs", epochs, "--learning-rate", 0.01, "--batch-size", 8]
+    options += ["--epochs", 24, "--learning-rate", 0.01, "--batch-size", 16]
     folder = tmp_path / "tuned"
     assert export("train-annotator", "instruction", pairs_file, "--output", folder, *options) == 0
     losses = read_manifest(folder)["dev_losses"]
-    assert min(losses) < 0.75 * losses[0]  # Its frozen random head keeps the loss above 0.8.
+    assert min(losses) < losses[0] / 2
     with Engine.open(annotator=str(folder), cache=tmp_path / "cache") as engine:
         [known] = engine.annotate(Source("song", "I want my crib"))
         assert (known.origin, known.retrieved_from) == ("retrieved", "I want my crib")
