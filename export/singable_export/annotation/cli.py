@@ -128,7 +128,7 @@ def instruction(
         int | None, typer.Option(min=0, max=400, help="Of a reply.", show_default="chosen on dev")
     ] = None,
     context: Annotated[
-        bool, typer.Option("--context/--bare", help="Bare lines train about four times as fast.")
+        bool, typer.Option("--context/--bare", help="Bare lines are shorter, so train faster.")
     ] = True,
     device: Device = "cpu",
 ) -> None:
