@@ -8,8 +8,8 @@ import numpy as np
 
 from singable.lyrics import Line
 from singable.models import Models
+from singable.models.segmenter.word_runs import Floats, WordRun
 from singable.models.vectors import Vectors
-from singable.models.word_runs import Floats, WordRun
 
 
 class RememberedModels:

@@ -6,7 +6,7 @@ from itertools import islice
 
 from sqlalchemy import text
 
-from singable.catalogue import Catalogue, Song, gists
+from singable.catalogue import Catalogue, Song, mean_vectors
 from singable.catalogue.database import Database
 from singable.engine.indexing import SONGS_PER_BATCH
 from singable.engine.runtime import Runtime
@@ -43,7 +43,7 @@ def copy_to_postgres(embedded: Runtime, url: str) -> dict[str, float]:
         rate = SONGS_TIMED / (time.perf_counter() - start)
         with database.transaction() as sql:
             size = sql.scalar(text("SELECT pg_database_size(current_database())"))
-            table = gists.table_of(sql, fingerprint)
+            table = mean_vectors.table_of(sql, fingerprint)
             searched = sql.scalar(text("SELECT pg_total_relation_size(:table)"), {"table": table})
     return {
         "songs_stored_per_s": round(rate),
@@ -56,6 +56,6 @@ def _drop_graph(database: Database, fingerprint: str) -> str:
     """Returns the statement that makes it."""
     query = "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = :of AND indexdef ~ 'hnsw'"
     with database.transaction(writes=True) as sql:
-        name, definition = sql.execute(text(query), {"of": gists.PREFIX + fingerprint}).one()
+        name, definition = sql.execute(text(query), {"of": mean_vectors.PREFIX + fingerprint}).one()
         sql.exec_driver_sql(f'DROP INDEX "{name}"')
     return str(definition)

@@ -17,7 +17,7 @@ from workbench import Workbench, arguments
 
 from singable.lyrics.parsing import parse_lines
 from singable.lyrics.splitting import LONGEST_PIECE, Splitter, split_line
-from singable.models.paragraphs import paragraph_splitter
+from singable.models.segmenter.paragraphs import paragraph_splitter
 
 SONGS_PER_SET = 12
 MOST_LINES = 60

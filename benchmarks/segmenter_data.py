@@ -12,7 +12,7 @@ import numpy as np
 from scipy.io import wavfile
 from workbench import Workbench
 
-from singable.transcription.audio import SAMPLE_RATE, Samples, decode_audio
+from singable.audio.decoding import SAMPLE_RATE, Samples, decode_audio
 from singable.transcription.whisper import WINDOW_SAMPLES
 
 Row = dict[str, Any]

@@ -20,9 +20,9 @@ import numpy as np
 from workbench import Workbench, arguments
 
 from singable import Engine, Identification, Source
+from singable.audio.decoding import Samples
 from singable.lyrics.parsing import parse_lines
 from singable.transcription import SAMPLE_RATE, decode_audio
-from singable.transcription.audio import Samples
 
 SETS = ("art-songs", "hymns", "korean", "musicals")
 # Japanese is left out: espeak-ng cannot read kanji.

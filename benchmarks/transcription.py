@@ -24,8 +24,8 @@ from workbench import Workbench, arguments
 
 from singable.engine.runtime import Runtime
 from singable.evaluation.transcription import Hearing, summarise_hearings
-from singable.models.segmenting import segment_by_rule
-from singable.models.word_runs import Floats, WordRun
+from singable.models.segmenter.inference import segment_by_rule
+from singable.models.segmenter.word_runs import Floats, WordRun
 from singable.settings import load_settings
 from singable.transcription import SAMPLE_RATE, decode_audio
 from singable.transcription.line_breaks import Segmenter

@@ -14,7 +14,7 @@ from singable.engine.runtime import Runtime
 from singable.errors import InvalidInputError, SingableError
 from singable.models.cache import ModelCache
 from singable.models.profiles import SCORING_PART, STATISTICS_PART, choose_profile
-from singable.models.triton_layout import GENERATOR_MODEL
+from singable.models.triton.layout import GENERATOR_MODEL
 from singable.settings import load_settings
 from singable.sources.pairs import read_pairs
 from singable.terminal import notice, prepare_terminal, progress

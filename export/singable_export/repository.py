@@ -9,10 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from singable.errors import ModelUnavailableError
+from singable.files import file_digest
 from singable.lyrics import Line
 from singable.models.embedded import EmbeddedModels
 from singable.models.profiles import ENCODER_PART, Profile
-from singable.models.repository import LINE_ENCODER, TOKENIZER, Recipe, file_digest
+from singable.models.repository import LINE_ENCODER, TOKENIZER, Recipe
 from singable.models.tokens import MAX_TOKENS, LineTokenizer
 from singable.models.vectors import Vectors
 from singable_export.line_encoder import LineEncoder, load_line_encoder

@@ -19,6 +19,10 @@ class UnreadableInputError(SingableError):
     code = "unreadable"
 
 
+class UnwritableOutputError(SingableError):
+    code = "unwritable"
+
+
 class InvalidInputError(SingableError):
     """The input was read, but says something that cannot be used."""
 

@@ -7,7 +7,14 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from singable.catalogue import Catalogue, EncodedLyrics, Song, StoredTranscript, gists, migrations
+from singable.catalogue import (
+    Catalogue,
+    EncodedLyrics,
+    Song,
+    StoredTranscript,
+    mean_vectors,
+    migrations,
+)
 from singable.catalogue.database import Database
 from singable.catalogue.records import TRAITS
 from singable.catalogue.schema import metadata
@@ -59,7 +66,9 @@ def test_a_song_comes_back_as_it_was_stored(store):
 
 def test_the_migrations_build_the_schema(database):
     def is_migrated(name, kind, _parents):
-        return kind != "table" or not name.startswith((gists.PREFIX, migrations.VERSION_TABLE))
+        return kind != "table" or not name.startswith(
+            (mean_vectors.PREFIX, migrations.VERSION_TABLE)
+        )
 
     with database.transaction() as sql:
         options = {"include_name": is_migrated, "compare_type": False}

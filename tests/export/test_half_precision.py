@@ -7,8 +7,8 @@ import pytest
 from onnx import TensorProto
 
 from singable import SingableError
-from singable.models.heads import head_for
 from singable.models.repository import LINE_ENCODER, LINE_SEGMENTER
+from singable.models.segmenter.heads import head_for
 from singable_export.serving.half_precision import with_half_backbone
 from singable_export.serving.parity import check_parity
 

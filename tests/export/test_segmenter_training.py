@@ -7,9 +7,9 @@ from typer.testing import CliRunner
 from singable.engine.runtime import Runtime
 from singable.errors import EmptyInputError, InvalidInputError
 from singable.lyrics.words import split_words
-from singable.models.cues import plain_words
-from singable.models.heads import recipe_of
-from singable.models.word_runs import WordRun, line_ends
+from singable.models.segmenter.cues import plain_words
+from singable.models.segmenter.heads import recipe_of
+from singable.models.segmenter.word_runs import WordRun, line_ends
 from singable.settings import Settings
 from singable.sources import Source
 from singable_export.cli import app

@@ -11,9 +11,9 @@ from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import DataType, ModelConfig, ModelInstanceGroup
 
 from singable import Progress, SingableError
-from singable.models.heads import head_for, recipe_of
 from singable.models.repository import LINE_ENCODER, LINE_SEGMENTER, Recipe
-from singable.models.triton_layout import Served
+from singable.models.segmenter.heads import head_for, recipe_of
+from singable.models.triton.layout import Served
 from singable_export.serving.configs import configs_for
 from singable_export.serving.engines import optimization_profiles
 from singable_export.serving.repository import build_triton_repository

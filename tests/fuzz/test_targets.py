@@ -13,7 +13,7 @@ from singable.errors import SingableError
 from singable.limits import Limits
 from singable.lyrics import decode_text, format_lyrics, parse_lyrics
 from singable.lyrics.parsing import parse_lines
-from singable.sources import Source, accompanying_lyrics
+from singable.sources import Source, sidecar_lyrics
 from singable.sources.kinds import kind_of_content
 from singable.sources.manifests import read_manifest
 from singable.sources.model import ReadOptions
@@ -53,7 +53,7 @@ def recordings(data):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "song"
         path.write_bytes(data)
-        accompanying_lyrics(Source("song", audio=path), LIMITS)
+        sidecar_lyrics(Source("song", audio=path), LIMITS)
         assert (abs(decode_audio(path, LIMITS)) <= 1.001).all()
 
 

@@ -18,11 +18,11 @@ from servers import free_port, until
 from singable.catalogue import Catalogue, StoredTranscript
 from singable.engine.listening import listening_model
 from singable.gateway.admission import Gateway
+from singable.gateway.http.app import mount
 from singable.gateway.logs import LoggedProgress
 from singable.gateway.serving import run_gateway
 from singable.gateway.settings import GatewaySettings, load_gateway_settings
 from singable.lyrics import RawLine
-from singable.review.app import mount
 from singable.settings import Settings
 from singable.stages import checkpoint
 from singable_client import Client

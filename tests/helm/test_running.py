@@ -14,7 +14,7 @@ from kube_api import Namespace
 from kubelet import TRITON, Kubelet, fetch, finish, selects
 from servers import free_port, until
 
-from singable.models.heads import head_for
+from singable.models.segmenter.heads import head_for
 from singable_client import Client, RequestError, Song
 
 pytestmark = pytest.mark.slow

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from singable.matching.letters import BUCKETS, Trigrams, fit_rarity, letter_similarity
-from singable.matching.stock import substance
+from singable.matching.filler import content_word_count
+from singable.matching.trigrams import BUCKETS, Trigrams, fit_rarity, letter_similarity
 
 
 def alike(a, b, rarity=None):
@@ -39,4 +39,4 @@ def test_a_rare_shared_word_outweighs_a_common_one():
     ],
 )
 def test_substance_counts_different_words_that_are_not_stock(text, words):
-    assert substance([text]) == words
+    assert content_word_count([text]) == words

@@ -5,7 +5,7 @@ import pytest
 
 from singable.lyrics import Line
 from singable.lyrics.words import split_words
-from singable.models.word_runs import WordRun, line_ends
+from singable.models.segmenter.word_runs import WordRun, line_ends
 
 LINES = [
     Line("café", "fr", 2),

@@ -7,10 +7,10 @@ from singable.lyrics import parse_lyrics
 from singable.lyrics.splitting import LONGEST_PIECE, fits
 from singable.lyrics.words import split_words
 from singable.models.embedded import EmbeddedModels
-from singable.models.heads import head_for
-from singable.models.paragraphs import paragraph_splitter
 from singable.models.profiles import choose_profile
-from singable.models.word_runs import WordRun
+from singable.models.segmenter.heads import head_for
+from singable.models.segmenter.paragraphs import paragraph_splitter
+from singable.models.segmenter.word_runs import WordRun
 
 
 @pytest.fixture(scope="module")

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from singable.lyrics.words import split_words
-from singable.models.cues import CUES, cues_of, plain_words
-from singable.models.segmenting import SegmenterRecipe, segment_by_rule, segment_with
-from singable.models.word_runs import WordRun, line_ends
+from singable.models.segmenter.cues import CUES, cues_of, plain_words
+from singable.models.segmenter.inference import SegmenterRecipe, segment_by_rule, segment_with
+from singable.models.segmenter.word_runs import WordRun, line_ends
 
 RECIPE = SegmenterRecipe("backbone", "digest", layers=1, whisper="small", audio_width=4)
 

@@ -116,7 +116,7 @@ def test_the_catalogue_is_searched_without_case_or_accents(served, engine, monke
     assert hit["line"] == "I put my suitcase by the door"
     assert api("GET song?id=a/../b").json["lyrics"]["language"] == "ko"
 
-    monkeypatch.setattr("singable.catalogue.review_search.MOST_SONGS_READ", 4)
+    monkeypatch.setattr("singable.catalogue.text_search.MOST_SONGS_READ", 4)
     assert api("GET songs?q=train").json == {"songs": [], "next": "monday-shift"}
     assert found("train", "&after=monday-shift") == found("night-train") == ["night-train"]
     assert api("GET songs?after=monday-shift").json["next"] is None

@@ -6,10 +6,10 @@ import pytest
 from tests.cli.conftest import singable  # noqa: F401
 
 from singable import Source
-from singable.catalogue.review_records import Choice, WithdrawnError
+from singable.audio.decoding import SAMPLE_RATE, decode_audio
 from singable.engine.searching import LoadedCatalogue
 from singable.evaluation.queries import decided_queries
-from singable.transcription.audio import SAMPLE_RATE, decode_audio
+from singable.review.records import Choice, WithdrawnError
 
 
 @pytest.fixture

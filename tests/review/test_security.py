@@ -8,8 +8,8 @@ from aiohttp import web
 from tests.review.conftest import Api, key_of
 
 from singable.errors import InvalidInputError
+from singable.gateway.http.app import API, mount
 from singable.gateway.settings import load_gateway_settings
-from singable.review.app import API, mount
 from singable_client import RequestError
 
 DOCS = Path(__file__).parents[2] / "docs" / "review.md"

@@ -10,9 +10,10 @@ from sqlalchemy import text
 
 from singable.catalogue import Catalogue, Song, StoredTranscript
 from singable.catalogue.database import Database
-from singable.catalogue.review_records import Choice, ConflictError, ItemNotFoundError, Query
 from singable.errors import InvalidInputError, SongNotFoundError
 from singable.lyrics import RawLine
+from singable.review.queue import Reviews
+from singable.review.records import Choice, ConflictError, ItemNotFoundError, Query
 
 LINES = [{"text": "the tide has turned"}]
 MINUTE = 60
@@ -34,7 +35,7 @@ def catalogue(location):
 
 @pytest.fixture
 def store(catalogue):
-    return catalogue.reviews
+    return Reviews(catalogue.database)
 
 
 def put(store, name, sha256="hash", verdict="review", mp3=None, likely="a"):
@@ -161,7 +162,7 @@ def test_the_queue_moves_between_databases(store, tmp_path):
 
 
 def test_songs_are_found_in_pages_with_the_very_id_first(catalogue, store, monkeypatch):
-    monkeypatch.setattr("singable.catalogue.review_search.SONGS_AT_A_TIME", 2)
+    monkeypatch.setattr("singable.catalogue.text_search.SONGS_AT_A_TIME", 2)
     heard = StoredTranscript("0", "model", "fr", None, (RawLine("l’ÉTÉ"),))
     more = (
         Song("B", "Été"),

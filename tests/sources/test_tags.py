@@ -4,7 +4,7 @@ import pytest
 
 from singable.limits import DEFAULT_LIMITS, Limits
 from singable.lyrics.parsing import parse_lines
-from singable.sources import Source, accompanying_lyrics, read_sources
+from singable.sources import Source, read_sources, sidecar_lyrics
 
 WORDS = "Un barco de papel\nPor la mañana"
 LRC = "[00:01.00]Un barco de papel\n[00:03.00]Por la mañana"
@@ -50,7 +50,7 @@ def mp3(tmp_path):
 
 def found(path, limits=DEFAULT_LIMITS, **options):
     [source] = read_sources([path], **options)
-    return accompanying_lyrics(source, limits)
+    return sidecar_lyrics(source, limits)
 
 
 def timed(text):
@@ -123,7 +123,7 @@ def test_a_lyric_file_beside_the_recording_beats_its_tag(mp3, tmp_path):
     assert found(path) == WORDS
     (tmp_path / "song.TXT").write_text("Paper boats")
     assert found(path) == "Paper boats"
-    assert accompanying_lyrics(Source("an upload", audio=path), DEFAULT_LIMITS) == WORDS
+    assert sidecar_lyrics(Source("an upload", audio=path), DEFAULT_LIMITS) == WORDS
 
 
 @pytest.mark.parametrize("setting", ["max_lyrics_bytes", "max_lyrics_lines"])

@@ -1,7 +1,7 @@
 import pytest
 
 from singable.lyrics.model import RawLine
-from singable.transcription.inventions import limit_repeats, remove_inventions
+from singable.transcription.hallucinations import limit_repeats, remove_inventions
 from singable.transcription.window import Segment
 
 VERSE = ["We fold our little paper boats", "And take them out into the rain"]

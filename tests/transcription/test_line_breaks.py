@@ -2,7 +2,7 @@ import pytest
 
 from singable.lyrics.model import RawLine
 from singable.lyrics.words import split_words
-from singable.models.segmenting import segment_by_rule
+from singable.models.segmenter.inference import segment_by_rule
 from singable.transcription.line_breaks import break_into_lines, word_run
 from singable.transcription.words import Word
 

@@ -6,7 +6,7 @@ import pytest
 
 from singable.transcription import SAMPLE_RATE
 from singable.transcription.passage import hear_window
-from singable.transcription.singing import Window
+from singable.transcription.voice_activity import Window
 from singable.transcription.whisper import AlignedToken, Decoding
 
 VERSE = "0 We fold our paper boats 6 6 And take them out 12"

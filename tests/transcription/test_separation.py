@@ -8,12 +8,12 @@ import wave
 import numpy as np
 import pytest
 
+from singable.audio.decoding import stereo_blocks
 from singable.errors import CancelledError, LimitExceededError, ModelUnavailableError
 from singable.limits import DEFAULT_LIMITS, Limits
 from singable.stages import Trace, tracing
 from singable.transcription import SAMPLE_RATE, decode_audio
 from singable.transcription import separation as module
-from singable.transcription.audio import stereo_blocks
 from singable.transcription.separation import Separator
 
 RATE = 44_100

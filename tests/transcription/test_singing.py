@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from singable.transcription import SAMPLE_RATE
-from singable.transcription.singing import SLIVER_SAMPLES, Singing
+from singable.transcription.voice_activity import SLIVER_SAMPLES, Singing
 
 
 def sound(seconds, *stretches, level=0.1, floor=0.0):

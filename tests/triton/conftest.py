@@ -16,8 +16,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from servers import do_without, free_port, until
 
 from singable.errors import ModelUnavailableError
-from singable.models.triton import TritonModels
-from singable.models.triton_layout import Served
+from singable.models.triton.layout import Served
+from singable.models.triton.models import TritonModels
 from singable_export.serving.configs import configs_for
 from singable_export.serving.targets import Target
 

@@ -12,10 +12,10 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from singable.lyrics import Line
 from singable.lyrics.words import split_words
-from singable.models.cues import CUES
-from singable.models.heads import head_for, recipe_of
 from singable.models.repository import TOKENIZER
-from singable.models.word_runs import WordRun
+from singable.models.segmenter.cues import CUES
+from singable.models.segmenter.heads import head_for, recipe_of
+from singable.models.segmenter.word_runs import WordRun
 
 pytestmark = pytest.mark.slow
 

@@ -11,10 +11,10 @@ import pytest
 
 from singable.errors import CancelledError, InvalidInputError, ModelUnavailableError
 from singable.lyrics import Line
-from singable.models import triton_connection
-from singable.models.segmenting import segment_by_rule
-from singable.models.triton import TritonModels
-from singable.models.word_runs import WordRun
+from singable.models.segmenter.inference import segment_by_rule
+from singable.models.segmenter.word_runs import WordRun
+from singable.models.triton import connection as triton_connection
+from singable.models.triton.models import TritonModels
 from singable.stages import Trace, tracing
 
 LINES = [Line("Paper boats in the rain", "en", 6)]

@@ -9,7 +9,7 @@ from tests.annotation.conftest import tiny_chat_model  # noqa: F401
 from singable import Engine, SingableError, Source
 from singable.annotation.instruction import Setup
 from singable.models.cache import ModelCache
-from singable.models.triton_connection import TritonConnection
+from singable.models.triton.connection import TritonConnection
 from singable_export.serving.repository import write_generator
 
 pytestmark = pytest.mark.slow

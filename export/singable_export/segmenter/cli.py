@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from singable.engine.runtime import Runtime
-from singable.models.heads import recipe_of
+from singable.models.segmenter.heads import recipe_of
 from singable.settings import load_settings
 from singable.terminal import notice, progress
 from singable_export.hub import fetch

@@ -7,13 +7,14 @@ import torch
 from torch import Tensor, nn
 
 from singable.errors import ModelUnavailableError
+from singable.files import file_digest
 from singable.lyrics.words import split_words
-from singable.models.cues import AUDIO_FRAMES, CUES, cues_of, plain_words, pooled_audio
-from singable.models.heads import recipe_of
-from singable.models.repository import LINE_SEGMENTER, file_digest
-from singable.models.segmenting import STRETCH_WORDS
+from singable.models.repository import LINE_SEGMENTER
+from singable.models.segmenter.cues import AUDIO_FRAMES, CUES, cues_of, plain_words, pooled_audio
+from singable.models.segmenter.heads import recipe_of
+from singable.models.segmenter.inference import STRETCH_WORDS
+from singable.models.segmenter.word_runs import WordRun
 from singable.models.tokens import MAX_RUN_TOKENS, LineTokenizer
-from singable.models.word_runs import WordRun
 from singable_export.repository import Int8Embedding
 from singable_export.segmenter.model import SegmenterHead, WordReader, load_head
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from singable.audio.decoding import Samples
 from singable.models.repository import digest
-from singable.models.word_runs import WordRun
+from singable.models.segmenter.word_runs import WordRun
 from singable.transcription import LISTENING_RULES, SAMPLE_RATE, decode_audio
-from singable.transcription.audio import Samples
 from singable.transcription.line_breaks import word_run
 from singable.transcription.passage import hear_window
-from singable.transcription.singing import Window
+from singable.transcription.voice_activity import Window
 from singable.transcription.whisper import WINDOW_SAMPLES, WINDOW_SECONDS, Whisper
 from singable_export.segmenter.passages import UNKNOWN, Passage, Song, labels_for
 

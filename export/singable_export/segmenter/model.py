@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from singable.errors import ModelUnavailableError
-from singable.models.cues import CUES, FRAME_SECONDS
-from singable.models.segmenting import SegmenterRecipe
+from singable.models.segmenter.cues import CUES, FRAME_SECONDS
+from singable.models.segmenter.inference import SegmenterRecipe
 
 WIDTH = 64
 DILATIONS = (1, 2, 4, 8, 1)  # Together they reach 16 words, two lines or so, to either side.

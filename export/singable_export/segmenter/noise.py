@@ -11,7 +11,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from singable.lyrics.words import UNSPACED
-from singable.models.word_runs import WordRun
+from singable.models.segmenter.word_runs import WordRun
 from singable_export.segmenter.passages import Passage
 
 Flags = NDArray[np.bool_]

@@ -13,8 +13,8 @@ from singable.errors import EmptyInputError, InvalidInputError
 from singable.lyrics import RawLine
 from singable.lyrics.parsing import parse_lines
 from singable.lyrics.words import split_words
-from singable.models.cues import plain_words
-from singable.models.word_runs import WordRun
+from singable.models.segmenter.cues import plain_words
+from singable.models.segmenter.word_runs import WordRun
 from singable.sources import Failure, Source, read_sources
 from singable_export.fitting import stop_at
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from singable.engine.runtime import Runtime
+from singable.files import file_digest
 from singable.models.profiles import SEGMENTER_PART
-from singable.models.repository import file_digest
-from singable.models.segmenting import SegmenterRecipe
+from singable.models.segmenter.inference import SegmenterRecipe
 from singable.models.tokens import LineTokenizer
 from singable_export.hub import fetch
 from singable_export.segmenter.hearing import Hearing

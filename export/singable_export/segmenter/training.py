@@ -11,10 +11,10 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from singable.models.cues import cues_of, plain_words, pooled_audio
-from singable.models.segmenting import STRETCH_WORDS
+from singable.models.segmenter.cues import cues_of, plain_words, pooled_audio
+from singable.models.segmenter.inference import STRETCH_WORDS
+from singable.models.segmenter.word_runs import WordRun
 from singable.models.tokens import LineTokenizer
-from singable.models.word_runs import WordRun
 from singable.progress import Progress
 from singable.transcription.whisper import WINDOW_SECONDS
 from singable_export.segmenter.model import SegmenterHead, WordReader

@@ -6,9 +6,9 @@ from typing import Any
 from google.protobuf import text_format
 
 from singable.errors import ModelUnavailableError
-from singable.models.cues import CUES
-from singable.models.segmenting import STRETCH_WORDS
-from singable.models.triton_layout import TOKENIZER_MODEL, Served
+from singable.models.segmenter.cues import CUES
+from singable.models.segmenter.inference import STRETCH_WORDS
+from singable.models.triton.layout import TOKENIZER_MODEL, Served
 from singable_export.serving.targets import BATCHING, TUNED_FOR, Target
 
 TEMPLATES = files("singable_export.model_repository")

@@ -10,7 +10,7 @@ import onnx
 from numpy.typing import NDArray
 
 from singable.errors import ModelUnavailableError
-from singable.models.triton_layout import Tensors
+from singable.models.triton.layout import Tensors
 from singable_export.serving.half_precision import with_half_backbone
 from singable_export.serving.parity import check_parity
 from singable_export.serving.targets import LARGEST, TUNED_FOR, Sizes

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from singable.errors import ModelUnavailableError
 from singable.lyrics.words import split_words
-from singable.models.cues import AUDIO_FRAMES, cues_of, plain_words, pooled_audio
 from singable.models.repository import TOKENIZER, Recipe
+from singable.models.segmenter.cues import AUDIO_FRAMES, cues_of, plain_words, pooled_audio
+from singable.models.segmenter.word_runs import WordRun
 from singable.models.tokens import MAX_TOKENS, LineTokenizer
-from singable.models.triton_layout import Tensors
-from singable.models.word_runs import WordRun
+from singable.models.triton.layout import Tensors
 
 # Between two rows of output. For unit vectors it is a cosine of 0.9998.
 LARGEST_DISTANCE = 0.02

@@ -11,7 +11,6 @@ from singable.annotation.instruction import Setup
 from singable.errors import InvalidInputError
 from singable.models import generation, tokens
 from singable.models.cache import ModelCache, generator_name
-from singable.models.heads import head_for, recipe_of
 from singable.models.repository import (
     GENERATOR,
     LINE_ENCODER,
@@ -20,7 +19,8 @@ from singable.models.repository import (
     TOKENIZER,
     Recipe,
 )
-from singable.models.triton_layout import GENERATOR_MODEL, TOKENIZER_MODEL, Served
+from singable.models.segmenter.heads import head_for, recipe_of
+from singable.models.triton.layout import GENERATOR_MODEL, TOKENIZER_MODEL, Served
 from singable.progress import Progress
 from singable_export.serving.configs import TEMPLATES, configs_for, template
 from singable_export.serving.targets import BATCHING, Target

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from singable.models.cues import AUDIO_FRAMES
-from singable.models.segmenting import STRETCH_WORDS
+from singable.models.segmenter.cues import AUDIO_FRAMES
+from singable.models.segmenter.inference import STRETCH_WORDS
 from singable.models.tokens import MAX_RUN_TOKENS, MAX_TOKENS
 
 

@@ -13,8 +13,8 @@ from singable.catalogue import EncodedLyrics
 from singable.matching import Statistics
 from singable.matching.alignment import Floats
 from singable.matching.gains import Lines, in_each_shape, with_previous
-from singable.matching.letters import letter_similarity
 from singable.matching.statistics import rarity_of
+from singable.matching.trigrams import letter_similarity
 
 
 class Weights(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlalchemy import Connection, text
 
-from singable.catalogue import gists
+from singable.catalogue import mean_vectors
 from singable.catalogue.database import Database
 from singable.catalogue.journal import Version, Written, expect_fingerprint, read_written
 from singable.models.vectors import Vectors
@@ -44,7 +44,7 @@ SELECT song_id, (SELECT revision FROM songs WHERE id = song_id) FROM (
 
 
 @dataclass(frozen=True, slots=True)
-class Among:
+class Filter:
     """The songs that `Song.has` would allow, but for one."""
 
     where: Mapping[str, str]
@@ -52,8 +52,8 @@ class Among:
 
     def condition(self) -> tuple[str, dict[str, Any]]:
         given = {name: value for name, value in self.where.items() if value}
-        having, _ = gists.label_keys(given)
-        _, lacking = gists.label_keys(dict.fromkeys(self.where.keys() - given.keys(), ""))
+        having, _ = mean_vectors.label_keys(given)
+        _, lacking = mean_vectors.label_keys(dict.fromkeys(self.where.keys() - given.keys(), ""))
         parts = [
             ("having", having, "label_keys @> CAST(:having AS bigint[])"),
             ("lacking", lacking, "NOT label_keys && CAST(:lacking AS bigint[])"),
@@ -69,8 +69,8 @@ class Nearest:
 
     def __init__(self, sql: Connection, fingerprint: str | None) -> None:
         self._sql, self._fingerprint = sql, fingerprint
-        self._table = gists.table_of(sql, fingerprint)
-        self._exists = gists.exists(sql, fingerprint)
+        self._table = mean_vectors.table_of(sql, fingerprint)
+        self._exists = mean_vectors.exists(sql, fingerprint)
 
     @classmethod
     @contextmanager
@@ -87,7 +87,7 @@ class Nearest:
         share = count_from([key for key, _ in rows]) / max(1, len(rows))
         return float(share * sum(size for _, size in rows))
 
-    def estimate_works(self, among: Among) -> int:
+    def estimate_works(self, among: Filter) -> int:
         clause, values = among.condition()
         query = f"SELECT DISTINCT work_key FROM {{table}} WHERE {clause} ORDER BY 1 LIMIT :most"
         return count_from([key for (key,) in self._rows(query, most=KEYS_COUNTED, **values)])
@@ -96,7 +96,7 @@ class Nearest:
         return [Version(*row) for row in self._rows(_SAMPLE, songs=songs, each=of_each_language)]
 
     def to(
-        self, gist: Vectors, count: int, among: Among, other_works_than: Sequence[int] = ()
+        self, gist: Vectors, count: int, among: Filter, other_works_than: Sequence[int] = ()
     ) -> dict[str, int]:
         """The ids of about the `count` songs most like `gist`, each with its work's key."""
         clause, values = among.condition()
@@ -106,7 +106,9 @@ class Nearest:
             "ORDER BY gist <#> CAST(:gist AS halfvec) LIMIT :most"
         )
         works = list(other_works_than)
-        return dict(self._rows(query, gist=gists.as_text(gist), works=works, most=count, **values))
+        return dict(
+            self._rows(query, gist=mean_vectors.as_text(gist), works=works, most=count, **values)
+        )
 
     def written(self, song_ids: Sequence[str]) -> list[Written]:
         return read_written(self._sql, song_ids, self._fingerprint)

@@ -9,14 +9,13 @@ from typing import Any
 from platformdirs import user_cache_path
 from sqlalchemy import ColumnElement, exists, func, select, true, tuple_
 
-from singable.catalogue import gists, postgres, sqlite
+from singable.catalogue import mean_vectors, postgres, sqlite
+from singable.catalogue.backup import Extras
 from singable.catalogue.database import PAGE, Database, in_pages
-from singable.catalogue.extras import Extras
 from singable.catalogue.journal import Journal, raise_revision, read_state, retire
 from singable.catalogue.keys import keys_of
 from singable.catalogue.nearest import Nearest
 from singable.catalogue.records import EncodedLyrics, Song, State, StoredTranscript
-from singable.catalogue.reviews import Reviews
 from singable.catalogue.rows import (
     SONG_COLUMNS,
     VECTOR_COLUMNS,
@@ -32,13 +31,12 @@ class Catalogue:
     """`index_folder` is where this machine keeps its cache of the vectors."""
 
     def __init__(self, database: Database, index_folder: Path) -> None:
-        self._database = database
+        self.database = database
         self._transaction = database.transaction
         self.location, self.shared = database.location, database.shared
         self.index_folder = index_folder
         self.journal = Journal(database)
         self.extras = Extras(database)
-        self.reviews = Reviews(database)
 
     @classmethod
     def open(cls, location: str, *, create: bool = False, cache: Path | None = None) -> "Catalogue":
@@ -50,7 +48,7 @@ class Catalogue:
         return cls(database, (cache or user_cache_path("singable")) / name)
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
 
     def state(self) -> State:
         with self._transaction() as sql:
@@ -74,7 +72,7 @@ class Catalogue:
 
     def nearest(self, fingerprint: str | None) -> AbstractContextManager[Nearest]:
         """Only of a shared catalogue."""
-        return Nearest.open(self._database, fingerprint)
+        return Nearest.open(self.database, fingerprint)
 
     def songs(self, *, lacking: str | None = None, after: str | None = None) -> Iterator[Song]:
         """Every song by id, or those with no vectors of the fingerprint `lacking`."""
@@ -162,7 +160,7 @@ class Catalogue:
                 page = select(*key.clauses).where(unused).order_by(vectors.c.song_id).limit(PAGE)
                 if not (rows := sql.execute(page).all()):
                     if self.shared:
-                        gists.drop_if_empty(sql)
+                        mean_vectors.drop_if_empty(sql)
                     return dropped
                 sql.execute(vectors.delete().where(key.in_(rows)))
             after, dropped = rows[-1].song_id, dropped + len(rows)

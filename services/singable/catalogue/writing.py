@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from singable.catalogue import gists
+from singable.catalogue import mean_vectors
 from singable.catalogue.database import in_pages
 from singable.catalogue.journal import retire
 from singable.catalogue.records import EncodedLyrics, Song
@@ -21,7 +21,7 @@ def write_songs(
     for song in changed:
         sql.execute(songs.update().where(songs.c.id == song.id), song_row(song, revision))
     if _has_gists(sql):
-        gists.relabel(
+        mean_vectors.relabel(
             sql, [song for before, song in changes if before and before.words == song.words]
         )
     retire(sql, [song.id for song in changed], revision, removed=False)
@@ -49,7 +49,7 @@ def write_vectors(
     rows = [vector_row(song.id, fingerprint, encoded) for song, encoded in entries]
     sql.execute(vectors.insert(), rows)
     if _has_gists(sql):
-        gists.store(sql, entries, fingerprint)
+        mean_vectors.store(sql, entries, fingerprint)
 
 
 def _has_gists(sql: Connection) -> bool:

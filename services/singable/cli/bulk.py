@@ -18,8 +18,8 @@ from singable.cli.display import show_identification
 from singable.cli.options import conditions, open_runtime
 from singable.cli.output import Failures, failure_json, json_line, print_json, tally
 from singable.cli.target import Target
+from singable.engine.backup import with_extras
 from singable.engine.indexing import active_encoder
-from singable.engine.moving import with_extras
 from singable.engine.runtime import Runtime
 from singable.errors import ClusterError
 from singable.sources import Failure

@@ -12,7 +12,7 @@ from singable.catalogue.records import LABELS, Song
 from singable.cli.options import Where, conditions, open_runtime
 from singable.cli.output import json_line, write_lines
 from singable.cli.target import Target, targeted
-from singable.engine.moving import extras_beside, extras_of
+from singable.engine.backup import extras_beside, extras_of
 from singable.terminal import notice
 
 

@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 from singable.catalogue import Song
-from singable.catalogue.review_records import STATES
 from singable.cli.options import CatalogueOption, Json, open_engine
 from singable.cli.output import Failures, print_json, print_table, write_lines
 from singable.cli.target import Target
 from singable.engine import Engine
 from singable.engine.words import Use
 from singable.matching.results import Identification
-from singable.review.exporting import Format, exported
+from singable.review.export import Format, exported
+from singable.review.records import STATES
 from singable.sources import Source
 from singable.terminal import notice
 

@@ -7,7 +7,7 @@ from singable.engine.words import Use
 from singable.errors import InvalidInputError, SingableError
 from singable.limits import Limits
 from singable.lyrics.parsing import parse_lines
-from singable.sources import Source, accompanying_lyrics
+from singable.sources import Source, sidecar_lyrics
 from singable_client import Song
 
 
@@ -18,7 +18,7 @@ def to_query(source: Source, use: Use | None, limits: Limits) -> Song:
     if use != "lyrics" and source.transcripts:
         return replace(_labelled(source), transcripts=source.transcripts[-1:])
     if use != "audio":
-        text = accompanying_lyrics(source, limits) if source.lyrics is None else source.lyrics
+        text = sidecar_lyrics(source, limits) if source.lyrics is None else source.lyrics
         if text is not None:
             return replace(_labelled(source), lyrics=text)
     raise InvalidInputError(f"{source.id} has no {use or 'lyrics and no audio'}")
@@ -27,7 +27,7 @@ def to_query(source: Source, use: Use | None, limits: Limits) -> Song:
 def to_store(source: Source, use: Use | None, limits: Limits) -> Song:
     """The recording goes along only if the gateway may have to listen to it."""
     unworded = source.lyrics is None and not source.transcripts and use != "audio"
-    fallback = accompanying_lyrics(source, limits) if unworded else None
+    fallback = sidecar_lyrics(source, limits) if unworded else None
     audio = None if use == "lyrics" else source.audio
     if audio and not use and (fallback or _has_lines(source, limits)):
         audio = None

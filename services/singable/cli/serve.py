@@ -59,7 +59,7 @@ def serve(
         notice(f"error: {error}")
         raise typer.Exit(2) from error
     from singable.gateway import serving  # gRPC and aiohttp are slow to import.
-    from singable.review.app import mount
+    from singable.gateway.http.app import mount
 
     pages = mount if settings.review_page else None
     serving.serve(load_settings(catalogue=catalogue, triton=triton), settings, pages)

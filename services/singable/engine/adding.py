@@ -28,7 +28,7 @@ from singable.errors import (
 from singable.limits import Limits
 from singable.lyrics import Lyrics
 from singable.lyrics.parsing import parse_lines
-from singable.sources import Failure, Source, accompanying_lyrics
+from singable.sources import Failure, Source, sidecar_lyrics
 from singable.stages import checkpoint, stage
 
 log = logging.getLogger(__name__)
@@ -125,7 +125,7 @@ def _with_words(runtime: Runtime, song: Song, source: Source, options: AddOption
     """Given both, use the lyrics, unless they are only a placeholder."""
     unworded = source.lyrics is None and song.lyrics is None and not source.transcripts
     if unworded and options.use != "audio":  # A tag never overwrites stored lyrics.
-        source = replace(source, lyrics=accompanying_lyrics(source, runtime.settings.limits))
+        source = replace(source, lyrics=sidecar_lyrics(source, runtime.settings.limits))
     if source.lyrics is not None and not _is_placeholder_beside_audio(source, runtime):
         song = replace(song, lyrics=source.lyrics, use_transcript=False)
     if source.transcripts:

@@ -13,11 +13,11 @@ from singable.catalogue import Catalogue, Song
 from singable.engine import indexing
 from singable.engine.adding import Added, AddOptions, add_sources
 from singable.engine.annotating import Annotating
+from singable.engine.backup import with_extras
 from singable.engine.comparing import Compared, compare_lyrics, report_on
 from singable.engine.grouping import group_catalogue
 from singable.engine.info import describe_runtime
 from singable.engine.listening import listen_ahead
-from singable.engine.moving import with_extras
 from singable.engine.reviewing import Reviewing
 from singable.engine.runtime import Runtime, once
 from singable.engine.searching import LiveCatalogue
@@ -32,9 +32,9 @@ from singable.grouping.results import Group
 from singable.lyrics import Lyrics, RawLine, assemble, normalise_language
 from singable.matching import Score, SearchOptions
 from singable.matching.results import Comparison, Identification
-from singable.models.triton import TritonModels
+from singable.models.segmenter.word_runs import WordRun
+from singable.models.triton.models import TritonModels
 from singable.models.vectors import Vectors
-from singable.models.word_runs import WordRun
 from singable.progress import Progress
 from singable.settings import load_settings
 from singable.sources import Failure, Source, read_sources

@@ -8,19 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
+from singable.audio.decoding import Samples
 from singable.catalogue import Catalogue, StoredTranscript
 from singable.engine.runtime import Runtime
 from singable.errors import FATAL_ERRORS, CatalogueError, InvalidInputError, SingableError
+from singable.files import file_digest, read_errors
 from singable.limits import Limits
 from singable.lyrics import UNDETERMINED
-from singable.lyrics.decoding import typed_file_errors
 from singable.models.profiles import SEGMENTER_PART
-from singable.models.repository import file_digest
 from singable.progress import Progress
 from singable.sources import Failure, Source
 from singable.stages import Trace, checkpoint, stage, tracing
 from singable.transcription import LISTENING_RULES, Transcript, check_audio_file, decode_audio
-from singable.transcription.audio import Samples
 from singable.transcription.whisper import WINDOWS_PER_BATCH
 
 log = logging.getLogger(__name__)
@@ -37,7 +36,7 @@ _prepared: dict[tuple[Runtime, Path, str | None], _Prepared] = {}
 
 def audio_digest(audio: Path, limits: Limits) -> str:
     check_audio_file(audio, limits)
-    with typed_file_errors(audio):
+    with read_errors(audio):
         return file_digest(audio)
 
 

@@ -6,9 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from singable.audio.decoding import SAMPLE_RATE, decode_audio
 from singable.catalogue import Song
-from singable.catalogue.review_records import Item, Query, WithdrawnError
-from singable.catalogue.reviews import Reviews
 from singable.engine.listening import audio_digest
 from singable.engine.runtime import Runtime
 from singable.engine.words import exported_transcript, stored_lyrics
@@ -16,9 +15,10 @@ from singable.errors import InvalidInputError
 from singable.limits import Limits
 from singable.lyrics import Line, Lyrics
 from singable.matching.results import Identification, Match, Verdict
+from singable.review.queue import Reviews
+from singable.review.records import Item, Query, WithdrawnError
 from singable.sources import Source
 from singable.stages import cancellable, stage
-from singable.transcription.audio import SAMPLE_RATE, decode_audio
 
 LONGEST_NAME = 2000  # Bytes: PostgreSQL indexes little more.
 # What the speech model heard, in a form that every browser plays and seeks in exactly.
@@ -32,7 +32,7 @@ class Reviewing:
 
     @property
     def store(self) -> Reviews:
-        return self._runtime.catalogue().reviews
+        return Reviews(self._runtime.catalogue().database)
 
     def enqueue(
         self,

@@ -13,9 +13,9 @@ from singable.matching import LyricsEncoder, Statistics
 from singable.models import Models
 from singable.models.cache import ModelCache
 from singable.models.embedded import EmbeddedModels
-from singable.models.paragraphs import paragraph_splitter
 from singable.models.profiles import ENCODER_PART, STATISTICS_PART, choose_profile
-from singable.models.triton import TritonModels
+from singable.models.segmenter.paragraphs import paragraph_splitter
+from singable.models.triton.models import TritonModels
 from singable.progress import Progress
 from singable.settings import Settings
 from singable.stages import stage

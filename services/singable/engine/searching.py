@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from threading import Lock
 
 from singable.catalogue import Catalogue, EncodedLyrics, State
-from singable.catalogue.nearest import Among
+from singable.catalogue.nearest import Filter
 from singable.engine.indexing import active_encoder
 from singable.engine.runtime import Runtime
 from singable.errors import CatalogueChangedError, LimitExceededError, RevisionNotReachedError
 from singable.index import Follower, Index, Shortlists
 from singable.lyrics import Lyrics
 from singable.matching import Calibration, LyricsEncoder, Scoring, Searcher, SearchOptions
-from singable.matching.fairness import SAMPLE_SIZES
+from singable.matching.normalisation import SAMPLE_SIZES
 from singable.matching.results import Identification
 from singable.matching.search import Outcome
 from singable.stages import stage
@@ -110,7 +110,7 @@ class LiveCatalogue:
             )
         encoder = active_encoder(self._runtime)
         state, [query] = self._catalogue.state(), encoder.encode([lyrics])
-        among = Among(options.where, options.excluded_id)
+        among = Filter(options.where, options.excluded_id)
         with stage("shortlist"):
             index = self._shortlists.index_for(query, encoder.fingerprint, among, options.top)
         searcher = searcher_for(self._runtime, index, encoder, self._catalogue)

@@ -10,7 +10,7 @@ from singable.errors import InvalidInputError, LimitExceededError
 from singable.limits import Limits
 from singable.lyrics import Lyrics, assemble
 from singable.lyrics.decoding import check_size
-from singable.sources import Source, accompanying_lyrics
+from singable.sources import Source, sidecar_lyrics
 
 Use = Literal["audio", "lyrics"]
 
@@ -26,7 +26,7 @@ def query_lyrics(
         return heard_lyrics(transcript)
     if use != "audio":
         limits = runtime.settings.limits
-        text = accompanying_lyrics(source, limits) if source.lyrics is None else source.lyrics
+        text = sidecar_lyrics(source, limits) if source.lyrics is None else source.lyrics
         if text is not None:
             return runtime.read(text, source.language, limits)
     raise InvalidInputError(f"{source.id} has no {use or 'lyrics and no audio'}")

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from singable.catalogue import EncodedLyrics
-from singable.catalogue.review_records import Choice, Decision, WithdrawnError
 from singable.engine.reviewing import Reviewing
 from singable.engine.runtime import Runtime
 from singable.engine.searching import LoadedCatalogue
 from singable.engine.words import Use, query_lyrics
 from singable.evaluation.rows import map_rows, work_of
 from singable.index import Index, Mask
+from singable.review.records import Choice, Decision, WithdrawnError
 from singable.sources import Failure, Source
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from singable.errors import InvalidInputError, SingableError
-from singable.lyrics.decoding import typed_file_errors
+from singable.files import read_errors
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Certificates:
 
 
 def _content(file: Path) -> bytes:
-    with typed_file_errors(file):
+    with read_errors(file):
         return file.read_bytes()
 
 

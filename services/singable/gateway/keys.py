@@ -9,8 +9,8 @@ from enum import StrEnum
 from pathlib import Path
 
 from singable.errors import InvalidInputError, SingableError
+from singable.files import read_errors
 from singable.gateway.errors import PermissionDeniedError, UnauthenticatedError
-from singable.lyrics.decoding import typed_file_errors
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ class Keys:
 
 
 def _read(file: Path) -> str:
-    with typed_file_errors(file):
+    with read_errors(file):
         return file.read_text("utf-8-sig", errors="replace")
 
 

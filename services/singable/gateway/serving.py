@@ -10,11 +10,11 @@ from threading import Event
 from singable.engine import Engine
 from singable.engine.runtime import Runtime
 from singable.gateway.admission import Gateway
+from singable.gateway.grpc.server import grpc_server
+from singable.gateway.http.server import Mount, serving_http
 from singable.gateway.logs import LoggedProgress, log_as_json
-from singable.gateway.rpc.server import grpc_server
 from singable.gateway.settings import GatewaySettings
 from singable.gateway.uploads import remove_abandoned
-from singable.gateway.web import Mount, serving_http
 from singable.settings import Settings
 from singable.stages import Trace, tracing
 

@@ -10,9 +10,9 @@ from singable.catalogue import Catalogue, EncodedLyrics
 from singable.matching import Calibration
 from singable.matching.alignment import Step
 from singable.matching.evidence import Evidence
+from singable.matching.filler import content_word_count
 from singable.matching.rerank import Reranker
 from singable.matching.results import Relation
-from singable.matching.stock import substance
 from singable.matching.verdicts import FEWEST_WORDS_TO_MATCH, FEWEST_WORKS_ASSUMED
 
 WHOLE = 0.8  # Of each song's lines are paired,
@@ -96,8 +96,8 @@ class Weigher:
 def _fewest_words(a: EncodedLyrics, b: EncodedLyrics, path: Sequence[Step]) -> float:
     ours, theirs = list(a.syllables), list(b.syllables)
     return min(
-        substance(ours[line] for step in path for line in step.query_lines),
-        substance(theirs[line] for step in path for line in step.song_lines),
+        content_word_count(ours[line] for step in path for line in step.query_lines),
+        content_word_count(theirs[line] for step in path for line in step.song_lines),
     )
 
 

@@ -20,7 +20,7 @@ Scores = NDArray[np.float32]
 T = TypeVar("T", bound=np.generic)
 
 
-class Census(NamedTuple):
+class CatalogueSample(NamedTuple):
     """What an index of a shortlist knows of the whole catalogue."""
 
     sample: Positions
@@ -39,7 +39,7 @@ class Index:
         records: Records,
         device: str = "cpu",
         threads: int | None = None,
-        census: Census | None = None,
+        census: CatalogueSample | None = None,
     ) -> None:
         self.census = census
         self._segments = [segment for segment, _ in parts]

@@ -4,8 +4,8 @@ import numpy as np
 
 from singable.catalogue import Catalogue, EncodedLyrics
 from singable.catalogue.journal import Version
-from singable.catalogue.nearest import Among, Nearest
-from singable.index.index import Census, Index
+from singable.catalogue.nearest import Filter, Nearest
+from singable.index.index import CatalogueSample, Index
 from singable.index.records import StoredRecords
 from singable.index.segment import Segment
 from singable.stages import checkpoint
@@ -24,7 +24,7 @@ class Shortlists:
         self._catalogue, self._sample_sizes, self._threads = catalogue, sample_sizes, threads
         self._sample: tuple[object, Segment] | None = None
 
-    def index_for(self, query: EncodedLyrics, fingerprint: str, among: Among, works: int) -> Index:
+    def index_for(self, query: EncodedLyrics, fingerprint: str, among: Filter, works: int) -> Index:
         """Its living songs are the shortlist, which holds at least `works` works if it can."""
         records = StoredRecords(self._catalogue.journal, fingerprint)
         with self._catalogue.nearest(fingerprint) as nearest:
@@ -32,7 +32,7 @@ class Shortlists:
             if not songs:
                 return Index([], records)
             sample = self._sampled(nearest, fingerprint)
-            census = Census(np.arange(len(sample)), nearest.estimate_works(among))
+            census = CatalogueSample(np.arange(len(sample)), nearest.estimate_works(among))
         parts = [
             (sample, np.zeros(len(sample), dtype=bool)),
             (Segment.of(songs, sketched=False), np.ones(len(songs), dtype=bool)),
@@ -49,7 +49,7 @@ class Shortlists:
         return known[1]
 
 
-def _shortlist(nearest: Nearest, query: EncodedLyrics, among: Among, works: int) -> list[str]:
+def _shortlist(nearest: Nearest, query: EncodedLyrics, among: Filter, works: int) -> list[str]:
     """Asks again, among other works, while a few much-covered ones fill all the places."""
     found: dict[str, int] = {}
     count = max(SONGS_SHORTLISTED, works)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from singable.lyrics import unsung
+from singable.lyrics import non_lyrics
 from singable.lyrics.chords import INLINE_CHORD, chord_rows
 from singable.lyrics.formats import visible
 from singable.lyrics.model import RawLine
@@ -44,22 +44,22 @@ def clean_lines(rows: Sequence[RawLine], split: Splitter = split_line) -> Iterat
 
 def _sung_parts(text: str) -> list[str]:
     """What is sung in a row: usually one part or none, more if it holds breaks or labels."""
-    if unsung.is_plainly_sung(text):
+    if non_lyrics.is_plainly_sung(text):
         return [unicodedata.normalize("NFC", text.rstrip())]
     parts = []
     for row in visible(text).split("\n"):
         row = unicodedata.normalize("NFC", _DECORATION.sub(" ", _tidy(row))).strip()
-        for part in unsung.BRACKETED_LABEL.split(unsung.GLUED_LEFTOVER.sub("", row)):
+        for part in non_lyrics.BRACKETED_LABEL.split(non_lyrics.GLUED_LEFTOVER.sub("", row)):
             if words := _sung_words(part):
                 parts.append(words)
     return parts
 
 
 def _sung_words(part: str) -> str:
-    part = _tidy(unsung.REPEAT_MARK.sub(" ", INLINE_CHORD.sub("", _FURIGANA.sub("", part))))
-    if label := unsung.LEADING_LABEL.match(part):
+    part = _tidy(non_lyrics.REPEAT_MARK.sub(" ", INLINE_CHORD.sub("", _FURIGANA.sub("", part))))
+    if label := non_lyrics.LEADING_LABEL.match(part):
         part = part[label.end() :]
-    if not _LETTER_OR_DIGIT.search(part) or unsung.is_unsung(part):
+    if not _LETTER_OR_DIGIT.search(part) or non_lyrics.is_unsung(part):
         return ""
     # Hymnals put optional verses in square brackets. The words are sung all the same.
     return unicodedata.normalize("NFC", _tidy(_SQUARE_BRACKET.sub("", part)))
@@ -79,7 +79,7 @@ def _without_bylines(sung: list[tuple[RawLine, list[str]]]) -> list[tuple[RawLin
 
 
 def _are_bylines(parts: list[str]) -> bool:
-    return len(parts) <= _LONGEST_NOTICE and all(map(unsung.is_byline, parts))
+    return len(parts) <= _LONGEST_NOTICE and all(map(non_lyrics.is_byline, parts))
 
 
 def _share_time(row: RawLine, parts: list[str], longest: int, split: Splitter) -> Iterator[RawLine]:

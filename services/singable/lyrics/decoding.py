@@ -1,15 +1,13 @@
 """A lyric file's bytes as text, or one clear reason why not."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from singable.errors import (
     EmptyInputError,
-    InputNotFoundError,
     LimitExceededError,
     UnreadableInputError,
 )
+from singable.files import read_errors
 from singable.limits import DEFAULT_LIMITS, Limits
 from singable.lyrics.charsets import choose_encoding, refuse_binary
 from singable.lyrics.garbling import refuse_lost_letters
@@ -25,7 +23,7 @@ def read_text(
     limits: Limits = DEFAULT_LIMITS,
 ) -> str:
     """The text of a lyric file. `language` only helps to choose among legacy encodings."""
-    with typed_file_errors(path), path.open("rb") as file:
+    with read_errors(path), path.open("rb") as file:
         data = file.read(limits.max_lyrics_bytes + 1)
     check_size(len(data), str(path), limits)
     return decode_text(data, str(path), encoding=encoding, language=language)
@@ -57,16 +55,3 @@ def check_size(size: int, name: str, limits: Limits) -> None:
             f"{name} is over the limit of {limits.max_lyrics_bytes:,} bytes of lyrics a song "
             "(SINGABLE_MAX_LYRICS_BYTES)"
         )
-
-
-@contextmanager
-def typed_file_errors(path: Path) -> Iterator[None]:
-    """Turn the operating system's complaints about `path` into our own errors."""
-    if "\0" in str(path):
-        raise InputNotFoundError(f"{str(path)!r} does not exist")
-    try:
-        yield
-    except (FileNotFoundError, NotADirectoryError) as error:
-        raise InputNotFoundError(f"{path} does not exist") from error
-    except OSError as error:
-        raise UnreadableInputError(f"{path} cannot be read: {error.strerror or error}") from error

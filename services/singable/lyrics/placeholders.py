@@ -2,7 +2,7 @@
 
 import re
 
-from singable.lyrics.unsung import ADDRESS, LONGEST_UNSUNG
+from singable.lyrics.non_lyrics import ADDRESS, LONGEST_UNSUNG
 
 _THIS_SONG = r"(?: yet)?(?: for this (?:song|track))?(?: yet)?"
 _NOTICE = (

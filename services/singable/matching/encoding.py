@@ -9,8 +9,8 @@ import numpy as np
 from singable.catalogue.records import TRAITS, EncodedLyrics, first_positions
 from singable.chamfer import quantise
 from singable.lyrics import READING_RULES, Line, Lyrics
+from singable.matching.filler import content_word_count
 from singable.matching.statistics import Statistics
-from singable.matching.stock import substance
 from singable.models import Models
 from singable.models.repository import digest
 from singable.models.vectors import Vectors, meaning_of, with_meaning
@@ -78,7 +78,7 @@ class LyricsEncoder:
         quantised, traits["scale"] = quantise(vectors)
         repeats = Counter(line.text for line in song.lines)
         traits["repeats"] = [repeats[line.text] for line in lines]
-        words = np.array([substance([line.text]) for line in lines])
+        words = np.array([content_word_count([line.text]) for line in lines])
         traits["weight"] = np.clip(words / WORDS_FOR_FULL_WEIGHT, LEAST_WEIGHT, 1)
         surest = {
             line.text: line.confidence for line in sorted(song.lines, key=attrgetter("confidence"))

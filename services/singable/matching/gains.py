@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
-from singable.matching.letters import Trigrams, letter_similarity
+from singable.matching.trigrams import Trigrams, letter_similarity
 from singable.models.vectors import SYLLABLE_DIMS, Vectors
 
 Floats = NDArray[np.float32]

@@ -9,7 +9,7 @@ import numpy as np
 from singable.catalogue import EncodedLyrics
 from singable.lyrics import Lyrics
 from singable.matching.alignment import Step
-from singable.matching.stock import substance
+from singable.matching.filler import content_word_count
 from singable.matching.verdicts import FEWEST_WORDS_TO_MATCH
 
 FEWEST_LINES = 3
@@ -47,7 +47,7 @@ def split(part: Part, path: Sequence[Step]) -> tuple[Part, Part] | None:
     start = int(totals[: stop + 1].argmin())
     sides = [*range(start, stop)], [*range(start), *range(stop, len(gains))]
     for rows in sides:
-        words = substance(part.lyrics.distinct[row].text for row in rows)
+        words = content_word_count(part.lyrics.distinct[row].text for row in rows)
         if len(rows) < FEWEST_LINES or words < FEWEST_WORDS_TO_MATCH:
             return None
     return part.take(sides[0]), part.take(sides[1])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from singable.catalogue import EncodedLyrics
 from singable.index import Index, Mask, Positions
 from singable.index.index import Scores, count_distinct
-from singable.matching.fairness import Reference
+from singable.matching.normalisation import Reference
 
 VERSIONS_PER_WORK = 8  # Among those reranked, so that one much-covered work cannot fill them.
 RANKED_WHOLE = 20_000  # Songs. In a larger catalogue only the best are put in order.

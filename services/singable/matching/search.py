@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
 from singable.index import Index, Mask
+from singable.matching.filler import content_word_count
 from singable.matching.medleys import Part, split
 from singable.matching.paper import PaperScores
 from singable.matching.report import describe
@@ -18,7 +19,6 @@ from singable.matching.results import Match, Reason, Verdict
 from singable.matching.scan import Scan, best_first, finalists
 from singable.matching.scoring import Scoring
 from singable.matching.statistics import Statistics, rarity_of
-from singable.matching.stock import substance
 from singable.matching.verdicts import Judgement, judge
 from singable.stages import stage
 
@@ -186,4 +186,4 @@ def _works_reranked(query: EncodedLyrics, options: SearchOptions) -> int:
 
 
 def has_lyrics(query: EncodedLyrics) -> bool:
-    return substance(line.text for line in query.distinct) >= FEWEST_WORDS
+    return content_word_count(line.text for line in query.distinct) >= FEWEST_WORDS

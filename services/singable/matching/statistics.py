@@ -15,7 +15,7 @@ from safetensors.numpy import load, save
 
 from singable.errors import InvalidInputError
 from singable.lyrics import Line, Lyrics
-from singable.matching.letters import BUCKETS, fit_rarity
+from singable.matching.trigrams import BUCKETS, fit_rarity
 from singable.models import Models
 from singable.models.vectors import Vectors, meaning_of, unit
 from singable.progress import Progress

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from singable.catalogue import EncodedLyrics
+from singable.matching.filler import content_word_count
 from singable.matching.rerank import Candidate
 from singable.matching.results import Reason, Relation, Verdict
 from singable.matching.scoring import Calibration
-from singable.matching.stock import substance
 
 FEWEST_WORDS_TO_MATCH = 8  # Different words in the paired lines, stock ones aside.
 TIE = 0.8  # A rival work with this share of the best score explains the query as well.
@@ -55,7 +55,7 @@ def judge(
             cautious < calibration.review
         ):
             verdict, reason = Verdict.NO_MATCH, Reason.WEAK_EVIDENCE
-        elif substance(_paired_texts(query, candidate)) < FEWEST_WORDS_TO_MATCH:
+        elif content_word_count(_paired_texts(query, candidate)) < FEWEST_WORDS_TO_MATCH:
             verdict, reason = Verdict.REVIEW, Reason.TOO_FEW_WORDS
         elif _tied(candidate.score, rival, assumed, calibration):
             verdict, reason = Verdict.REVIEW, Reason.TIE

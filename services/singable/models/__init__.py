@@ -6,8 +6,8 @@ from typing import Protocol
 from singable.lyrics import Line
 from singable.models.generation import Decoding, Turns
 from singable.models.repository import Recipe
+from singable.models.segmenter.word_runs import Floats, WordRun
 from singable.models.vectors import Vectors
-from singable.models.word_runs import Floats, WordRun
 
 
 class Models(Protocol):

@@ -10,8 +10,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from singable.errors import ModelUnavailableError
+from singable.files import file_digest
 from singable.models.profiles import ENCODER_PART, Profile
-from singable.models.repository import GENERATOR_RULES, GRAPH_RULES, digest, file_digest
+from singable.models.repository import GENERATOR_RULES, GRAPH_RULES, digest
 
 log = logging.getLogger(__name__)
 

@@ -13,13 +13,13 @@ import numpy as np
 from singable.errors import ModelUnavailableError
 from singable.lyrics import Line
 from singable.models.cache import ModelCache
-from singable.models.heads import head_for, recipe_of
 from singable.models.repository import LINE_ENCODER, LINE_SEGMENTER, TOKENIZER, VOCABULARY, Recipe
-from singable.models.segmenting import segment_by_rule, segment_with
+from singable.models.segmenter.heads import head_for, recipe_of
+from singable.models.segmenter.inference import segment_by_rule, segment_with
+from singable.models.segmenter.word_runs import Floats, WordRun
 from singable.models.tokens import Batches, LineTokenizer, batched, spelled
 from singable.models.vectors import Vectors
 from singable.models.vocabulary import look_up, write_index
-from singable.models.word_runs import Floats, WordRun
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from singable.errors import ModelUnavailableError
 from singable.models.embedded import loading
 from singable.models.generation import Decoding, GraphGenerator, Turns
 from singable.models.repository import GENERATOR
-from singable.models.triton_layout import GENERATOR_MODEL
+from singable.models.triton.layout import GENERATOR_MODEL
 from singable.stages import checkpoint
 
 
@@ -27,7 +27,7 @@ class TritonGenerator:
     """Refuses the replies of any generator but the one of that `name`."""
 
     def __init__(self, url: str, name: str) -> None:
-        from singable.models.triton_connection import TritonConnection  # gRPC is slow to import.
+        from singable.models.triton.connection import TritonConnection  # gRPC is slow to import.
 
         self._triton, self._name = TritonConnection(url), name
 

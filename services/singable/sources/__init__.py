@@ -1,7 +1,7 @@
 """The songs in users' files, folders and manifests."""
 
-from singable.sources.accompanying import accompanying_lyrics
 from singable.sources.model import Failure, Source
 from singable.sources.reading import read_sources
+from singable.sources.sidecars import sidecar_lyrics
 
-__all__ = ["Failure", "Source", "accompanying_lyrics", "read_sources"]
+__all__ = ["Failure", "Source", "read_sources", "sidecar_lyrics"]

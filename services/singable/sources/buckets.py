@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from singable.errors import InputNotFoundError
-from singable.lyrics.decoding import typed_file_errors
+from singable.files import read_errors
+from singable.sources.files import LooseFiles, read_manifest_file
 from singable.sources.kinds import HIDDEN, Kind, kind_of_found_name, kind_of_named_file
-from singable.sources.loose import LooseFiles, read_manifest_file
 from singable.sources.model import Failure, ReadOptions, Source
 from singable.sources.s3 import S3Path, path_of
 
@@ -16,7 +16,7 @@ _HIDDEN = (*HIDDEN, "_temporary")  # Where Spark keeps the parts that it has not
 
 def read_s3(url: str, options: ReadOptions) -> Iterator[Source | Failure]:
     path = path_of(url)
-    with typed_file_errors(path):
+    with read_errors(path):
         if path.is_file():
             return LooseFiles({path: kind_of_named_file(path)}).read(path, options)
         prefix = url.rstrip("/")

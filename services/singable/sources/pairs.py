@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from singable.errors import InvalidInputError, SingableError
+from singable.files import read_errors
 from singable.limits import DEFAULT_LIMITS
 from singable.lyrics import Line, count_syllables, normalise_language
-from singable.lyrics.decoding import typed_file_errors
 from singable.lyrics.formats import visible
 from singable.sources.manifests import read_records
 from singable.sources.model import ReadOptions
@@ -35,7 +35,7 @@ def read_pair_rows(
     """`convert` gets each row by its names in lower case. The first bad row stops the reading."""
     pairs = []
     options = ReadOptions(None, None, DEFAULT_LIMITS)
-    with typed_file_errors(path), path.open("rb") as file:
+    with read_errors(path), path.open("rb") as file:
         for number, row in read_records(file, str(path), key, options):
             try:
                 if isinstance(row, SingableError):

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import IO
 
 from singable.errors import EmptyInputError, InvalidInputError, SingableError
+from singable.files import read_errors
 from singable.limits import DEFAULT_LIMITS, Limits
 from singable.lyrics import decode_text
 from singable.lyrics.charsets import check_encoding
-from singable.lyrics.decoding import check_size, typed_file_errors
+from singable.lyrics.decoding import check_size
 from singable.sources.buckets import read_s3
+from singable.sources.files import LooseFiles, id_of, read_manifest_file
 from singable.sources.kinds import (
     HIDDEN,
     Kind,
@@ -22,7 +24,6 @@ from singable.sources.kinds import (
     kind_of_found_file,
     kind_of_named_file,
 )
-from singable.sources.loose import LooseFiles, id_of, read_manifest_file
 from singable.sources.manifests import read_manifest
 from singable.sources.model import Failure, ReadOptions, Source
 from singable.sources.rows import failure, given_language
@@ -69,7 +70,7 @@ def _read_folder_or_pipe(name: str, options: ReadOptions) -> Iterator[Source | F
     if not name:
         raise InvalidInputError("a path is empty")
     path = Path(name)
-    with typed_file_errors(path):
+    with read_errors(path):
         if stat.S_ISDIR(path.stat().st_mode):
             yield from _read_folder(path, options)
         else:
@@ -121,7 +122,7 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path | Failure]:
         return
     visited.add(folder.resolve())
     try:
-        with typed_file_errors(folder):
+        with read_errors(folder):
             for path in sorted(folder.iterdir()):
                 if path.name.startswith(HIDDEN):
                     continue

@@ -6,8 +6,9 @@ from pathlib import Path
 from statistics import fmean
 
 from singable.errors import UnreadableInputError
+from singable.files import read_errors
 from singable.lyrics import decode_text
-from singable.lyrics.decoding import check_size, typed_file_errors
+from singable.lyrics.decoding import check_size
 from singable.lyrics.garbling import refuse_lost_letters
 from singable.lyrics.latin_pages import likeliest_latin_pages
 from singable.sources.model import ReadOptions
@@ -25,7 +26,7 @@ def tagged_lyrics(audio: Path, options: ReadOptions) -> list[str]:
     """The text of each lyric tag, best first: timed lines, then plain text, then timed words."""
     from tinytag import TinyTag, TinyTagException
 
-    with typed_file_errors(audio), audio.open("rb") as file:
+    with read_errors(audio), audio.open("rb") as file:
         try:  # Given no name, it goes by content, as the decoder does.
             tags = TinyTag.get(file_obj=file, duration=False, encoding=options.encoding)
         except TinyTagException:

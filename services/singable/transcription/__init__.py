@@ -1,7 +1,7 @@
 """Audio to lyric lines. The decoder and the speech model are imported on first use."""
 
-from singable.transcription.audio import SAMPLE_RATE, decode_audio
-from singable.transcription.audio_files import check_audio_file
+from singable.audio.decoding import SAMPLE_RATE, decode_audio
+from singable.audio.probing import check_audio_file
 from singable.transcription.transcriber import LISTENING_RULES, Transcriber, Transcript
 
 __all__ = [

@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from singable.lyrics.model import RawLine
-from singable.models.word_runs import Floats, WordRun, line_ends
+from singable.models.segmenter.word_runs import Floats, WordRun, line_ends
 from singable.transcription.whisper import Encoding
 from singable.transcription.words import Word
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 
+from singable.audio.decoding import SAMPLE_RATE
 from singable.stages import checkpoint
-from singable.transcription.audio import SAMPLE_RATE
-from singable.transcription.inventions import OPENINGS, remove_inventions
-from singable.transcription.singing import Window
+from singable.transcription.hallucinations import OPENINGS, remove_inventions
+from singable.transcription.voice_activity import Window
 from singable.transcription.whisper import Decoding, Encoding, Steering, Whisper
 from singable.transcription.window import Reading, read_window
 from singable.transcription.word_timing import timed_words

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from singable.audio.decoding import SAMPLE_RATE, Samples, stereo_blocks
 from singable.errors import ModelUnavailableError
 from singable.limits import DEFAULT_LIMITS, Limits
 from singable.stages import checkpoint
-from singable.transcription.audio import SAMPLE_RATE, Samples, stereo_blocks
 
 _OVERLAP = 0.25  # Demucs's own default.
 # Batching gains nothing on a CPU, and each chunk takes hundreds of megabytes.

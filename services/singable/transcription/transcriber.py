@@ -7,17 +7,17 @@ from typing import Literal
 
 import numpy as np
 
+from singable.audio.decoding import SAMPLE_RATE, Samples
 from singable.errors import InvalidInputError
 from singable.lyrics.model import RawLine
-from singable.models.segmenting import segment_by_rule
-from singable.models.word_runs import Floats
+from singable.models.segmenter.inference import segment_by_rule
+from singable.models.segmenter.word_runs import Floats
 from singable.stages import checkpoint, stage
-from singable.transcription.audio import SAMPLE_RATE, Samples
-from singable.transcription.inventions import limit_repeats
+from singable.transcription.hallucinations import limit_repeats
 from singable.transcription.language_vote import LanguageVote, keeps_own_language, opening_language
 from singable.transcription.line_breaks import Segmenter, break_into_lines, word_run
 from singable.transcription.passage import Passage, hear_window
-from singable.transcription.singing import Singing, Window
+from singable.transcription.voice_activity import Singing, Window
 from singable.transcription.whisper import Encoding, Whisper
 from singable.transcription.words import bare
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from singable.audio.decoding import SAMPLE_RATE, Samples
 from singable.errors import InvalidInputError, ModelUnavailableError
-from singable.transcription.audio import SAMPLE_RATE, Samples
 from singable.transcription.batching import Batcher
 
 WINDOW_SECONDS = 30

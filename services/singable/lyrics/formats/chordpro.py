@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from singable.lyrics.formats.scraps import without_html
+from singable.lyrics.formats.strip_html import without_html
 from singable.lyrics.model import RawLine
 
 _KNOWN_DIRECTIVE = re.compile(

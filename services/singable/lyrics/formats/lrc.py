@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from singable.lyrics.formats.clock import seconds
-from singable.lyrics.formats.scraps import without_html
+from singable.lyrics.formats.strip_html import without_html
 from singable.lyrics.language import detect_language
 from singable.lyrics.model import RawLine
 

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 
-from singable.lyrics.formats.scraps import without_html
+from singable.lyrics.formats.strip_html import without_html
 from singable.lyrics.model import RawLine
 
 _BULLET = re.compile(r"^[ \t]*(?:[>•] ?|[-*] )+")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from singable.lyrics.formats.clock import CLOCK, seconds
-from singable.lyrics.formats.scraps import unescape
+from singable.lyrics.formats.strip_html import unescape
 from singable.lyrics.model import RawLine
 
 _HEADERS = ("WEBVTT", "[Script Info]")

@@ -1,0 +1,1 @@
+"""Audio files: their hashes, their limits and their samples."""

@@ -1,0 +1,200 @@
+"""Make HTTP handlers of the API's methods: admit the call, and map its errors once."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import asdict
+from http import HTTPStatus
+from typing import Any, TypeVar
+from urllib.parse import unquote
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import BaseModel, ValidationError
+
+from singable import errors
+from singable.gateway import errors as refusals
+from singable.gateway.admission import Gateway
+from singable.gateway.http.guards import check_connection, check_same_site
+from singable.gateway.keys import Caller, Scope
+from singable.gateway.lanes import Lane
+from singable.gateway.requests import Request
+from singable.review.records import ConflictError, ItemNotFoundError, WithdrawnError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+JSON, JSON_LINES = "application/json", "application/x-ndjson"
+REQUEST_ID, REVIEWER = "X-Request-Id", "X-Reviewer"
+LONGEST_REVIEWER = 100
+# Any other error is about the input.
+STATUSES: dict[type, HTTPStatus] = {
+    errors.SongNotFoundError: HTTPStatus.NOT_FOUND,
+    errors.LimitExceededError: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+    errors.CatalogueError: HTTPStatus.SERVICE_UNAVAILABLE,
+    errors.ModelUnavailableError: HTTPStatus.SERVICE_UNAVAILABLE,
+    ItemNotFoundError: HTTPStatus.NOT_FOUND,
+    ConflictError: HTTPStatus.CONFLICT,
+    WithdrawnError: HTTPStatus.GONE,
+    refusals.UnauthenticatedError: HTTPStatus.UNAUTHORIZED,
+    refusals.PermissionDeniedError: HTTPStatus.FORBIDDEN,
+    refusals.CrossSiteError: HTTPStatus.FORBIDDEN,
+    refusals.TlsRequiredError: HTTPStatus.FORBIDDEN,
+    refusals.OverloadedError: HTTPStatus.TOO_MANY_REQUESTS,
+    refusals.NotReadyError: HTTPStatus.SERVICE_UNAVAILABLE,
+    refusals.UploadStalledError: HTTPStatus.REQUEST_TIMEOUT,
+    refusals.InternalError: HTTPStatus.INTERNAL_SERVER_ERROR,
+}
+_ADVICE = {
+    HTTPStatus.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
+    HTTPStatus.TOO_MANY_REQUESTS: {"Retry-After": "1"},
+}
+
+
+class Call:
+    """An admitted request."""
+
+    def __init__(
+        self, gateway: Gateway, request: Request, http: web.Request, caller: Caller
+    ) -> None:
+        self.gateway, self.engine = gateway, gateway.engine
+        self.request, self.http, self.caller = request, http, caller
+        self.stream: web.StreamResponse | None = None  # Once a reply has begun.
+        self._body: bytes | None = None
+
+    @property
+    def proven_name(self) -> str | None:
+        return self.caller.name or self.request.facts.get("certificate")
+
+    @property
+    def reviewer(self) -> str:
+        """A gateway that checks nobody takes the caller's word."""
+        name = self.proven_name or " ".join(unquote(self.http.headers.get(REVIEWER, "")).split())
+        if not self.proven_name and not (0 < len(name) <= LONGEST_REVIEWER and _is_text(name)):
+            raise errors.InvalidInputError(
+                f"with no keys, give your name, of up to {LONGEST_REVIEWER} letters, in {REVIEWER}"
+            )
+        self.request.facts["reviewer"] = name
+        return name
+
+    async def chunk(self) -> bytes:
+        """Empty at the end of the body."""
+        seconds = self.gateway.settings.upload_idle_seconds
+        try:
+            async with asyncio.timeout(seconds):  # Or a silent caller would keep its place.
+                return await self.http.content.readany()
+        except TimeoutError:
+            raise refusals.UploadStalledError(
+                f"nothing arrived for {seconds:g} s (SINGABLE_UPLOAD_IDLE_SECONDS)"
+            ) from None
+        except (ConnectionError, web.RequestPayloadError) as error:
+            raise refusals.BrokenStreamError("the request's body was cut short") from error
+
+    async def read(self, most: int, start: bytes = b"") -> bytes:
+        """The body, or enough of it to show that it has more than `most` bytes."""
+        body = bytearray(start)
+        while len(body) <= most and (chunk := await self.chunk()):
+            body += chunk
+        return bytes(body)
+
+    async def read_json(self) -> None:
+        # Room for escapes and lines' times, so that it is the limit on lyrics that refuses.
+        most = 8 * self.gateway.limits.max_lyrics_bytes + 2**20
+        self._body = await self.read(most) or None
+        if self._body and len(self._body) > most:
+            raise errors.LimitExceededError(
+                f"the request is over {most:,} bytes (SINGABLE_MAX_LYRICS_BYTES)"
+            )
+
+    async def begin_stream(self) -> web.StreamResponse:
+        """For JSON lines. The method's own reply, or its error, becomes the last."""
+        headers = {
+            "Content-Type": JSON_LINES,
+            REQUEST_ID: self.request.id,
+            "X-Accel-Buffering": "no",
+        }
+        stream = web.StreamResponse(headers=headers)
+        try:
+            await stream.prepare(self.http)
+        except ConnectionError as error:
+            raise errors.CancelledError("the caller has gone") from error
+        self.stream = stream
+        return stream
+
+    def given(self, model: type[Model]) -> Model:
+        """From the JSON body if there is one, and else from the URL's parameters."""
+        try:
+            if self._body:
+                return model.model_validate_json(self._body)
+            return model.model_validate(dict(self.http.query))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, fault["loc"]))[:100] or "body"
+            raise errors.InvalidInputError(f"`{place}`: {fault['msg']}") from None
+
+
+def reply(value: Any, status: HTTPStatus = HTTPStatus.OK) -> web.Response:
+    return web.Response(body=encoded(value), status=status, content_type=JSON)
+
+
+def encoded(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False, default=asdict).encode(errors="replace") + b"\n"
+
+
+def refusal(error: errors.SingableError, message: str | None = None) -> web.Response:
+    kinds = (kind for kind in type(error).__mro__ if kind in STATUSES)
+    status = next(map(STATUSES.__getitem__, kinds), HTTPStatus.BAD_REQUEST)
+    response = reply({"error": {"code": error.code, "message": message or str(error)}}, status)
+    response.headers.update(_ADVICE.get(status, {}))
+    return response
+
+
+def on_lane(lane: Lane, method: Callable[[Call], Any]) -> Callable[[Call], Awaitable[web.Response]]:
+    """`method` blocks, and gives a response or what JSON can hold."""
+
+    def work(call: Call) -> web.Response:
+        value = method(call)
+        return value if isinstance(value, web.Response) else reply(value)
+
+    async def answer(call: Call) -> web.Response:
+        await call.read_json()
+        with call.request.place(lane) as run:
+            return await run(lambda: work(call))
+
+    return answer
+
+
+def handler(
+    gateway: Gateway,
+    name: str,
+    any_of: Sequence[Scope],
+    answer: Callable[[Call], Awaitable[web.Response]],
+) -> Handler:
+    async def handle(http: web.Request) -> web.StreamResponse:
+        request, call = Request(name, http.headers.get(REQUEST_ID), None), None
+        request.facts["peer"] = http.remote
+        for part in (http.get_extra_info("peercert") or {}).get("subject", ()):
+            if common_name := dict(part).get("commonName"):
+                request.facts["certificate"] = common_name
+        try:
+            with gateway.admit(request, None, http.headers.get("Authorization")) as caller:
+                check_connection(http, gateway.settings)
+                check_same_site(http)
+                if gateway.readiness.closed:
+                    raise refusals.NotReadyError("the gateway is stopping: try again")
+                caller.require(*any_of)
+                call = Call(gateway, request, http, caller)
+                response = await answer(call)
+        except errors.SingableError as error:
+            response = refusal(error, request.in_callers_terms(str(error)))
+        if call and call.stream:
+            assert isinstance(response.body, bytes)
+            await call.stream.write_eof(response.body)
+            return call.stream
+        response.headers[REQUEST_ID] = request.id
+        return response
+
+    return handle
+
+
+def _is_text(name: str) -> bool:
+    return not any(letter < " " or "\ud800" <= letter <= "\udfff" for letter in name)

@@ -1,0 +1,1 @@
+"""The line segmenter, which finds where lines end in a run of words."""

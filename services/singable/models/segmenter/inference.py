@@ -1,0 +1,85 @@
+"""What every back end does around the segmenter's graph, and the rule for when there is none."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from singable.models.repository import SEGMENTER_RECIPE
+from singable.models.segmenter.cues import CUE_RULES, CUES, cues_of, plain_words, pooled_audio
+from singable.models.segmenter.word_runs import Floats, WordRun
+from singable.stages import checkpoint
+
+# Takes one stretch's plain words, cues and pooled audio; gives a probability for each word.
+Graph = Callable[[list[str], Floats, Floats], Floats]
+
+STRETCH_WORDS = 128
+_OVERLAP_WORDS = 32  # Half of it is context on either side of a seam.
+
+# Log odds of a line's end, for each cue of a word and of the word after it.
+_RULE_BIAS = -4.0
+_RULE = {"pause": 3.5, "segment_end": 4.0, "sentence_end": 4.5, "comma": 2.0, "spaced": 1.0}
+_RULE_FOR_NEXT = {"capital": 2.5}
+
+
+@dataclass(frozen=True, slots=True)
+class SegmenterRecipe:
+    """What a head was trained with. `backbone_digest` is as in `Recipe.backbone`."""
+
+    backbone: str
+    backbone_digest: str
+    layers: int
+    whisper: str | None  # None if it never heard audio.
+    audio_width: int
+    cue_rules: int = CUE_RULES
+
+    def save(self, repository: Path) -> None:
+        text = json.dumps(asdict(self), indent=2)
+        (repository / SEGMENTER_RECIPE).write_text(text, encoding="utf-8")
+
+    @classmethod
+    def load(cls, repository: Path) -> "SegmenterRecipe":
+        return cls(**json.loads((repository / SEGMENTER_RECIPE).read_text(encoding="utf-8")))
+
+
+def segment_with(
+    graph: Graph, recipe: SegmenterRecipe, whisper: str | None, runs: Sequence[WordRun]
+) -> list[Floats]:
+    """`whisper` names the model that made the runs' audio. Another one's means nothing here."""
+    results = []
+    for run in runs:
+        if run.times is None or whisper != recipe.whisper:
+            run = replace(run, audio=None)
+        audio = pooled_audio(run, recipe.audio_width)
+        probabilities = np.empty(len(run.words), dtype=np.float32)
+        for start, stretch in stretches(run):
+            checkpoint()
+            found = graph(plain_words(stretch.words), cues_of(stretch), audio)
+            seam = _OVERLAP_WORDS // 2 if start else 0
+            probabilities[start + seam : start + len(found)] = found[seam:]
+        results.append(probabilities)
+    return results
+
+
+def stretches(run: WordRun) -> Iterator[tuple[int, WordRun]]:
+    """Overlapping pieces that the backbone can take in, each with the place of its first word."""
+    count = len(run.words)
+    for start in range(0, count and max(count - _OVERLAP_WORDS, 1), STRETCH_WORDS - _OVERLAP_WORDS):
+        yield start, run.take(range(count)[start : start + STRETCH_WORDS])
+
+
+def segment_by_rule(runs: Sequence[WordRun]) -> list[Floats]:
+    """From pauses, punctuation and capitals alone."""
+    results = []
+    for run in runs:
+        odds = np.full(len(run.words), _RULE_BIAS, dtype=np.float32)
+        if run.words:
+            cues = cues_of(run)
+            for name, weight in _RULE.items():
+                odds += weight * cues[:, CUES.index(name)]
+            for name, weight in _RULE_FOR_NEXT.items():
+                odds[:-1] += weight * cues[1:, CUES.index(name)]
+        results.append(1 / (1 + np.exp(-odds)))
+    return results
