@@ -1,0 +1,1 @@
+"""How accurate the answers are, on the text of the evaluation data."""

@@ -1,0 +1,1 @@
+"""Transcription, vocal separation, and identification from recordings."""

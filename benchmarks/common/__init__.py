@@ -1,0 +1,1 @@
+"""Data sets, caches and timing that several benchmarks use."""

@@ -1,0 +1,30 @@
+"""The evaluation data as the benchmarks use it."""
+
+from pathlib import Path
+from typing import Any
+
+from benchmarks.common.cache import CachedModels
+from singable.engine.runtime import Runtime
+from singable.engine.searching import LoadedCatalogue
+from singable.evaluation.queries import LabelledQuery, labelled_queries
+from singable.matching import Searcher
+from singable_export.fitting import stop_at
+from singable_export.shipped.data import EvaluationData
+
+
+class Datasets(EvaluationData):
+    """Adds labelled queries, and a cache of line vectors in the work folder."""
+
+    def runtime(self, catalogue: Path | str | None = None, **more: Any) -> Runtime:
+        runtime = super().runtime(catalogue, **more)
+        runtime.models = CachedModels(runtime.models, self.work)
+        return runtime
+
+    def queries(self, folder: str, split: str) -> tuple[Searcher, dict[str, list[LabelledQuery]]]:
+        """That folder's catalogue, and its queries by set."""
+        runtime = self.catalogue(folder)
+        loaded = LoadedCatalogue.load(runtime)
+        return loaded.searcher, {
+            Path(file).stem: list(labelled_queries(runtime, loaded, [file], None, stop_at))
+            for file in self.files(f"{folder}/{split}/*.jsonl")
+        }

@@ -1,0 +1,1 @@
+"""The Chamfer kernels against torch and other late-interaction libraries."""

@@ -1,0 +1,67 @@
+"""Fits the default profile's statistics and scoring, as shipped, to the evaluation data.
+
+python -m singable_export.shipped.scoring --output services/singable/models/trained/default
+"""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from singable.engine.runtime import Runtime
+from singable.models.profiles import SCORING_PART, STATISTICS_PART
+from singable_export.fitting import fit_scoring, statistics_of
+from singable_export.shipped.data import EvaluationData, arguments
+
+LONGEST_BALLAD = 100
+
+
+def unlabelled_songs(data: EvaluationData) -> list[dict[str, Any]]:
+    """Songs of no work that dev or test asks about."""
+    asked = ("covers/dev/*", "covers/test/*", "covers/reverse/*/*", "pairs/[dt]e*", "audio/*.jsonl")
+    held_out = {row["work"] for pattern in asked for row in data.rows(pattern)}
+    songs = [row for row in data.rows("covers/catalogue.jsonl") if row["work"] not in held_out]
+    ids = {row["id"] for row in songs}
+    training = data.rows("covers/train-songs.jsonl")
+    return songs + [row for row in training if row["id"] not in ids and row["language"] != "en"]
+
+
+def training_ballads(data: EvaluationData) -> list[dict[str, Any]]:
+    """One variant of each: dev has few ballads, and the encoder was trained on none."""
+    stored = data.rows("covers/catalogue.jsonl")
+    ids, works = {row["id"] for row in stored}, {row["work"] for row in stored}
+    ballads: dict[str, dict[str, Any]] = {}
+    for row in data.rows("covers/train-songs.jsonl"):
+        short = sum(map(bool, row["lyrics"].splitlines())) <= LONGEST_BALLAD
+        if (
+            row["id"].startswith("child")
+            and row["id"] not in ids
+            and row["work"] in works
+            and short
+        ):
+            ballads.setdefault(row["work"], row)
+    return list(ballads.values())
+
+
+def dev_sets(data: EvaluationData) -> list[tuple[Runtime, list[str]]]:
+    ballads = data.manifest("training-ballads", training_ballads(data))
+    return [
+        (data.catalogue("covers"), [*data.files("covers/dev/*"), ballads]),
+        (data.catalogue("covers/reverse"), data.files("covers/reverse/dev/*")),
+    ]
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--output", type=Path, required=True, help="holds the trained encoder")
+    args = parser.parse_args()
+    data = EvaluationData(args.data, args.work, args.output)
+    statistics = statistics_of(data.runtime(), [data.manifest("songs", unlabelled_songs(data))])
+    (args.output / STATISTICS_PART).write_bytes(statistics.content)
+    scoring = fit_scoring(dev_sets(data))
+    scoring.save(args.output / SCORING_PART)
+    print(json.dumps(asdict(scoring)))
+
+
+if __name__ == "__main__":
+    main()
