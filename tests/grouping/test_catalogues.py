@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from singable import Source
-from singable.grouping.links import Weigher
+from singable.grouping.links import Linker
 
 BOATS = {"paper-boats", "paper-boats.es", "paper-boats.ko"}
 TRAIN = {"night-train", "night-train.de"}
@@ -55,9 +55,9 @@ def test_copies_cost_one_alignment_each_and_hide_nothing(covered, monkeypatch):
         song = covered.song(name)
         rows = [(None, replace(song, id=f"{name}-{n}"), lyrics) for n in range(copies)]
         catalogue.put(rows, fingerprint)
-    aligned, links = [], Weigher.links
+    aligned, links = [], Linker.links
     monkeypatch.setattr(
-        Weigher, "links", lambda *both: (aligned.append(x) or x for x in links(*both))
+        Linker, "links", lambda *both: (aligned.append(x) or x for x in links(*both))
     )
     train, boats = works(covered)
     assert (train, len(boats)) == (TRAIN, 3 * (copies + 1))

@@ -1,6 +1,7 @@
 """Two songs laid side by side for a person: pairs, passages, form, and a translation's faults."""
 
-from singable.analysis.reporting import Subject, analyse
+from singable.analysis.report import Subject, analyse
 from singable.analysis.results import Report
+from singable.analysis.withholding import withheld
 
-__all__ = ["Report", "Subject", "analyse"]
+__all__ = ["Report", "Subject", "analyse", "withheld"]

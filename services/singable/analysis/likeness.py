@@ -3,8 +3,7 @@
 A search looks at each distinct line once. A person follows the song as it is sung.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,23 +14,8 @@ from singable.matching.alignment import Floats
 from singable.matching.gains import Lines, in_each_shape, with_previous
 from singable.matching.statistics import rarity_of
 from singable.matching.trigrams import letter_similarity
+from singable.models.thresholds import Thresholds
 
-
-class Weights(NamedTuple):
-    """Tuned on the dev songs, in log odds."""
-
-    bias: float
-    meaning: float
-    letters: float
-    syllables: float
-    commonness: float
-    merge: float
-
-
-# Within one language a borrowed line keeps its words. Across two it keeps its sense and its notes,
-# and is often printed as two.
-WITHIN = Weights(bias=-0.8, meaning=8, letters=12, syllables=1, commonness=-5, merge=-1)
-ACROSS = Weights(bias=-0.6, meaning=13, letters=0, syllables=2.5, commonness=-3.5, merge=1)
 SYLLABLE_STRICTNESS = 10
 _MERGES = np.array([0, 1, 1], dtype=np.float32)[:, None, None]
 
@@ -76,7 +60,9 @@ class Likeness:
     odds: Floats
 
     @classmethod
-    def between(cls, query: Sung, song: Sung, statistics: Statistics | None) -> "Likeness":
+    def between(
+        cls, query: Sung, song: Sung, statistics: Statistics | None, thresholds: Thresholds
+    ) -> "Likeness":
         ours, theirs, sung = query.distinct, song.distinct, np.ix_(query.rows, song.rows)
         cosines = ours.meaning @ theirs.meaning.T
         if statistics is None:  # Unwhitened vectors are all alike, so the usual likeness becomes 0.
@@ -92,7 +78,15 @@ class Likeness:
         measures = 1, meaning, letters, fits, commonness, _MERGES
         within, odds = query.languages[:, None] == song.languages, np.zeros_like(meaning)
         for values, weights in zip(
-            measures, np.array([WITHIN, ACROSS], dtype=np.float32).T, strict=True
+            measures,
+            np.array(
+                [
+                    astuple(thresholds.odds_within_language),
+                    astuple(thresholds.odds_across_languages),
+                ],
+                dtype=np.float32,
+            ).T,
+            strict=True,
         ):
             odds += values * np.where(within, *weights)
         return cls(query, song, meaning, letters, fits, odds)

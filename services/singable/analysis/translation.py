@@ -7,22 +7,25 @@ import numpy as np
 from singable.analysis.form import Form
 from singable.analysis.results import Fit, LineCheck, Meaning, Pair, Rhyme
 from singable.matching.results import Passage
+from singable.models.thresholds import Thresholds
 
 NEAR_FIT = 0.15  # Of the original's syllables, and at least one: a singer can slur or split a note.
 WORST_FIT = 0.5
-# In the dev songs, about two in three translated lines reach the first, and nine in ten unrelated
-# lines stay under the second.
-MEANING_KEPT, MEANING_LOST = 0.3, 0.12
 RHYME_FAULTS = {None: 0.0, "kept": 0.0, "moved": 0.4, "lost": 1.0}
 SHARES = {"meaning": 0.45, "syllables": 0.4, "rhyme": 0.15}
 
 
 def check_translation(
-    pairs: Sequence[Pair], unpaired: Sequence[Passage], ours: Form, theirs: Form
+    pairs: Sequence[Pair],
+    unpaired: Sequence[Passage],
+    ours: Form,
+    theirs: Form,
+    thresholds: Thresholds,
 ) -> tuple[LineCheck, ...]:
     """Worst first. A line that is sung again is listed once, where it does worst."""
     checks = [
-        _check(pair, rhyme) for pair, rhyme in zip(pairs, _rhymes(pairs, ours, theirs), strict=True)
+        _check(pair, rhyme, thresholds)
+        for pair, rhyme in zip(pairs, _rhymes(pairs, ours, theirs), strict=True)
     ]
     checks += [
         LineCheck(line, None, None, None, "lost", None, SHARES["meaning"]) for line in unpaired
@@ -34,15 +37,13 @@ def check_translation(
     return tuple(once.values())
 
 
-def _check(pair: Pair, rhyme: Rhyme | None) -> LineCheck:
+def _check(pair: Pair, rhyme: Rhyme | None, thresholds: Thresholds) -> LineCheck:
     extra, notes = abs(pair.query.syllables - pair.song.syllables), max(1, pair.song.syllables)
     fit: Fit = "fits" if not extra else "near" if extra <= max(1, NEAR_FIT * notes) else "off"
-    similarity = pair.similarity
-    meaning: Meaning = (
-        "kept" if similarity >= MEANING_KEPT else "loose" if similarity >= MEANING_LOST else "lost"
-    )
+    similarity, kept, lost = pair.similarity, thresholds.meaning_kept, thresholds.meaning_lost
+    meaning: Meaning = "kept" if similarity >= kept else "loose" if similarity >= lost else "lost"
     severity = (
-        SHARES["meaning"] * float(np.interp(similarity, (0, MEANING_KEPT), (1, 0)))
+        SHARES["meaning"] * float(np.interp(similarity, (0, kept), (1, 0)))
         + SHARES["syllables"] * min(1, extra / notes / WORST_FIT)
         + SHARES["rhyme"] * RHYME_FAULTS[rhyme]
     )

@@ -40,14 +40,14 @@ class Question(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Scales:
-    """All that weighing takes but the songs. `trusted` is false of a profile with no statistics."""
+class LinkModel:
+    """All that it takes to score a link, but for the songs. It is sent to cluster workers."""
 
     reranker: Reranker
     calibration: Calibration
     fingerprint: str
     songs: int
-    trusted: bool
+    has_statistics: bool
 
     def odds(self, score: float) -> float:
         """As for a search, a larger catalogue asks for more evidence."""
@@ -55,18 +55,18 @@ class Scales:
         return self.calibration.slope * score - self.calibration.bias - luck
 
 
-class Weigher:
-    def __init__(self, catalogue: Catalogue, scales: Scales) -> None:
-        self._catalogue, self._scales = catalogue, scales
+class Linker:
+    def __init__(self, catalogue: Catalogue, model: LinkModel) -> None:
+        self._catalogue, self._model = catalogue, model
 
     def links(self, questions: Sequence[Question]) -> Iterator[Link]:
         """One for each pair, but for songs that have been removed meanwhile."""
         ids = {song for question in questions for song in (question.song, *question.others)}
-        stored = self._catalogue.encoded(list(ids), [self._scales.fingerprint])
+        stored = self._catalogue.encoded(list(ids), [self._model.fingerprint])
         songs = {song: lyrics for song, lyrics in stored.items() if len(lyrics.traits)}
         for a, others in questions:
             if a in songs and (others := [b for b in others if b in songs]):
-                weighed = self._scales.reranker.weigh(songs[a], [songs[b] for b in others])
+                weighed = self._model.reranker.weigh(songs[a], [songs[b] for b in others])
                 for b, (score, evidence) in zip(others, weighed, strict=True):
                     yield self._link((a, songs[a]), (b, songs[b]), score, evidence)
 
@@ -77,10 +77,10 @@ class Weigher:
         score: float,
         evidence: Evidence,
     ) -> Link:
-        odds = self._scales.odds(score)
+        odds = self._model.odds(score)
         if odds > 0 and _fewest_words(a[1], b[1], evidence.path) < FEWEST_WORDS_TO_MATCH:
             odds = NO_ODDS
-        if not (self._scales.trusted or evidence.verbatim):
+        if not (self._model.has_statistics or evidence.verbatim):
             odds = NO_ODDS
         firm = _firm_steps(evidence)
         ours = _stretch((step.query_lines for step in firm), len(a[1].traits))
@@ -112,3 +112,6 @@ def _stretch(paired: Iterable[range], lines: int) -> int:
     covered = set(chain.from_iterable(paired))
     middles = (int((part + 0.5) * lines / STRETCH_PARTS) for part in range(STRETCH_PARTS))
     return sum(1 << part for part, line in enumerate(middles) if line in covered)
+
+
+Scales, Weigher = LinkModel, Linker

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from singable.grouping.links import NO_ODDS, Link, Question, Weigher
+from singable.grouping.links import NO_ODDS, Link, Linker, Question
 from singable.matching.results import Relation
 
 # All are log odds, tuned on the dev queries.
@@ -67,7 +67,7 @@ def tangles(groups: Groups, links: Iterable[Link]) -> Iterator[Tangle]:
     return ((groups.around(own), own) for own in sets.values())
 
 
-def settle(tangle: Tangle, weigher: Weigher) -> list[Link]:
+def settle(tangle: Tangle, linker: Linker) -> list[Link]:
     """The links to join along, in order."""
     groups, links = tangle
     both_ways = defaultdict(list)
@@ -79,7 +79,7 @@ def settle(tangle: Tangle, weigher: Weigher) -> list[Link]:
         ours, theirs = sorted((ours, theirs), key=len)
         unknown = (Question(a, [b for b in theirs if _pair(a, b) not in odds]) for a in ours)
         if questions := [question for question in unknown if question.others]:
-            odds.update({_pair(*link[:2]): link.odds for link in weigher.links(questions)})
+            odds.update({_pair(*link[:2]): link.odds for link in linker.links(questions)})
         pairs = (_pair(a, b) for a in ours for b in theirs)
         return fmean(min(max(odds.get(pair, NO_ODDS), NO_ODDS), MOST_ODDS) for pair in pairs)
 

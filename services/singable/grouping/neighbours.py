@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
+from singable.models.thresholds import Thresholds
 from singable.models.vectors import SYLLABLE_DIMS, Vectors, unit
 from singable.progress import Report
 
-Outlines = NDArray[np.float16]
+SongVectors = NDArray[np.float16]
 Rows = NDArray[np.int64]
 
 # The shares of the mean of a song's lines, and of ever finer cosine waves over them. A version has
@@ -19,13 +20,11 @@ WAVES = np.array([1, 0.6, 0.5, 0.4, 0.4], dtype=np.float32)
 _TURN = 37  # Each wave's dimensions are rotated by this many more, so that they can share them.
 
 NEIGHBOURS = 8
-LEAST_ALIKE = 0.22  # Unrelated songs reach this, and hardly any version lies below it.
-COPY = 0.9  # Copies stay out of the index, where they would fill each other's places.
 _GRAPH, _BUILD_EFFORT, _SEARCH_EFFORT, _COPY_EFFORT = "HNSW32,SQfp16", 96, 128, 32
 _BLOCK = 1024
 
 
-def outline(song: EncodedLyrics) -> Vectors:
+def song_vector(song: EncodedLyrics) -> Vectors:
     """What a song says and roughly where, as one unit vector."""
     lines = len(song.traits)
     waves = np.cos(np.pi * np.arange(len(WAVES))[:, None] * (np.arange(lines) + 0.5) / lines)
@@ -39,19 +38,21 @@ def outline(song: EncodedLyrics) -> Vectors:
 class Neighbours:
     """`originals` gives for each row the row that it is a copy of, or else itself."""
 
-    def __init__(self, outlines: Outlines, threads: int | None, report: Report) -> None:
+    def __init__(
+        self, vectors: SongVectors, thresholds: Thresholds, threads: int | None, report: Report
+    ) -> None:
         import faiss  # Slow to import.
 
         if threads:
             faiss.omp_set_num_threads(threads)
-        self._outlines = outlines
-        graph = faiss.index_factory(outlines.shape[1], _GRAPH, faiss.METRIC_INNER_PRODUCT)
+        self._vectors, self._thresholds = vectors, thresholds
+        graph = faiss.index_factory(vectors.shape[1], _GRAPH, faiss.METRIC_INNER_PRODUCT)
         self._graph = cast(Any, graph)
         self._graph.hnsw.efConstruction = _BUILD_EFFORT
-        self._indexed = np.empty(len(outlines), dtype=np.int64)
-        self.originals = np.arange(len(outlines))
-        for start in range(0, len(outlines), _BLOCK):
-            self._add(np.arange(start, min(start + _BLOCK, len(outlines))))
+        self._indexed = np.empty(len(vectors), dtype=np.int64)
+        self.originals = np.arange(len(vectors))
+        for start in range(0, len(vectors), _BLOCK):
+            self._add(np.arange(start, min(start + _BLOCK, len(vectors))))
             report(start)
 
     def nearest(self, rows: Rows) -> Iterator[tuple[int, Rows]]:
@@ -61,15 +62,18 @@ class Neighbours:
             block = rows[start : start + _BLOCK]
             likeness, found = self._search(block, NEIGHBOURS + 1, _SEARCH_EFFORT)
             for row, alike, others in zip(block.tolist(), likeness, found, strict=True):
-                yield row, others[(alike >= LEAST_ALIKE) & (others != row)][:NEIGHBOURS]
+                yield (
+                    row,
+                    others[(alike >= self._thresholds.neighbour) & (others != row)][:NEIGHBOURS],
+                )
 
     def _add(self, rows: Rows) -> None:
         likeness, found = self._search(rows, 1, _COPY_EFFORT)
-        known = likeness[:, 0] >= COPY
+        known = likeness[:, 0] >= self._thresholds.copy
         self.originals[rows[known]] = found[known, 0]
         rows = rows[~known]
-        vectors = self._outlines[rows].astype(np.float32)
-        copies = np.triu(vectors @ vectors.T >= COPY, 1)
+        vectors = self._vectors[rows].astype(np.float32)
+        copies = np.triu(vectors @ vectors.T >= self._thresholds.copy, 1)
         is_new = np.ones(len(rows), dtype=bool)
         for first in np.flatnonzero(copies.any(axis=1)):
             if is_new[first]:
@@ -81,5 +85,8 @@ class Neighbours:
     def _search(self, rows: Rows, count: int, effort: int) -> tuple[Vectors, Rows]:
         """Where the index has too few, the likeness is far below zero."""
         self._graph.hnsw.efSearch = effort
-        likeness, places = self._graph.search(self._outlines[rows].astype(np.float32), count)
+        likeness, places = self._graph.search(self._vectors[rows].astype(np.float32), count)
         return likeness, self._indexed[places]
+
+
+Outlines, outline = SongVectors, song_vector

@@ -7,7 +7,7 @@ from math import tanh
 
 from singable.grouping.links import Link
 from singable.grouping.merging import ENOUGH
-from singable.grouping.rounds import Sorting
+from singable.grouping.rounds import Clustering
 from singable.matching.results import Relation
 
 
@@ -44,7 +44,7 @@ class Group:
 
 
 def proposals(
-    sorting: Sorting, ids: Sequence[str], works: Mapping[str, str], calibrated: bool
+    clustering: Clustering, ids: Sequence[str], works: Mapping[str, str], calibrated: bool
 ) -> Iterator[Group]:
     """Every song is in exactly one. `ids` are in order, and so are the groups."""
 
@@ -52,15 +52,15 @@ def proposals(
         confidence = round((1 + tanh(link.odds / 2)) / 2, 4) if calibrated else None
         return Likeness(link.a, link.b, round(link.score, 2), confidence, link.relation)
 
-    name = sorting.groups.name
+    name = clustering.groups.name
     songs, links = defaultdict(list), defaultdict(list)
-    for link in sorting.joined:
+    for link in clustering.joined:
         links[name(link.a)].append(link)
     for song in ids:
         if name(song) in links:
             songs[name(song)].append(song)
     apart: dict[str, dict[str, Link]] = defaultdict(dict)
-    for link in sorted(sorting.unfollowed, key=lambda one: -one.odds):
+    for link in sorted(clustering.unfollowed, key=lambda one: -one.odds):
         if link.odds >= ENOUGH:
             apart[name(link.a)].setdefault(name(link.b), link)
             apart[name(link.b)].setdefault(name(link.a), link)

@@ -7,14 +7,15 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from singable.grouping.links import Link, Question, Weigher
+from singable.grouping.links import Link, Linker, Question
 from singable.grouping.merging import LEAST_LINK, Groups, Tangle, settle, tangles, without_medleys
-from singable.grouping.neighbours import Neighbours, Outlines
+from singable.grouping.neighbours import Neighbours, SongVectors
+from singable.models.thresholds import Thresholds
 from singable.models.vectors import unit
 from singable.progress import Progress
 
 T = TypeVar("T")
-Step = Callable[[Weigher, list[T]], list[Link]]
+Job = Callable[[Linker, list[T]], list[Link]]
 
 MOST_ROUNDS = 5
 FEWEST_TO_ASK_AGAIN = 3  # Songs in a group.
@@ -23,12 +24,12 @@ PAIRS_PER_QUESTION = 64
 
 
 class Runner(Protocol):
-    def __call__(self, step: Step[Any], batches: Sequence[list[Any]]) -> Iterable[list[Link]]:
-        """Calls `step` on each batch, here or on a cluster, and gives the results in order."""
+    def __call__(self, job: Job[Any], batches: Sequence[list[Any]]) -> Iterable[list[Link]]:
+        """Calls `job` on each batch, here or on a cluster, and gives the results in order."""
 
 
 @dataclass(frozen=True, slots=True)
-class Sorting:
+class Clustering:
     """`joined` holds the groups together. `unfollowed` are the links between groups."""
 
     groups: Groups
@@ -36,22 +37,24 @@ class Sorting:
     unfollowed: list[Link]
 
 
-class Sorter:
-    """`outlines` has a row for each of `ids`."""
+class Clusterer:
+    """`vectors` has a row for each of `ids`."""
 
     def __init__(
         self,
         ids: Sequence[str],
-        outlines: Outlines,
+        vectors: SongVectors,
         run: Runner,
         progress: Progress,
         threads: int | None,
+        thresholds: Thresholds = Thresholds(),  # noqa: B008
     ) -> None:
-        self._ids, self._outlines = ids, outlines
+        self._ids, self._vectors = ids, vectors
+        self._thresholds = thresholds
         self._run, self._progress, self._threads = run, progress, threads
         self._groups, self._joined = Groups(), list[Link]()
 
-    def sort(self) -> Sorting:
+    def cluster(self) -> Clustering:
         links: list[Link] = []
         asking: set[str] | None = None  # At first, all.
         for _ in range(MOST_ROUNDS if self._ids else 0):
@@ -65,13 +68,13 @@ class Sorter:
         # Last, for only now does it show whether a song's parts belong to one group or several.
         self._merge(without_medleys(self._groups, [link for link in links if not link.is_whole]))
         name = self._groups.name
-        return Sorting(self._groups, self._joined, [x for x in links if name(x.a) != name(x.b)])
+        return Clustering(self._groups, self._joined, [x for x in links if name(x.a) != name(x.b)])
 
     def _questions(self, asking: set[str] | None) -> Iterator[Question]:
-        names, outlines = self._units()
+        names, vectors = self._units()
         speakers = [self._groups.witnesses(name)[0] for name in names]
         with self._progress.task("Indexing the songs", len(names)) as report:
-            neighbours = Neighbours(outlines, self._threads, report)
+            neighbours = Neighbours(vectors, self._thresholds, self._threads, report)
         asks = np.array([asking is None or name in asking for name in names])
         originals, copies = neighbours.originals, defaultdict(list)
         is_copy = originals != np.arange(len(names))
@@ -86,18 +89,18 @@ class Sorter:
                     yield Question(speakers[row], [speakers[other] for other in near])
                 report(row)
 
-    def _units(self) -> tuple[Sequence[str], Outlines]:
-        """Each group with the mean of its songs' outlines, and each lone song with its own."""
+    def _units(self) -> tuple[Sequence[str], SongVectors]:
+        """Each group with the mean of its songs' vectors, and each lone song with its own."""
         if not self._joined:
-            return self._ids, self._outlines
+            return self._ids, self._vectors
         rows = defaultdict(list)
         for row, song in enumerate(self._ids):
             rows[self._groups.name(song)].append(row)
-        outlines = self._outlines[[own[0] for own in rows.values()]]
+        vectors = self._vectors[[own[0] for own in rows.values()]]
         for place, own in enumerate(rows.values()):
             if len(own) > 1:
-                outlines[place] = unit(self._outlines[own].sum(axis=0, dtype=np.float32))
-        return list(rows), outlines
+                vectors[place] = unit(self._vectors[own].sum(axis=0, dtype=np.float32))
+        return list(rows), vectors
 
     def _grown(self, joined: Sequence[Link]) -> set[str]:
         links = Counter(self._groups.name(link.a) for link in self._joined)
@@ -112,21 +115,21 @@ class Sorter:
         self._joined += joined
         return joined
 
-    def _each(self, task: str, step: Step[T], batches: Sequence[list[T]]) -> list[Link]:
+    def _each(self, task: str, job: Job[T], batches: Sequence[list[T]]) -> list[Link]:
         links = []
         with self._progress.task(task, len(batches)) as report:
-            for done, found in enumerate(self._run(step, batches), start=1):
+            for done, found in enumerate(self._run(job, batches), start=1):
                 links += found
                 report(done)
         return links
 
 
-def _weigh(weigher: Weigher, questions: list[Question]) -> list[Link]:
-    return [link for link in weigher.links(questions) if link.odds >= LEAST_LINK]
+def _weigh(linker: Linker, questions: list[Question]) -> list[Link]:
+    return [link for link in linker.links(questions) if link.odds >= LEAST_LINK]
 
 
-def _settle(weigher: Weigher, batch: list[Tangle]) -> list[Link]:
-    return [link for tangle in batch for link in settle(tangle, weigher)]
+def _settle(linker: Linker, batch: list[Tangle]) -> list[Link]:
+    return [link for tangle in batch for link in settle(tangle, linker)]
 
 
 def _batches(items: Iterable[T], pairs: Callable[[T], int]) -> list[list[T]]:
@@ -139,3 +142,10 @@ def _batches(items: Iterable[T], pairs: Callable[[T], int]) -> list[list[T]]:
         batches[-1].append(item)
         room -= pairs(item)
     return batches
+
+
+Step = Job
+
+
+class Sorter(Clusterer):
+    sort = Clusterer.cluster

@@ -8,17 +8,18 @@ import numpy as np
 
 from singable.catalogue.records import TRAITS, EncodedLyrics, first_positions
 from singable.chamfer import quantise
-from singable.lyrics import READING_RULES, Line, Lyrics
+from singable.lyrics import Line, Lyrics
 from singable.matching.filler import content_word_count
 from singable.matching.statistics import Statistics
 from singable.models import Models
 from singable.models.repository import digest
+from singable.models.thresholds import Thresholds
 from singable.models.vectors import Vectors, meaning_of, with_meaning
 from singable.stages import stage
 
-ENCODING_RULES = 2  # Raise it when this module or the quantiser changes what is stored.
-# Released (reading, encoding) rules that store the same typed lines exactly as these do.
-ALIKE_RULES = ((1, 1),)
+# Names the layout of stored vectors and traits. Changing it changes every fingerprint, so every
+# catalogue must be reindexed and calibrated again. How lyrics are read is no part of it.
+VECTOR_FORMAT = (2, 2)
 
 # Small, because languages break their lines differently, and only the rerank can join lines.
 SYLLABLE_SHARE_IN_SCAN = 0.02
@@ -26,17 +27,21 @@ WORDS_FOR_FULL_WEIGHT = 3
 LEAST_WEIGHT = 0.05  # A song of nothing but stock phrases still has a score.
 DOUBT = (0.1, 0.5)  # The confidence at which a heard line counts for least, and in full.
 DOUBTFUL_WEIGHT = 0.3
-ECHO_SIMILARITY = (0.6, 0.9)  # From "another line" to "the same line again", within one song.
 
 
 class LyricsEncoder:
-    def __init__(self, models: Models, statistics: Statistics | None) -> None:
+    def __init__(
+        self,
+        models: Models,
+        statistics: Statistics | None,
+        thresholds: Thresholds = Thresholds(),  # noqa: B008
+    ) -> None:
         self._models = models
-        self.statistics = statistics
-        recipe = models.recipe.name, statistics and statistics.name
-        self.fingerprint = digest(*recipe, READING_RULES, ENCODING_RULES)
-        # Their vectors need no encoding again, and their calibrations still hold.
-        self.forerunners = [digest(*recipe, *rules) for rules in ALIKE_RULES]
+        self.statistics, self.thresholds = statistics, thresholds
+        self.fingerprint = digest(
+            models.recipe.name, statistics and statistics.name, *VECTOR_FORMAT
+        )
+        self.forerunners: list[str] = []
 
     def encode(
         self, songs: Sequence[Lyrics], earlier: Sequence[EncodedLyrics | None] = ()
@@ -88,7 +93,7 @@ class LyricsEncoder:
         if self.statistics:
             meaning = meaning_of(vectors)
             # A refrain that is spelled or heard a little differently each time counts once.
-            echoes = np.interp(meaning @ meaning.T, ECHO_SIMILARITY, (0, 1)).sum(axis=1)
+            echoes = np.interp(meaning @ meaning.T, self.thresholds.echo, (0, 1)).sum(axis=1)
             traits["weight"] /= echoes
             traits["commonness"] = self.statistics.commonness(meaning)
         return EncodedLyrics.of(song, traits, quantised)

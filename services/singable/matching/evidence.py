@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from singable.matching.alignment import QUERY_LINES, SONG_LINES, Paths, Step
 from singable.matching.gains import Lines, Similarities
 from singable.matching.results import Relation
+from singable.models.thresholds import Thresholds
 
 Flags = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
@@ -23,8 +24,6 @@ FEATURES = (*(f"across.{name}" for name in _ACROSS), *(f"within.{name}" for name
 PRIOR_LINES = 4  # Added to a length before dividing by it: a few lines can agree by luck.
 DIAGONAL_WIDTH = 0.2  # Of a song's length.
 
-ALIKE_IN_A_RUN = 0.2  # Unrelated lines seldom reach this twice in three pairings.
-ALIKE_ALONE = 0.35
 MOSTLY = 0.6  # Of a side's lines: above this, that side is accounted for.
 PARTLY = 0.3
 SAME_TEXT_LETTERS = 0.25  # Variants of one text lie above this, and translations below.
@@ -89,12 +88,12 @@ class _Pairings:
 
 
 def gather_evidence(
-    query: Lines, songs: Lines, similar: Similarities, paths: Paths
+    query: Lines, songs: Lines, similar: Similarities, paths: Paths, thresholds: Thresholds
 ) -> list[Evidence]:
     """One for each song."""
     cells = paths.shapes, paths.query_lines, paths.song_lines
     meaning, letters = similar.meaning[cells], similar.letters[cells]
-    kept = _really_alike(np.maximum(meaning, letters), paths.songs)
+    kept = _really_alike(np.maximum(meaning, letters), paths.songs, thresholds)
     alike = _Pairings(query, songs, paths, kept)
     steps, similarities = paths.steps(kept, songs.offsets), meaning[kept].tolist()
     spans = [slice(*ends) for ends in pairwise([0, *np.cumsum(alike.count, dtype=int).tolist()])]
@@ -144,11 +143,13 @@ def _features(query: Lines, songs: Lines, similar: Similarities, paths: Paths) -
     return np.stack(features + [measures[name] * within for name in _WITHIN], axis=1)
 
 
-def _really_alike(likeness: NDArray[np.float32], owners: NDArray[np.int64]) -> Flags:
+def _really_alike(
+    likeness: NDArray[np.float32], owners: NDArray[np.int64], thresholds: Thresholds
+) -> Flags:
     """A path also runs through lines that merely fit each other's metre. Those prove nothing."""
-    near, joined = (likeness >= ALIKE_IN_A_RUN).astype(int), _has_previous(owners)
+    near, joined = (likeness >= thresholds.alike_in_a_run).astype(int), _has_previous(owners)
     of_three = near + np.roll(near, 1) * joined + np.roll(near * joined, -1)
-    return np.asarray((likeness >= ALIKE_ALONE) | (of_three >= 2))
+    return np.asarray((likeness >= thresholds.alike_alone) | (of_three >= 2))
 
 
 def _has_previous(owners: NDArray[np.int64]) -> Flags:

@@ -8,29 +8,10 @@ from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
 from singable.matching.trigrams import Trigrams, letter_similarity
+from singable.models.thresholds import GainRules
 from singable.models.vectors import SYLLABLE_DIMS, Vectors
 
 Floats = NDArray[np.float32]
-
-
-@dataclass(frozen=True, slots=True)
-class GainRules:
-    """Tuned on the dev queries, in units of cosine similarity."""
-
-    letters: float = 0.25
-    syllables: float = 0.14
-    base: float = 0.08
-    # What any two lines would score by luck, and so does not count:
-    theme: float = 0.7
-    commonness: float = 0.4
-    same_language: float = 0.1
-    # One close pairing says more than two loose ones, up to a point.
-    bonus: float = 1.5
-    bonus_until: float = 0.4
-    worst_gain: float = -0.2
-    merge_cost: float = 0.02
-    jump_cost: float = 0.27
-    jump_cost_per_log_line: float = 0.04
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +85,7 @@ def pairing_gains(query: Lines, songs: Lines, similar: Similarities, rules: Gain
     luck += rules.commonness / 2 * (query.commonness[:, None] + songs.commonness)
     luck += rules.same_language * np.repeat(songs.languages == query.languages[0], lengths)
 
-    gains = similar.meaning + rules.letters * similar.letters + rules.syllables * similar.syllables
+    gains = similar.meaning + rules.trigrams * similar.letters + rules.syllables * similar.syllables
     gains += rules.base - luck
     gains += rules.bonus * np.clip(gains, 0, rules.bonus_until) ** 2
     gains[1:] -= rules.merge_cost

@@ -10,7 +10,10 @@ from singable.catalogue import EncodedLyrics
 from singable.index import Index
 from singable.matching.alignment import align
 from singable.matching.evidence import FEATURES, Evidence, gather_evidence
-from singable.matching.gains import GainRules, Lines, Similarities, jump_costs, pairing_gains
+from singable.matching.gains import Lines, Similarities, jump_costs, pairing_gains
+from singable.matching.scoring import Scoring
+from singable.matching.statistics import Statistics, rarity_of
+from singable.models.thresholds import Thresholds
 from singable.stages import checkpoint
 
 MOST_CELLS = 2_000_000  # Line pairs held at once, which bounds memory for very long songs.
@@ -30,7 +33,11 @@ class Candidate:
 class Reranker:
     weights: Mapping[str, float]
     rarity: NDArray[np.float32]
-    rules: GainRules = field(default_factory=GainRules)
+    thresholds: Thresholds = field(default_factory=Thresholds)
+
+    @classmethod
+    def of(cls, scoring: Scoring, statistics: Statistics | None) -> "Reranker":
+        return cls(scoring.weights, rarity_of(statistics), scoring.thresholds)
 
     def rerank(self, index: Index, query: EncodedLyrics, songs: Sequence[int]) -> list[Candidate]:
         """Best first. A song's score depends on that song and the query alone."""
@@ -51,9 +58,9 @@ class Reranker:
             checkpoint()
             theirs = Lines.of(chunk)
             similar = Similarities.between(ours, theirs, self.rarity)
-            gains = pairing_gains(ours, theirs, similar, self.rules)
-            paths = align(gains, theirs.offsets, jump_costs(theirs, self.rules))
-            for evidence in gather_evidence(ours, theirs, similar, paths):
+            gains = pairing_gains(ours, theirs, similar, self.thresholds.gains)
+            paths = align(gains, theirs.offsets, jump_costs(theirs, self.thresholds.gains))
+            for evidence in gather_evidence(ours, theirs, similar, paths, self.thresholds):
                 yield float(evidence.features @ weights), evidence
 
 

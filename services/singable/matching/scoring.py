@@ -3,13 +3,14 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from singable.models.profiles import PROFILES, SCORING_PART, Profile
+from singable.models.thresholds import Thresholds
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,7 @@ class Scoring:
 
     weights: Mapping[str, float]
     calibration: Calibration
+    thresholds: Thresholds = field(default_factory=Thresholds)
 
     @classmethod
     def of(cls, profile: Profile) -> "Scoring":
@@ -57,4 +59,5 @@ class Scoring:
         return cls(stored["weights"], Calibration(**stored["calibration"]))
 
     def save(self, path: Path) -> None:
-        path.write_text(json.dumps(asdict(self), indent=2) + "\n", encoding="utf-8")
+        stored = {"weights": self.weights, "calibration": asdict(self.calibration)}
+        path.write_text(json.dumps(stored, indent=2) + "\n", encoding="utf-8")

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from singable.catalogue import EncodedLyrics
 from singable.index import Index, Mask
 from singable.matching.filler import content_word_count
+from singable.matching.matches import describe
 from singable.matching.medleys import Part, split
 from singable.matching.paper import PaperScores
-from singable.matching.report import describe
 from singable.matching.rerank import Candidate, Reranker
 from singable.matching.results import Match, Reason, Verdict
 from singable.matching.scan import Scan, best_first, finalists
 from singable.matching.scoring import Scoring
-from singable.matching.statistics import Statistics, rarity_of
+from singable.matching.statistics import Statistics
 from singable.matching.verdicts import Judgement, judge
 from singable.stages import stage
 
@@ -64,7 +64,7 @@ class Searcher:
         self.scan = Scan(index)
         self.calibration = scoring.calibration
         self.calibrated = scoring.calibration.fingerprint == fingerprint
-        self.reranker = Reranker(scoring.weights, rarity_of(statistics))
+        self.reranker = Reranker.of(scoring, statistics)
         self._statistics = statistics
         self._threads = threads
 

@@ -1,10 +1,14 @@
 """A judged candidate as a `Match`: lines, numbers and times in the user's own terms."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 from singable.catalogue import EncodedLyrics, Song
 from singable.matching.results import Match, MatchedLines, Passage, Span
 from singable.matching.verdicts import Judgement
+
+Paired = TypeVar("Paired", bound=MatchedLines)
 
 
 def describe(
@@ -42,6 +46,20 @@ def describe(
         query_span=query_span,
         song_span=song_span,
         lines=lines,
+    )
+
+
+def without_text(match: Match, *, query: bool, song: bool) -> Match:
+    """The match with the query's words, the song's or both taken out of its paired lines."""
+    lines = (pair_without_text(pair, query=query, song=song) for pair in match.lines)
+    return replace(match, lines=tuple(lines))
+
+
+def pair_without_text(pair: Paired, *, query: bool, song: bool) -> Paired:
+    return replace(
+        pair,
+        query=replace(pair.query, text=None) if query else pair.query,
+        song=replace(pair.song, text=None) if song else pair.song,
     )
 
 

@@ -25,8 +25,9 @@ from singable.analysis.translation import check_translation
 from singable.catalogue import EncodedLyrics, Song
 from singable.matching import Statistics
 from singable.matching.alignment import Floats, Step
-from singable.matching.evidence import ALIKE_IN_A_RUN, VERBATIM_LETTERS
+from singable.matching.evidence import VERBATIM_LETTERS
 from singable.matching.results import Comparison, Passage, Relation, Span, Verdict
+from singable.models.thresholds import Thresholds
 from singable.stages import checkpoint
 
 MOST_CELLS_A_SIDE = 100
@@ -53,7 +54,11 @@ class Subject:
 
 
 def analyse(
-    comparison: Comparison, query: Subject, song: Subject, statistics: Statistics | None
+    comparison: Comparison,
+    query: Subject,
+    song: Subject,
+    statistics: Statistics | None,
+    thresholds: Thresholds = Thresholds(),  # noqa: B008
 ) -> Report:
     """`comparison` is that of the same two songs."""
     summary = {field.name: getattr(comparison, field.name) for field in fields(Comparison)}
@@ -68,7 +73,7 @@ def analyse(
             translation=None,
         )
 
-    likeness = Likeness.between(Sung.of(query.lyrics), Sung.of(song.lyrics), statistics)
+    likeness = Likeness.between(Sung.of(query.lyrics), Sung.of(song.lyrics), statistics, thresholds)
     checkpoint()
     match = comparison.match
     relation = None if match.verdict is Verdict.NO_MATCH else match.relation
@@ -76,7 +81,7 @@ def analyse(
     steps, runs = find_shared(likeness)
     if versions := whole or relation is Relation.EXCERPT:
         steps = align_versions(likeness, steps)
-    pairs = tuple(_pair(step, query, song, likeness) for step in steps)
+    pairs = tuple(_pair(step, query, song, likeness, thresholds) for step in steps)
     ours = Form.of(query.lyrics, likeness.query, statistics)
     theirs = Form.of(song.lyrics, likeness.song, statistics)
     query_side = _side(query, ours, ((pair.query, pair.support) for pair in pairs))
@@ -87,7 +92,7 @@ def analyse(
     ):
         lines = enumerate(query_side.lines)
         unpaired = [query.passage(range(at, at + 1)) for at, line in lines if not line.covered]
-        translation = check_translation(pairs, unpaired, ours, theirs)
+        translation = check_translation(pairs, unpaired, ours, theirs, thresholds)
     return Report(
         **summary,
         query=query_side,
@@ -142,9 +147,11 @@ def _side(subject: Subject, form: Form, paired: Iterable[tuple[Span, Support]]) 
     )
 
 
-def _pair(step: Step, query: Subject, song: Subject, likeness: Likeness) -> Pair:
+def _pair(
+    step: Step, query: Subject, song: Subject, likeness: Likeness, thresholds: Thresholds
+) -> Pair:
     meaning, letters = likeness.meaning.item(step[:3]), likeness.letters.item(step[:3])
-    support: Support = "alike" if max(meaning, letters) >= ALIKE_IN_A_RUN else "position"
+    support: Support = "alike" if max(meaning, letters) >= thresholds.alike_in_a_run else "position"
     ours, theirs = query.passage(step.query_lines), song.passage(step.song_lines)
     return Pair(ours, theirs, round(meaning, 3), support)
 
