@@ -12,7 +12,7 @@ from typing import Any, Self, Unpack
 
 import grpc
 
-from singable_client import calls, values
+from singable_client import calls, replies, values
 from singable_client.batches import Batch, batches, only_result
 from singable_client.calls import Call, Result
 from singable_client.connection import (
@@ -22,7 +22,8 @@ from singable_client.connection import (
     Connection,
 )
 from singable_client.errors import RequestError
-from singable_client.values import Audio, SearchOptions, Song, UpsertOptions, Use
+from singable_client.v1 import singable_pb2 as pb
+from singable_client.values import Audio, Extra, SearchOptions, Song, UpsertOptions, Use
 
 
 class AsyncClient(Connection):
@@ -106,6 +107,25 @@ class AsyncClient(Connection):
     async def delete(self, *song_ids: str) -> int:
         return await self._send(calls.delete(song_ids))
 
+    async def export(self, where: Mapping[str, str] | None = None) -> AsyncIterator[Song | Extra]:
+        attempts = self._attempts(has_audio=False)
+        while True:
+            stream = self._stub.Export(pb.ExportRequest(where=where), None, attempts.metadata)
+            pages = replies.exported(stream)
+            try:
+                while (items := await asyncio.to_thread(next, pages, None)) is not None:
+                    attempts.retries = 0  # Another try would repeat what was yielded.
+                    for item in items:
+                        yield item
+                return
+            except grpc.RpcError as error:
+                await asyncio.sleep(attempts.pause_after(error))
+            finally:
+                stream.cancel()
+
+    async def restore(self, extras: Iterable[Extra]) -> list[values.Failure]:
+        return [failure for call in calls.restore(extras) for failure in await self._send(call)]
+
     async def info(self) -> values.Info:
         return await self._send(calls.info())
 
@@ -123,8 +143,7 @@ class AsyncClient(Connection):
         method = getattr(self._stub, call.method)
         attempts = self._attempts(has_audio=bool(call.uploads))
         while True:
-            request = call.stream() if call.uploads else call.request
-            pending = method.future(request, attempts.seconds_left, attempts.metadata)
+            pending = method.future(call.payload(), attempts.seconds_left, attempts.metadata)
             try:
                 return call.read(await _outcome(pending))
             except grpc.RpcError as error:

@@ -7,7 +7,7 @@ from typing import Any, Self, Unpack
 
 import grpc
 
-from singable_client import calls, values
+from singable_client import calls, replies, values
 from singable_client.batches import Batch, batches, only_result
 from singable_client.calls import Call, Result
 from singable_client.connection import (
@@ -17,11 +17,12 @@ from singable_client.connection import (
     Connection,
 )
 from singable_client.errors import RequestError
-from singable_client.values import Audio, SearchOptions, Song, UpsertOptions, Use
+from singable_client.v1 import singable_pb2 as pb
+from singable_client.values import Audio, Extra, SearchOptions, Song, UpsertOptions, Use
 
 
 class Client(Connection):
-    """Make one and share it between threads. A request that fails raises `RequestError`."""
+    """A gateway's client, which threads can share. A request that fails raises `RequestError`."""
 
     def __enter__(self) -> Self:
         return self
@@ -101,6 +102,28 @@ class Client(Connection):
         """Take songs down, and return the revision. An unknown id removes none."""
         return self._send(calls.delete(song_ids))
 
+    def export(self, where: Mapping[str, str] | None = None) -> Iterator[Song | Extra]:
+        """The whole catalogue, or only the songs that fit `where`. It has no deadline.
+
+        To restore it, keep its order: give songs to `upsert_many`, and extras to `restore`.
+        """
+        attempts = self._attempts(has_audio=False)
+        while True:
+            stream = self._stub.Export(pb.ExportRequest(where=where), None, attempts.metadata)
+            try:
+                for items in replies.exported(stream):
+                    attempts.retries = 0  # Another try would repeat what was yielded.
+                    yield from items
+                return
+            except grpc.RpcError as error:
+                time.sleep(attempts.pause_after(error))
+            finally:
+                stream.cancel()
+
+    def restore(self, extras: Iterable[Extra]) -> list[values.Failure]:
+        """Stores an export's extras, and returns those that failed."""
+        return [failure for call in calls.restore(extras) for failure in self._send(call)]
+
     def info(self) -> values.Info:
         return self._send(calls.info())
 
@@ -119,9 +142,8 @@ class Client(Connection):
         method = getattr(self._stub, call.method)
         attempts = self._attempts(has_audio=bool(call.uploads))
         while True:
-            request = call.stream() if call.uploads else call.request
             try:
-                return call.read(method(request, attempts.seconds_left, attempts.metadata))
+                return call.read(method(call.payload(), attempts.seconds_left, attempts.metadata))
             except grpc.RpcError as error:
                 time.sleep(attempts.pause_after(error))
 

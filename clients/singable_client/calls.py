@@ -10,20 +10,29 @@ from google.protobuf.message import Message
 from singable_client import replies, values
 from singable_client.uploads import Upload
 from singable_client.v1 import singable_pb2 as pb
-from singable_client.values import Audio, SearchOptions, Song, UpsertOptions, Use
-from singable_client.wire import to_fields
+from singable_client.values import Audio, Extra, SearchOptions, Song, UpsertOptions, Use
+from singable_client.wire import encode_extra, groups_by_size, split_extras, to_fields
 
 Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
 class Call(Generic[Result]):
+    """A method's request, and how to read its reply. A list of messages is sent as a stream."""
+
     method: str
     request: Any
     read: Callable[[Any], Result] = replies.result
     uploads: Sequence[Upload] = ()
 
+    def payload(self) -> Message | Iterator[Message]:
+        """What the stub takes, made anew for each try."""
+        if isinstance(self.request, list):
+            return iter(self.request)
+        return self.stream() if self.uploads else self.request
+
     def stream(self) -> Iterator[Message]:
+        """The request, then the chunks of its recordings."""
         yield self.request
         for upload in self.uploads:
             yield from (type(self.request)(chunk=chunk) for chunk in upload.chunks())
@@ -113,6 +122,13 @@ def delete(ids: Iterable[str]) -> Call[int]:
     return Call("DeleteSongs", pb.DeleteSongsRequest(ids=ids), lambda reply: int(reply.revision))
 
 
+def restore(extras: Iterable[Extra]) -> Iterator[Call[list[values.Failure]]]:
+    """One call for each message's worth of extras. A larger extra has a call to itself."""
+    for group in groups_by_size(encode_extra(extra.kind, extra.row) for extra in extras):
+        messages = [pb.RestoreExtrasRequest(extras=pieces) for pieces in split_extras(group)]
+        yield Call("RestoreExtras", messages, replies.failures)
+
+
 def info() -> Call[values.Info]:
     return Call("Info", pb.InfoRequest(), replies.info)
 
@@ -131,6 +147,8 @@ def song_message(song: Song) -> tuple[pb.Song, list[Upload]]:
         recording=uploads[0].recording if uploads else None,
         origin=song.origin or "",
         fallback_lyrics=song.fallback_lyrics,
+        verbatim=song.verbatim,
+        exported_origin=song.exported_origin,
     )
     return message, uploads
 

@@ -1,4 +1,4 @@
-"""Where a gateway is, how to prove who we are, and how long to keep trying."""
+"""The channel to a gateway, with its credentials, deadlines and retries."""
 
 import os
 import random
@@ -35,7 +35,10 @@ HEALTH_POLL_SECONDS = 0.1
 
 @dataclass(frozen=True, slots=True)
 class Tls:
-    """PEM files. Without `ca`, the public authorities are trusted. Mutual TLS needs the others."""
+    """The PEM files of a TLS connection.
+
+    Without `ca`, the public authorities are trusted. Mutual TLS needs `certificate` and `key`.
+    """
 
     ca: str | os.PathLike[str] | None = None
     certificate: str | os.PathLike[str] | None = None
@@ -49,7 +52,7 @@ class Tls:
 
 
 class Connection:
-    """What both clients are made of."""
+    """The channel and the retry policy that both clients share."""
 
     def __init__(
         self,
@@ -61,8 +64,9 @@ class Connection:
         audio_timeout: float = 7200,
         retries: int = 6,
     ) -> None:
-        """A request is tried again up to `retries` times while the gateway is away or overloaded.
+        """Opens a channel to `server`, which connects at the first request.
 
+        A request is tried again up to `retries` times while the gateway is away or overloaded.
         All its tries together may take `timeout` seconds, or `audio_timeout` with a recording.
         """
         if api_key and not (api_key.isascii() and api_key.isprintable()):

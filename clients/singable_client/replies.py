@@ -1,6 +1,7 @@
-"""Messages to values. A value has its message's name and fields, so one rule serves for most."""
+"""Turns replies into the client's types. Each has its message's name and fields."""
 
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from google.protobuf.message import Message
 
 from singable_client import values
 from singable_client.v1 import singable_pb2 as pb
-from singable_client.wire import from_fields
+from singable_client.wire import ExtraJoiner, from_fields
 
 
 def result(reply: Any) -> Any:
@@ -28,11 +29,27 @@ def info(reply: pb.InfoResponse) -> values.Info:
 
 
 def stored_song(stored: pb.StoredSong, lyrics: pb.Lyrics | None = None) -> values.StoredSong:
-    given = _attributes(stored.song)
+    lines = None if lyrics is None else _value(lyrics)
+    return values.StoredSong(_song(stored.song), stored.heard, stored.withheld, lines)
+
+
+def failures(reply: pb.RestoreExtrasResponse) -> list[values.Failure]:
+    return list(map(_value, reply.failures))
+
+
+def exported(stream: Iterable[pb.ExportResponse]) -> Iterator[list[values.Song | values.Extra]]:
+    """The songs and the whole extras that each reply of an export brings."""
+    joiner = ExtraJoiner()
+    for reply in stream:
+        extras = (values.Extra(one.kind, json.loads(one.json)) for one in joiner.add(reply.extras))
+        yield [*map(_song, reply.songs), *extras]
+
+
+def _song(message: pb.Song) -> values.Song:
+    given = _attributes(message)
     del given["recording"], given["origin"]
     given["transcripts"] = tuple(map(json.loads, given["transcripts"]))
-    lines = None if lyrics is None else _value(lyrics)
-    return values.StoredSong(values.Song(**given), stored.heard, stored.withheld, lines)
+    return values.Song(**given)
 
 
 def _value(message: Message) -> Any:

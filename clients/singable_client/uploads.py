@@ -9,8 +9,7 @@ from pathlib import Path
 from singable_client.errors import RequestError
 from singable_client.v1 import singable_pb2 as pb
 from singable_client.values import Audio
-
-CHUNK_BYTES = 2**20
+from singable_client.wire import MESSAGE_BYTES
 
 
 class Upload:
@@ -31,7 +30,7 @@ class Upload:
             suppress(OSError),
             io.BytesIO(audio) if isinstance(audio, bytes) else Path(audio).open("rb") as file,
         ):
-            while chunk := file.read(min(left, CHUNK_BYTES)):
+            while chunk := file.read(min(left, MESSAGE_BYTES)):
                 left -= len(chunk)
                 yield chunk
 

@@ -1,4 +1,4 @@
-"""What the client takes and returns. singable.proto explains each field."""
+"""The types that the client takes and returns. singable.proto explains each field."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -39,7 +39,7 @@ class Traced:
 
 @dataclass(frozen=True, slots=True)
 class Song:
-    """None means not given."""
+    """A song as its owner gives it. None means not given."""
 
     id: str
     lyrics: str | None = None
@@ -52,6 +52,16 @@ class Song:
     transcripts: Sequence[Mapping[str, Any]] = ()
     origin: str | None = None
     fallback_lyrics: str | None = None
+    verbatim: bool = False
+    exported_origin: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Extra:
+    """A part of an export that is not a song, such as a calibration or a review item."""
+
+    kind: str
+    row: Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +83,7 @@ class Lyrics(Traced):
 
 @dataclass(frozen=True, slots=True)
 class StoredSong:
-    """Only `get` fills in `lyrics`."""
+    """A song of the catalogue. Only `get` fills in `lyrics`."""
 
     song: Song
     heard: bool
@@ -96,7 +106,7 @@ class Upserted(Traced):
 
 @dataclass(frozen=True, slots=True)
 class Failure(Traced):
-    """A song that was not stored."""
+    """A song or an extra that was not stored."""
 
     id: str
     code: str

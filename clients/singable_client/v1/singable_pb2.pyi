@@ -908,6 +908,122 @@ class DeleteSongsResponse(_message.Message):
 Global___DeleteSongsResponse: _TypeAlias = DeleteSongsResponse  # noqa: Y015
 
 @_typing.final
+class ExportRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class WhereEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    WHERE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def where(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Only songs whose fields have these values, and no extras."""
+
+    def __init__(
+        self,
+        *,
+        where: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["where", b"where"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportRequest: _TypeAlias = ExportRequest  # noqa: Y015
+
+@_typing.final
+class ExportResponse(_message.Message):
+    """Holds songs or extras, never both."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SONGS_FIELD_NUMBER: _builtins.int
+    EXTRAS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def songs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Song]: ...
+    @_builtins.property
+    def extras(self) -> _containers.RepeatedCompositeFieldContainer[Global___Extra]: ...
+    def __init__(
+        self,
+        *,
+        songs: _abc.Iterable[Global___Song] | None = ...,
+        extras: _abc.Iterable[Global___Extra] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["extras", b"extras", "songs", b"songs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportResponse: _TypeAlias = ExportResponse  # noqa: Y015
+
+@_typing.final
+class RestoreExtrasRequest(_message.Message):
+    """The extras of one call are held in memory together: send a few MiB of them, or a single large one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EXTRAS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def extras(self) -> _containers.RepeatedCompositeFieldContainer[Global___Extra]: ...
+    def __init__(
+        self,
+        *,
+        extras: _abc.Iterable[Global___Extra] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["extras", b"extras"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestoreExtrasRequest: _TypeAlias = RestoreExtrasRequest  # noqa: Y015
+
+@_typing.final
+class RestoreExtrasResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FAILURES_FIELD_NUMBER: _builtins.int
+    TRACE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def failures(self) -> _containers.RepeatedCompositeFieldContainer[Global___Failure]:
+        """The extras that were not restored."""
+
+    @_builtins.property
+    def trace(self) -> Global___Trace: ...
+    def __init__(
+        self,
+        *,
+        failures: _abc.Iterable[Global___Failure] | None = ...,
+        trace: Global___Trace | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["trace", b"trace"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failures", b"failures", "trace", b"trace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestoreExtrasResponse: _TypeAlias = RestoreExtrasResponse  # noqa: Y015
+
+@_typing.final
 class InfoRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -990,6 +1106,8 @@ class Song(_message.Message):
     RECORDING_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
     FALLBACK_LYRICS_FIELD_NUMBER: _builtins.int
+    VERBATIM_FIELD_NUMBER: _builtins.int
+    EXPORTED_ORIGIN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     lyrics: _builtins.str
     """The source text: plain, or a lyric file's."""
@@ -1007,6 +1125,12 @@ class Song(_message.Message):
     """Lyrics of less authority, such as a tag's. An upsert takes them only if the song has no others,
     given or stored. Never returned.
     """
+    verbatim: _builtins.bool
+    """Set by `Export`. The id, the labels and the fields' names are stored exactly as they are, even if
+    a new song could not have them.
+    """
+    exported_origin: _builtins.str
+    """Set by `Export`: the `origin` that the song was stored with. Pass it on as it is."""
     @_builtins.property
     def fields(self) -> _containers.RepeatedCompositeFieldContainer[Global___Field]:
         """Your own, such as an ISRC. They are kept, returned, and usable in `where`."""
@@ -1035,13 +1159,17 @@ class Song(_message.Message):
         recording: Global___Recording | None = ...,
         origin: _builtins.str = ...,
         fallback_lyrics: _builtins.str | None = ...,
+        verbatim: _builtins.bool = ...,
+        exported_origin: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_fallback_lyrics", b"_fallback_lyrics", "_language", b"_language", "_lyrics", b"_lyrics", "_title", b"_title", "_work", b"_work", "artist", b"artist", "fallback_lyrics", b"fallback_lyrics", "language", b"language", "lyrics", b"lyrics", "recording", b"recording", "title", b"title", "work", b"work"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_exported_origin", b"_exported_origin", "_fallback_lyrics", b"_fallback_lyrics", "_language", b"_language", "_lyrics", b"_lyrics", "_title", b"_title", "_work", b"_work", "artist", b"artist", "exported_origin", b"exported_origin", "fallback_lyrics", b"fallback_lyrics", "language", b"language", "lyrics", b"lyrics", "recording", b"recording", "title", b"title", "work", b"work"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_fallback_lyrics", b"_fallback_lyrics", "_language", b"_language", "_lyrics", b"_lyrics", "_title", b"_title", "_work", b"_work", "artist", b"artist", "fallback_lyrics", b"fallback_lyrics", "fields", b"fields", "id", b"id", "language", b"language", "lyrics", b"lyrics", "origin", b"origin", "recording", b"recording", "title", b"title", "transcripts", b"transcripts", "work", b"work"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_exported_origin", b"_exported_origin", "_fallback_lyrics", b"_fallback_lyrics", "_language", b"_language", "_lyrics", b"_lyrics", "_title", b"_title", "_work", b"_work", "artist", b"artist", "exported_origin", b"exported_origin", "fallback_lyrics", b"fallback_lyrics", "fields", b"fields", "id", b"id", "language", b"language", "lyrics", b"lyrics", "origin", b"origin", "recording", b"recording", "title", b"title", "transcripts", b"transcripts", "verbatim", b"verbatim", "work", b"work"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__artist: _TypeAlias = _typing.Literal["artist"]  # noqa: Y015
     _WhichOneofArgType__artist: _TypeAlias = _typing.Literal["_artist", b"_artist"]  # noqa: Y015
+    _WhichOneofReturnType__exported_origin: _TypeAlias = _typing.Literal["exported_origin"]  # noqa: Y015
+    _WhichOneofArgType__exported_origin: _TypeAlias = _typing.Literal["_exported_origin", b"_exported_origin"]  # noqa: Y015
     _WhichOneofReturnType__fallback_lyrics: _TypeAlias = _typing.Literal["fallback_lyrics"]  # noqa: Y015
     _WhichOneofArgType__fallback_lyrics: _TypeAlias = _typing.Literal["_fallback_lyrics", b"_fallback_lyrics"]  # noqa: Y015
     _WhichOneofReturnType__language: _TypeAlias = _typing.Literal["language"]  # noqa: Y015
@@ -1055,6 +1183,8 @@ class Song(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__artist) -> _WhichOneofReturnType__artist | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__exported_origin) -> _WhichOneofReturnType__exported_origin | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__fallback_lyrics) -> _WhichOneofReturnType__fallback_lyrics | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__language) -> _WhichOneofReturnType__language | None: ...
@@ -1066,6 +1196,37 @@ class Song(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__work) -> _WhichOneofReturnType__work | None: ...
 
 Global___Song: _TypeAlias = Song  # noqa: Y015
+
+@_typing.final
+class Extra(_message.Message):
+    """What a catalogue holds beside its songs, such as statistics, a calibration or a review item.
+    Pass it on as it is: its form belongs to the catalogue.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    JSON_FIELD_NUMBER: _builtins.int
+    CONTINUED_FIELD_NUMBER: _builtins.int
+    kind: _builtins.str
+    json: _builtins.bytes
+    """A JSON object in UTF-8. One that is too large for a message comes in pieces."""
+    continued: _builtins.bool
+    """Whether the next `Extra` of the stream holds the next piece of `json`."""
+    def __init__(
+        self,
+        *,
+        kind: _builtins.str = ...,
+        json: _builtins.bytes = ...,
+        continued: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["continued", b"continued", "json", b"json", "kind", b"kind"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Extra: _TypeAlias = Extra  # noqa: Y015
 
 @_typing.final
 class StoredSong(_message.Message):

@@ -100,6 +100,16 @@ class SingableServiceStub:
                 request_serializer=singable_dot_v1_dot_singable__pb2.DeleteSongsRequest.SerializeToString,
                 response_deserializer=singable_dot_v1_dot_singable__pb2.DeleteSongsResponse.FromString,
                 _registered_method=True)
+        self.Export = channel.unary_stream(
+                '/singable.v1.SingableService/Export',
+                request_serializer=singable_dot_v1_dot_singable__pb2.ExportRequest.SerializeToString,
+                response_deserializer=singable_dot_v1_dot_singable__pb2.ExportResponse.FromString,
+                _registered_method=True)
+        self.RestoreExtras = channel.stream_unary(
+                '/singable.v1.SingableService/RestoreExtras',
+                request_serializer=singable_dot_v1_dot_singable__pb2.RestoreExtrasRequest.SerializeToString,
+                response_deserializer=singable_dot_v1_dot_singable__pb2.RestoreExtrasResponse.FromString,
+                _registered_method=True)
         self.Info = channel.unary_unary(
                 '/singable.v1.SingableService/Info',
                 request_serializer=singable_dot_v1_dot_singable__pb2.InfoRequest.SerializeToString,
@@ -203,6 +213,22 @@ class SingableServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Export(self, request, context):
+        """The whole catalogue, as `singable export` writes it. The review queue is part of it, so it needs
+        the `read` and `review` scopes; with `where`, only `read`. Refused if lyrics are withheld.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestoreExtras(self, request_iterator, context):
+        """Stores an export's extras. Keep the export's order: statistics, then the songs through
+        `UpsertSongs`, then the rest. Sending an extra again changes nothing. Needs the `write` scope.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Info(self, request, context):
         """The models, the catalogue and the limits.
         """
@@ -277,6 +303,16 @@ def add_SingableServiceServicer_to_server(servicer, server):
                     servicer.DeleteSongs,
                     request_deserializer=singable_dot_v1_dot_singable__pb2.DeleteSongsRequest.FromString,
                     response_serializer=singable_dot_v1_dot_singable__pb2.DeleteSongsResponse.SerializeToString,
+            ),
+            'Export': grpc.unary_stream_rpc_method_handler(
+                    servicer.Export,
+                    request_deserializer=singable_dot_v1_dot_singable__pb2.ExportRequest.FromString,
+                    response_serializer=singable_dot_v1_dot_singable__pb2.ExportResponse.SerializeToString,
+            ),
+            'RestoreExtras': grpc.stream_unary_rpc_method_handler(
+                    servicer.RestoreExtras,
+                    request_deserializer=singable_dot_v1_dot_singable__pb2.RestoreExtrasRequest.FromString,
+                    response_serializer=singable_dot_v1_dot_singable__pb2.RestoreExtrasResponse.SerializeToString,
             ),
             'Info': grpc.unary_unary_rpc_method_handler(
                     servicer.Info,
@@ -636,6 +672,60 @@ class SingableService:
             '/singable.v1.SingableService/DeleteSongs',
             singable_dot_v1_dot_singable__pb2.DeleteSongsRequest.SerializeToString,
             singable_dot_v1_dot_singable__pb2.DeleteSongsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Export(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/singable.v1.SingableService/Export',
+            singable_dot_v1_dot_singable__pb2.ExportRequest.SerializeToString,
+            singable_dot_v1_dot_singable__pb2.ExportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestoreExtras(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/singable.v1.SingableService/RestoreExtras',
+            singable_dot_v1_dot_singable__pb2.RestoreExtrasRequest.SerializeToString,
+            singable_dot_v1_dot_singable__pb2.RestoreExtrasResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -71,6 +71,14 @@ class SingableServiceStub:
     """The stored songs in order of id, a page at a time."""
     DeleteSongs: _grpc.UnaryUnaryMultiCallable[_singable_pb2.DeleteSongsRequest, _singable_pb2.DeleteSongsResponse]
     """A takedown. If any id is unknown, nothing is removed. Needs the `write` scope."""
+    Export: _grpc.UnaryStreamMultiCallable[_singable_pb2.ExportRequest, _singable_pb2.ExportResponse]
+    """The whole catalogue, as `singable export` writes it. The review queue is part of it, so it needs
+    the `read` and `review` scopes; with `where`, only `read`. Refused if lyrics are withheld.
+    """
+    RestoreExtras: _grpc.StreamUnaryMultiCallable[_singable_pb2.RestoreExtrasRequest, _singable_pb2.RestoreExtrasResponse]
+    """Stores an export's extras. Keep the export's order: statistics, then the songs through
+    `UpsertSongs`, then the rest. Sending an extra again changes nothing. Needs the `write` scope.
+    """
     Info: _grpc.UnaryUnaryMultiCallable[_singable_pb2.InfoRequest, _singable_pb2.InfoResponse]
     """The models, the catalogue and the limits."""
 
@@ -108,6 +116,14 @@ class SingableServiceAsyncStub(SingableServiceStub):
     """The stored songs in order of id, a page at a time."""
     DeleteSongs: _aio.UnaryUnaryMultiCallable[_singable_pb2.DeleteSongsRequest, _singable_pb2.DeleteSongsResponse]  # type: ignore[assignment]
     """A takedown. If any id is unknown, nothing is removed. Needs the `write` scope."""
+    Export: _aio.UnaryStreamMultiCallable[_singable_pb2.ExportRequest, _singable_pb2.ExportResponse]  # type: ignore[assignment]
+    """The whole catalogue, as `singable export` writes it. The review queue is part of it, so it needs
+    the `read` and `review` scopes; with `where`, only `read`. Refused if lyrics are withheld.
+    """
+    RestoreExtras: _aio.StreamUnaryMultiCallable[_singable_pb2.RestoreExtrasRequest, _singable_pb2.RestoreExtrasResponse]  # type: ignore[assignment]
+    """Stores an export's extras. Keep the export's order: statistics, then the songs through
+    `UpsertSongs`, then the rest. Sending an extra again changes nothing. Needs the `write` scope.
+    """
     Info: _aio.UnaryUnaryMultiCallable[_singable_pb2.InfoRequest, _singable_pb2.InfoResponse]  # type: ignore[assignment]
     """The models, the catalogue and the limits."""
 
@@ -220,6 +236,26 @@ class SingableServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_singable_pb2.DeleteSongsResponse, _abc.Awaitable[_singable_pb2.DeleteSongsResponse]]:
         """A takedown. If any id is unknown, nothing is removed. Needs the `write` scope."""
+
+    @_abc_1.abstractmethod
+    def Export(
+        self,
+        request: _singable_pb2.ExportRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_singable_pb2.ExportResponse], _abc.AsyncIterator[_singable_pb2.ExportResponse]]:
+        """The whole catalogue, as `singable export` writes it. The review queue is part of it, so it needs
+        the `read` and `review` scopes; with `where`, only `read`. Refused if lyrics are withheld.
+        """
+
+    @_abc_1.abstractmethod
+    def RestoreExtras(
+        self,
+        request_iterator: _MaybeAsyncIterator[_singable_pb2.RestoreExtrasRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_singable_pb2.RestoreExtrasResponse, _abc.Awaitable[_singable_pb2.RestoreExtrasResponse]]:
+        """Stores an export's extras. Keep the export's order: statistics, then the songs through
+        `UpsertSongs`, then the rest. Sending an extra again changes nothing. Needs the `write` scope.
+        """
 
     @_abc_1.abstractmethod
     def Info(

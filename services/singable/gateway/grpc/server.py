@@ -1,6 +1,5 @@
 """The gRPC server: each method with its scope and lane, health, reflection and the port."""
 
-from types import SimpleNamespace
 from typing import Any
 
 import grpc
@@ -15,7 +14,10 @@ from singable.gateway.grpc.queries import Queries
 from singable.gateway.grpc.songs import Songs
 from singable.gateway.grpc.tls import server_credentials
 from singable.gateway.keys import Scope
-from singable_client.v1.singable_pb2_grpc import add_SingableServiceServicer_to_server
+from singable_client.v1.singable_pb2_grpc import (
+    SingableServiceServicer,
+    add_SingableServiceServicer_to_server,
+)
 
 SMALLEST_MESSAGE_LIMIT = 2**23
 
@@ -58,10 +60,12 @@ def _service(gateway: Gateway) -> Any:
         "Transcribe": (Scope.READ, queries.transcribe),
         "UpsertSongs": (Scope.WRITE, songs.upsert_many),
     }
-    return SimpleNamespace(
+    service = SingableServiceServicer()
+    vars(service).update(
         **{name: unary(gateway, name, *rest) for name, rest in single.items()},
         **{name: streaming(gateway, name, *rest) for name, rest in streamed.items()},
     )
+    return service
 
 
 def _options(gateway: Gateway) -> list[tuple[str, int]]:
