@@ -13,10 +13,10 @@ from singable.errors import SingableError
 from singable.limits import Limits
 from singable.lyrics import decode_text, format_lyrics, parse_lyrics
 from singable.lyrics.parsing import parse_lines
-from singable.sources import Source, sidecar_lyrics
+from singable.sources import Failure, Source, sidecar_lyrics
 from singable.sources.kinds import kind_of_content
-from singable.sources.manifests import read_manifest
 from singable.sources.model import ReadOptions
+from singable.sources.reading import read_rows
 from singable.transcription import decode_audio
 
 LIMITS = Limits(max_lyrics_bytes=4000, max_lyrics_lines=100, max_audio_minutes=0.1)
@@ -41,11 +41,11 @@ def encodings(data):
 
 def manifests(data):
     kind_of_content(data)
-    for item in read_manifest(io.BytesIO(data), "songs", Path(), ReadOptions(None, None, LIMITS)):
+    for _, item in read_rows(io.BytesIO(data), "songs", Path(), ReadOptions(None, None, LIMITS)):
         if isinstance(item, Source):
             stored = [item.id, item.lyrics, item.title, item.work, item.fields, item.transcripts]
             json.dumps(stored, ensure_ascii=False, allow_nan=False).encode()
-        else:
+        elif isinstance(item, Failure):
             assert b"\n" not in f"{item.query}{item.error}".encode()
 
 

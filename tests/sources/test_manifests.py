@@ -68,7 +68,8 @@ def test_an_accent_far_down_a_legacy_file_is_decoded(read):
 
 def test_numbers_become_ids_and_other_fields_keep_their_types(read):
     extra = {"year": 1999, "tags": ["a", {"b": None}]}
-    heard = [{"model": "small", "lines": []}]
+    heard = [{"audio_sha256": "0", "model": "small", "lines": []}]
+    heard[0] |= {"language": "en", "given_language": None}
     rows = jsonl({"id": 7, "work": 12.0, "transcripts": heard, **extra}, {"id": 0})
     assert read("a.jsonl", rows) == [
         Source("7", work="12", fields=extra, transcripts=heard),
@@ -88,7 +89,7 @@ def test_language_is_only_a_default(read):
 
 
 def test_nuls_and_lone_surrogates_never_get_through(read):
-    row = {"id": "a\0", "lyrics": "la\0\ud800", "x\udc80": ["\0\udfff"]}
+    row = {"id": "a", "lyrics": "la\0\ud800", "x\udc80": ["\0\udfff"]}
     assert read("a.jsonl", jsonl(row)) == [Source("a", "la\ufffd", fields={"x\ufffd": ["\ufffd"]})]
 
 

@@ -4,11 +4,10 @@ from pathlib import Path
 
 from singable.errors import (
     EmptyInputError,
-    LimitExceededError,
     UnreadableInputError,
 )
 from singable.files import read_errors
-from singable.limits import DEFAULT_LIMITS, Limits
+from singable.limits import DEFAULT_LIMITS, Limits, check_size
 from singable.lyrics.charsets import choose_encoding, refuse_binary
 from singable.lyrics.garbling import refuse_lost_letters
 
@@ -46,12 +45,3 @@ def decode_text(
         raise EmptyInputError(f"{name} is empty")
     refuse_lost_letters(text, name)
     return text
-
-
-def check_size(size: int, name: str, limits: Limits) -> None:
-    """Refuse `size` bytes of lyrics if that is more than one song may have."""
-    if size > limits.max_lyrics_bytes:
-        raise LimitExceededError(
-            f"{name} is over the limit of {limits.max_lyrics_bytes:,} bytes of lyrics a song "
-            "(SINGABLE_MAX_LYRICS_BYTES)"
-        )

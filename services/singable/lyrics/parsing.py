@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterable
 
-from singable.errors import LimitExceededError
-from singable.limits import DEFAULT_LIMITS, Limits
+from singable.limits import (
+    DEFAULT_LIMITS,
+    ROWS_PER_LINE,
+    Limits,
+    check_size,
+    row_weight,
+    too_many_lines,
+)
 from singable.lyrics.assemble import assemble
 from singable.lyrics.cleaning import clean_lines
-from singable.lyrics.decoding import check_size
 from singable.lyrics.formats import read_rows
 from singable.lyrics.model import Lyrics, RawLine
 from singable.lyrics.splitting import LONGEST_PIECE, Splitter, fits
-
-# Chords, labels and credits come on top of the sung lines, but not without bound.
-_ROWS_PER_LINE = 5
-_USUAL_ROW_LENGTH = 32
 
 
 def parse_lyrics(
@@ -38,7 +39,7 @@ def parse_lines(
     """
     check_size(len(text.encode(errors="replace")), "the text", limits)
     most = limits.max_lyrics_lines
-    rows = _at_most(most * _ROWS_PER_LINE, read_rows(text, language), _weight, limits)
+    rows = _at_most(most * ROWS_PER_LINE, read_rows(text, language), row_weight, limits)
     # By rule first in any case: that refuses too long a text before a model is spent on it.
     lines = _at_most(most, clean_lines(rows), lambda _: 1, limits)
     if split and not all(fits(row.text, LONGEST_PIECE) for row in rows):
@@ -46,21 +47,13 @@ def parse_lines(
     return lines
 
 
-def _weight(row: RawLine) -> int:
-    """Long rows count for more, so that an endless paragraph is refused before it is split."""
-    return max(1 + row.text.strip().count("\n"), len(row.text) // _USUAL_ROW_LENGTH)
-
-
 def _at_most(
-    count: int, lines: Iterable[RawLine], weight: Callable[[RawLine], int], limits: Limits
+    count: int, lines: Iterable[RawLine], weight: Callable[[str], int], limits: Limits
 ) -> list[RawLine]:
     taken = []
     for line in lines:
-        count -= weight(line)
+        count -= weight(line.text)
         if count < 0:
-            raise LimitExceededError(
-                f"the text is over the limit of {limits.max_lyrics_lines:,} lines of lyrics a song "
-                "(SINGABLE_MAX_LYRICS_LINES)"
-            )
+            raise too_many_lines(limits)
         taken.append(line)
     return taken

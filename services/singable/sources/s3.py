@@ -14,6 +14,8 @@ from threading import Lock
 from typing import IO, Any, cast
 from urllib.parse import quote
 
+from singable.files import atomic_write, write_errors
+
 SCHEME = "s3://"
 _MISSING = ("404", "NoSuchKey", "NoSuchBucket")
 _CONNECT_SECONDS = 10
@@ -26,6 +28,30 @@ def is_s3(name: object) -> bool:
 def path_of(name: str) -> Path:
     """Only for names that the user of this process gave: never for a request's."""
     return cast(Path, S3Path(name)) if is_s3(name) else Path(name)
+
+
+def keys_below(prefix: str) -> Iterator[str]:
+    """The keys of the objects under a prefix, relative to it and sorted."""
+    return (name for name in S3Path(prefix).walk_names() if not name.endswith("/"))
+
+
+@contextmanager
+def open_output(name: str, *, like: str | None = None, check: bool = False) -> Iterator[IO[bytes]]:
+    """A file that replaces the path or S3 object `name` only if the block ends without an error.
+
+    A new file takes the permissions of `like`. `check` spends a request to learn at once, and not
+    after hours of work, whether an object may be written.
+    """
+    if not is_s3(name):
+        with atomic_write(Path(name), like=Path(like) if like else None) as file:
+            yield file
+        return
+    with write_errors(name), tempfile.TemporaryFile() as file:
+        if check:
+            S3Path(name).check_writable()
+        yield file
+        file.seek(0)
+        S3Path(name).upload(file)
 
 
 class S3Path:
@@ -113,6 +139,10 @@ class S3Path:
     def read_bytes(self) -> bytes:
         with self._client() as client:
             return bytes(client.get_object(Bucket=self._bucket, Key=self._key)["Body"].read())
+
+    def unlink(self, missing_ok: bool = True) -> None:
+        with self._client() as client:
+            client.delete_object(Bucket=self._bucket, Key=self._key)
 
     def upload(self, file: IO[bytes]) -> None:
         """The object appears whole or not at all."""

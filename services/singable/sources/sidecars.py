@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 def sidecar_lyrics(source: Source, limits: Limits) -> str | None:
     """The first text with a sung line. Nobody asked for these, so a bad one is only a warning."""
+    if source.fallback_lyrics is not None:
+        return source.fallback_lyrics
     if source.audio is None or not _is_file(source.audio):
         return None
     options = ReadOptions(source.language, source.encoding, limits)

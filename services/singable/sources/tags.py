@@ -7,8 +7,8 @@ from statistics import fmean
 
 from singable.errors import UnreadableInputError
 from singable.files import read_errors
+from singable.limits import check_size
 from singable.lyrics import decode_text
-from singable.lyrics.decoding import check_size
 from singable.lyrics.garbling import refuse_lost_letters
 from singable.lyrics.latin_pages import likeliest_latin_pages
 from singable.sources.model import ReadOptions
