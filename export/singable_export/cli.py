@@ -3,7 +3,9 @@
 Each command imports torch only once its inputs are known to be good.
 """
 
+import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +15,8 @@ from singable.annotation.loading import instruction_setup
 from singable.engine.runtime import Runtime
 from singable.errors import InvalidInputError, SingableError
 from singable.models.cache import ModelCache
-from singable.models.profiles import SCORING_PART, STATISTICS_PART, choose_profile
+from singable.models.hub import DEMUCS_FILES, demucs_repository, download
+from singable.models.profiles import PROFILES, SCORING_PART, STATISTICS_PART, resolve_profile
 from singable.models.triton.layout import GENERATOR_MODEL
 from singable.settings import load_settings
 from singable.sources.pairs import read_pairs
@@ -21,7 +24,13 @@ from singable.terminal import notice, prepare_terminal, progress
 from singable_export.annotation import cli as annotator_commands
 from singable_export.fitting import fit_scoring, statistics_of
 from singable_export.hub import fetch
-from singable_export.parameters import Backbone, Output, ProfileName
+from singable_export.parameters import (
+    MODEL_HELP,
+    Backbone,
+    Output,
+    ProfileName,
+    profile_from_options,
+)
 from singable_export.quiet import quieten_libraries
 from singable_export.segmenter import cli as segmenter_commands
 from singable_export.serving import cli as serving_commands
@@ -49,9 +58,12 @@ def repository(
     profile_name: ProfileName = "default",
     backbone: Backbone = None,
     trained_parts: Parts = None,
+    prefix: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Export the line encoder to ONNX in a model repository, and check it against torch."""
-    profile = choose_profile(profile_name, backbone, parts=trained_parts)
+    profile = profile_from_options(profile_name, backbone, trained_parts)
+    if prefix is not None:  # A catalogue's record may hold one that the name does not imply.
+        profile = replace(profile, prefix=prefix)
     folder = fetch(profile.backbone)
     notice(f"Building the line encoder from {profile.backbone}; this takes about a minute, once")
     with progress.task("Exporting to ONNX"):
@@ -69,7 +81,8 @@ def triton(
         Target, typer.Option(help="ONNX Runtime on a CPU or on GPUs, or TensorRT engines.")
     ] = Target.CPU,
     profile_name: Annotated[
-        str | None, typer.Option("--profile", help="default or large.", show_default="default")
+        str | None,
+        typer.Option("--profile", help="default, minilm or large.", show_default="default"),
     ] = None,
     backbone: Backbone = None,
     trained_parts: Parts = None,
@@ -82,11 +95,10 @@ def triton(
 
     # Unlike the other commands it reads the settings, so that it agrees with the gateway.
     settings = load_settings(profile=profile_name, backbone=backbone, trained_parts=trained_parts)
-    profile = choose_profile(settings.profile, settings.backbone, parts=settings.trained_parts)
     setup = instruction_setup(settings.annotator) if generator else None
     if generator and not setup:
         raise InvalidInputError(f"{settings.annotator} has no generator: it runs in the gateway")
-    cache = ModelCache(settings.cache, profile)
+    cache = ModelCache(settings.cache, resolve_profile(settings))
     served = build_triton_repository(cache, target, output, progress, setup)
     names = [*served.ensembles, GENERATOR_MODEL] if setup else served.ensembles
     notice(f"Wrote {' and '.join(names)} to {output} (recipe {served.recipe.name})")
@@ -95,7 +107,7 @@ def triton(
 @app.command()
 def whisper(
     output: Output,
-    model: Annotated[str, typer.Option(help="A hub name or folder.")] = choose_profile().whisper,
+    model: Annotated[str, typer.Option(help=f"{MODEL_HELP}.")] = PROFILES["default"].whisper,
 ) -> None:
     """Convert Whisper to CTranslate2."""
     folder = fetch(model)
@@ -105,6 +117,18 @@ def whisper(
 
         quieten_libraries()
         convert_whisper(folder, output)
+
+
+@app.command(hidden=True)
+def separation(output: Output, model: Annotated[str, typer.Option()]) -> None:
+    """Download a separation model into a folder."""
+    shutil.copytree(download(demucs_repository(model), DEMUCS_FILES), output)
+
+
+@app.command("download", hidden=True)
+def download_model(model: str) -> None:
+    """Download a model, so that the cache knows its commit and content."""
+    fetch(model)
 
 
 @app.command()
@@ -123,7 +147,7 @@ def train(
     device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
 ) -> None:
     """Train the line encoder on aligned lines. Run it again to resume."""
-    profile = choose_profile(profile_name, backbone)
+    profile = profile_from_options(profile_name, backbone)
     lines = read_pairs(pairs)
     from singable_export.training import TrainingOptions, train_encoder
 

@@ -5,8 +5,17 @@ from typing import Annotated
 
 import typer
 
+from singable.models.profiles import Profile, resolve_profile
+from singable.settings import load_settings
+
+MODEL_HELP = "A folder, a hub name or NAME@COMMIT"
+
 Output = Annotated[Path, typer.Option(help="The folder to write.")]
-ProfileName = Annotated[str, typer.Option("--profile", help="default or large.")]
-Backbone = Annotated[
-    str | None, typer.Option(help="A hub name or folder, instead of the profile's.")
-]
+ProfileName = Annotated[str, typer.Option("--profile", help="default, minilm or large.")]
+Backbone = Annotated[str | None, typer.Option(help=f"{MODEL_HELP}, instead of the profile's.")]
+
+
+def profile_from_options(name: str, backbone: str | None, parts: Path | None = None) -> Profile:
+    """The profile that a command's options name, whatever models the environment names."""
+    options = {"profile": name, "backbone": backbone, "trained_parts": parts}
+    return resolve_profile(load_settings().model_copy(update=options))

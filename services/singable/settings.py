@@ -24,7 +24,7 @@ class Settings(BaseSettings):
     cache: Path = Field(default_factory=lambda: user_cache_path("singable"))
     index_budget_gb: NonNegativeFloat = 8
 
-    profile: str = "default"
+    profile: str | None = None  # None means the catalogue's own, or the default for a new one.
     backbone: str | None = None
     whisper: str | None = None
     trained_parts: Path | None = None
@@ -55,11 +55,12 @@ class Settings(BaseSettings):
 
 
 def load_settings(**overrides: Any) -> Settings:
+    """The settings in the environment, with each override that is not None on top."""
     return from_environment(Settings, overrides)
 
 
 def from_environment(kind: type[T], overrides: Mapping[str, Any]) -> T:
-    """The environment's settings, with each override that is not None on top."""
+    """As `load_settings`, for any class of settings. A bad value's error names its variable."""
     try:
         return kind(**{name: value for name, value in overrides.items() if value is not None})
     except ValidationError as error:

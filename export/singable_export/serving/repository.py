@@ -10,7 +10,7 @@ from google.protobuf import text_format
 from singable.annotation.instruction import Setup
 from singable.errors import InvalidInputError
 from singable.models import generation, tokens
-from singable.models.cache import ModelCache, generator_name
+from singable.models.cache import ModelCache
 from singable.models.repository import (
     GENERATOR,
     LINE_ENCODER,
@@ -79,7 +79,8 @@ def write_generator(cache: ModelCache, setup: Setup, repository: Path) -> None:
     (folder / "model.py").write_bytes((TEMPLATES / GENERATOR_MODEL / "1/model.py").read_bytes())
     shutil.copyfile(generation.__file__, folder / "generation.py")
     config = template(GENERATOR_MODEL)
-    config.parameters["recipe_name"].string_value = generator_name(setup.model, setup.adapter)
+    name = cache.generator_name(setup.model, setup.adapter)
+    config.parameters["recipe_name"].string_value = name
     _write_config(config, repository)
 
 

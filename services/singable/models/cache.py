@@ -1,108 +1,227 @@
-"""Build each model once into the user's cache, by running `singable_export` as a subprocess."""
+"""The cache of built models. Each is downloaded and built once, when it is first needed.
+
+A build's folder is named for its content and holds no paths, so the cache can be moved, and used
+read-only with no network.
+"""
 
 import logging
-import secrets
 import shutil
-import subprocess
-import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from singable.errors import ModelUnavailableError
-from singable.files import file_digest
+from singable.errors import ModelUnavailableError, SingableError, UnwritableOutputError
+from singable.files import atomic_path, file_digest, read_errors
+from singable.models.exporter import run_exporter
+from singable.models.hub import PINS, short_name
 from singable.models.profiles import ENCODER_PART, Profile
+from singable.models.registry import Registry
 from singable.models.repository import GENERATOR_RULES, GRAPH_RULES, digest
 
 log = logging.getLogger(__name__)
 
+RETRY_SECONDS = 300  # Before the build of an optional model is tried again.
+
+
+class OptionalModelError(SingableError):
+    """A model that only some inputs need is unavailable. They fail, and the others go on."""
+
+    code = ModelUnavailableError.code
+
+
+@dataclass(frozen=True, slots=True)
+class Build:
+    """One built model: the pretrained `model` that it is made from, and the exporter's command.
+
+    `locate` gives its folder, whose name may change once the model has been downloaded.
+    """
+
+    name: str
+    model: str
+    command: list[str]
+    locate: Callable[[], Path]
+
 
 class ModelCache:
+    """The builds of one profile under `root`. Safe to share among threads and processes."""
+
     def __init__(self, root: Path, profile: Profile) -> None:
+        self.root = root
         self.profile = profile
-        trained = profile.part(ENCODER_PART)
-        encoder = digest(_identity(profile.backbone), trained and file_digest(trained), GRAPH_RULES)
-        self.repository = root / f"repository-{encoder}"
-        self.whisper = root / f"whisper-{digest(_identity(profile.whisper))}"
+        self.registry = Registry(root)
+        self._failures: dict[str, tuple[float, str]] = {}
+
+    @property
+    def repository(self) -> Path:
+        return self.line_encoder_build().locate()
+
+    @property
+    def whisper(self) -> Path:
+        return self.whisper_build().locate()
+
+    @property
+    def whisper_name(self) -> str:
+        """The name of the speech model that transcripts are stored under."""
+        whisper = self.profile.whisper
+        return self.registry.identity(whisper) if Path(whisper).is_dir() else whisper
+
+    def has_whisper(self, model: str | None) -> bool:
+        """Whether `model` is the profile's speech model, under any of its names."""
+        identity = self.registry.identity
+        return model is not None and identity(model) == identity(self.profile.whisper)
+
+    def status(self) -> dict[str, bool]:
+        """Which models are built. Builds nothing."""
+        return {
+            "line_encoder_built": self.line_encoder_build().locate().is_dir(),
+            "whisper_built": self.whisper_build().locate().is_dir(),
+        }
+
+    def line_encoder_build(self) -> Build:
+        profile = self.profile
+
+        def locate() -> Path:
+            trained = profile.part(ENCODER_PART)
+            identity = self.registry.identity(profile.backbone)
+            key = [identity, trained and _part_digest(trained), GRAPH_RULES]
+            if profile.prefix and identity != profile.backbone:  # A hub name implies its prefix.
+                key.append(profile.prefix)
+            return self.root / f"repository-{digest(*key)}"
+
+        command = ["repository", "--backbone", profile.backbone, "--prefix", profile.prefix]
+        if profile.parts:
+            command += ["--trained-parts", str(profile.parts)]
+        return Build("line encoder", profile.backbone, command, locate)
+
+    def segmenter_build(self, head: Path) -> Build:
+        """The segmenter has a repository of its own, so that it and the encoder build apart."""
+        backbone = self.profile.backbone
+        return Build(
+            "line segmenter",
+            backbone,
+            ["segmenter", str(head), "--backbone", backbone],
+            lambda: self.root / f"segmenter-{digest(_part_digest(head))}",
+        )
+
+    def whisper_build(self) -> Build:
+        model = self.profile.whisper
+        return Build(
+            "speech model",
+            model,
+            ["whisper", "--model", model],
+            lambda: self.root / f"whisper-{digest(self.registry.identity(model))}",
+        )
+
+    def separation_build(self, model: str) -> Build:
+        """A separation model is only downloaded. One that is a folder is used where it lies."""
+        folder = Path(model) if Path(model).is_dir() else self.root / f"separation-{digest(model)}"
+        return Build("separation model", model, ["separation", "--model", model], lambda: folder)
+
+    def generator_build(self, model: str, adapter: Path | None) -> Build:
+        def locate() -> Path:
+            identity = self.registry.identity(model)
+            return self.root / f"generator-{digest(identity, _generator_digest(identity, adapter))}"
+
+        command = ["generator", "--model", model, *(["--adapter", str(adapter)] if adapter else [])]
+        return Build("generator", model, command, locate)
+
+    def generator_name(self, model: str, adapter: Path | None) -> str:
+        """A name that is the same on every machine, by which a gateway knows Triton's generator."""
+        identity = self.registry.identity(model)
+        return _generator_digest(identity if identity in PINS else model, adapter)
 
     def built_repository(self) -> Path:
-        parts = ["--trained-parts", str(self.profile.parts)] if self.profile.parts else []
-        command = ["repository", "--backbone", self.profile.backbone, *parts]
-        return _build_once(self.repository, command, f"the line encoder ({self.profile.backbone})")
+        return self.built(self.line_encoder_build())
 
     def built_segmenter(self, head: Path) -> Path:
-        """A repository of its own, so that neither graph is built again for the other's sake."""
-        target = self.repository.with_name(f"segmenter-{digest(file_digest(head))}")
-        command = ["segmenter", str(head), "--backbone", self.profile.backbone]
-        return _build_once(target, command, "the line segmenter")
+        return self._built_optional(self.segmenter_build(head))
 
     def built_whisper(self) -> Path:
-        command = ["whisper", "--model", self.profile.whisper]
-        return _build_once(self.whisper, command, f"the speech model ({self.profile.whisper})")
+        return self._built_optional(self.whisper_build())
+
+    def built_separation(self) -> Path | None:
+        """The separation model's folder, laid out as on the hub, if the profile has one."""
+        model = self.profile.separation
+        return self._built_optional(self.separation_build(model)) if model else None
 
     def built_generator(self, model: str, adapter: Path | None) -> Path:
-        name = digest(_identity(model), generator_name(model, adapter))
-        command = ["generator", "--model", model, *(["--adapter", str(adapter)] if adapter else [])]
-        target = self.repository.with_name(f"generator-{name}")
-        return _build_once(target, command, f"the generator ({model})")
+        return self.built(self.generator_build(model, adapter))
 
+    def built(self, build: Build) -> Path:
+        """The build's folder. It appears whole or not at all, and only one process builds it."""
+        if (folder := build.locate()).is_dir():
+            return folder
+        with self._writing(build):
+            if build.command[0] != "separation" and not self.registry.content(build.model):
+                run_exporter(["download", build.model], self.root)
+                folder = build.locate()
+            with _locked(folder, build.name):
+                if not folder.is_dir():
+                    for abandoned in self.root.glob(f"*{folder.name}.partial-*"):
+                        shutil.rmtree(abandoned, ignore_errors=True)
+                    with atomic_path(folder) as partial:
+                        run_exporter([*build.command, "--output", str(partial)], self.root)
+        return folder
 
-def generator_name(model: str, adapter: Path | None) -> str:
-    """The same on every machine, so that a gateway can tell which generator Triton serves."""
-    return digest(Path(model).name, adapter and file_digest(adapter), GENERATOR_RULES)
+    def copy_to(self, root: Path, folders: Iterable[Path]) -> None:
+        """Make `root` a cache that holds these built folders, and needs no network to find them."""
+        for folder in folders:
+            if not (root / folder.name).is_dir():
+                with atomic_path(root / folder.name) as partial:
+                    shutil.copytree(folder, partial)
+        self.registry.copy_to(root)
 
-
-def _identity(model: str) -> object:
-    """A hub name as it is, so that later runs work offline; a folder by what it holds now."""
-    if not Path(model).is_dir():
-        return model
-    files = sorted(path for path in Path(model).resolve().iterdir() if path.is_file())
-    return [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-
-
-def _build_once(target: Path, command: list[str], what: str) -> Path:
-    """`target` appears whole or not at all, and of several processes only one builds it."""
-    if target.is_dir():
-        return target
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(target.with_suffix(".lock"))
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            log.info("Waiting for another process to build %s", what)
-            lock.acquire()
-        try:
-            if not target.is_dir():
-                _build(target, command, what)
-        finally:
-            lock.release()
-    except OSError as error:
-        raise ModelUnavailableError(
-            f"cannot build {what} in {target.parent}: {error.strerror}; set SINGABLE_CACHE"
-        ) from error
-    return target
-
-
-def _build(target: Path, command: list[str], what: str) -> None:
-    for abandoned in target.parent.glob(f"{target.name}.partial-*"):
-        shutil.rmtree(abandoned, ignore_errors=True)
-    # Its own name: the exporter of a killed run may still be writing to the last one.
-    partial = target.with_suffix(f".partial-{secrets.token_hex(4)}")
-    exporter = [sys.executable, "-P", "-m", "singable_export", "--errors-to-stdout", *command]
-    try:
-        result = subprocess.run(
-            [*exporter, "--output", str(partial)],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
+    def _built_optional(self, build: Build) -> Path:
+        """As `built`, but a failure is the input's alone, and is not repeated for every input."""
+        retry_at, cause = self._failures.get(build.name, (0, ""))
+        if time.monotonic() >= retry_at or build.locate().is_dir():
+            try:
+                return self.built(build)
+            except ModelUnavailableError as error:
+                cause = str(error)
+                self._failures[build.name] = time.monotonic() + RETRY_SECONDS, cause
+        raise OptionalModelError(
+            f"the {build.name} is not in {self.root}, and could not be built: {cause}"
         )
-        if result.returncode:
-            last_line = result.stdout.strip().rpartition("\n")[2]
+
+    @contextmanager
+    def _writing(self, build: Build) -> Iterator[None]:
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            yield
+        except (OSError, UnwritableOutputError) as error:
+            cause = getattr(error, "strerror", None) or error
             raise ModelUnavailableError(
-                last_line or f"building {what} ended with status {result.returncode}"
-            )
-        partial.rename(target)
+                f"cannot build the {build.name} ({build.model}) in {self.root}: {cause}; "
+                "set SINGABLE_CACHE to a writable folder, or to one that `singable models` filled"
+            ) from error
+
+
+@contextmanager
+def _locked(folder: Path, name: str) -> Iterator[None]:
+    lock = FileLock(folder.with_suffix(".lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        log.info("Waiting for another process to build the %s", name)
+        lock.acquire()
+    try:
+        yield
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        lock.release()
+
+
+def _part_digest(part: Path) -> str:
+    with read_errors(part):
+        return file_digest(part)
+
+
+def _generator_digest(model: str, adapter: Path | None) -> str:
+    return digest(short_name(model), adapter and _part_digest(adapter), GENERATOR_RULES)
+
+
+generator_name = _generator_digest

@@ -1,27 +1,40 @@
-"""The models back end of a laptop: ONNX Runtime in this process."""
+"""The models back end of a single machine: ONNX Runtime in this process."""
 
 import logging
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from threading import Lock
+from typing import Any, TypeVar
 
 import numpy as np
 
 from singable.errors import ModelUnavailableError
 from singable.lyrics import Line
-from singable.models.cache import ModelCache
-from singable.models.repository import LINE_ENCODER, LINE_SEGMENTER, TOKENIZER, VOCABULARY, Recipe
+from singable.models.cache import ModelCache, OptionalModelError
+from singable.models.generation import Decoding, GraphGenerator, Turns
+from singable.models.repository import (
+    GENERATOR,
+    LINE_ENCODER,
+    LINE_SEGMENTER,
+    TOKENIZER,
+    VOCABULARY,
+    Recipe,
+)
 from singable.models.segmenter.heads import head_for, recipe_of
 from singable.models.segmenter.inference import segment_by_rule, segment_with
 from singable.models.segmenter.word_runs import Floats, WordRun
 from singable.models.tokens import Batches, LineTokenizer, batched, spelled
 from singable.models.vectors import Vectors
 from singable.models.vocabulary import look_up, write_index
+from singable.stages import cancellable, checkpoint
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Segmenter = Callable[[Sequence[WordRun]], list[Floats]]
 
 TOKENS_PER_BATCH = {"cpu": 384, "cuda": 16_384}  # On a CPU, what keeps activations in the cache.
 # About the tokens that take as long as starting another batch does.
@@ -32,7 +45,10 @@ PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
 class EmbeddedModels:
-    """`cache` builds the segmenter when it is first needed. Without one, a rule finds lines."""
+    """`Models` in this process. Each graph is loaded once, by the first thread that needs it.
+
+    `cache` builds the segmenter when it is first needed. Without one, a rule finds the lines.
+    """
 
     def __init__(
         self,
@@ -46,21 +62,29 @@ class EmbeddedModels:
         self._threads = threads
         self._cache = cache
         self._look_ups_left = MOST_LOOK_UPS
-        with loading(repository):
+        self._tokenizer = _once(self._load_tokenizer)
+        self._line_encoder = _once(partial(self._session, repository, LINE_ENCODER))
+        self._segmenter = _once(self._load_segmenter)
+        with _loading(repository):
             self.recipe = Recipe.load(repository)
 
     def encode(self, lines: Sequence[Line]) -> Vectors:
         vectors = np.empty((len(lines), self.recipe.dimensions), dtype=np.float32)
         syllables = np.array([[line.syllables] for line in lines], dtype=np.int64)
-        texts = [line.text for line in lines]
-        session = self._line_encoder
-        for positions, ids, mask in self._batches(texts):
+        session = self._line_encoder()
+        for positions, ids, mask in cancellable(self._batches([line.text for line in lines])):
             inputs = {"input_ids": ids, "attention_mask": mask, "syllables": syllables[positions]}
             vectors[positions] = session.run(["vectors"], inputs)[0]
         return vectors
 
     def segment(self, runs: Sequence[WordRun]) -> list[Floats]:
-        return self._segmenter(runs)
+        return self._segmenter()(runs)
+
+    def check_ready(self) -> None:
+        self._line_encoder()
+
+    def close(self) -> None:
+        """Nothing to release: the graphs are freed with this object."""
 
     def _batches(self, texts: list[str]) -> Batches:
         limits = TOKENS_PER_BATCH[self._device], PADDING_PER_BATCH[self._device]
@@ -69,11 +93,10 @@ class EmbeddedModels:
             ids = look_up(self._repository / VOCABULARY, spelled(texts, self.recipe.prefix))
             if ids is not None:
                 return batched(ids, *limits)
-        return self._tokenizer.batches(texts, *limits)
+        return self._tokenizer().batches(texts, *limits)
 
-    @cached_property
-    def _tokenizer(self) -> LineTokenizer:
-        with loading(self._repository):
+    def _load_tokenizer(self) -> LineTokenizer:
+        with _loading(self._repository):
             tokenizer = LineTokenizer(self._repository / TOKENIZER, self.recipe.prefix)
         self._look_ups_left = 0
         if not (self._repository / VOCABULARY).exists():
@@ -81,12 +104,7 @@ class EmbeddedModels:
                 write_index(tokenizer.whole, self._repository / VOCABULARY)
         return tokenizer
 
-    @cached_property
-    def _line_encoder(self) -> Any:
-        return self._session(self._repository, LINE_ENCODER)
-
-    @cached_property
-    def _segmenter(self) -> Callable[[Sequence[WordRun]], list[Floats]]:
+    def _load_segmenter(self) -> Segmenter:
         head = self._cache and head_for(self._cache.profile, self.recipe.backbone)
         if not self._cache or not head:
             log.warning(
@@ -94,9 +112,12 @@ class EmbeddedModels:
                 "place the line breaks; `singable-export train-segmenter` trains one"
             )
             return segment_by_rule
-        session = self._session(self._cache.built_segmenter(head), LINE_SEGMENTER)
-        graph = partial(run_segmenter, session, self._tokenizer)
-        return partial(segment_with, graph, recipe_of(head), self._cache.profile.whisper)
+        try:
+            session = self._session(self._cache.built_segmenter(head), LINE_SEGMENTER)
+        except ModelUnavailableError as error:
+            raise OptionalModelError(f"the line segmenter is unavailable: {error}") from error
+        graph = partial(run_segmenter, session, self._tokenizer())
+        return partial(segment_with, graph, recipe_of(head), self._cache.has_whisper)
 
     def _session(self, repository: Path, graph: Path) -> Any:
         import onnxruntime
@@ -112,13 +133,28 @@ class EmbeddedModels:
         options.intra_op_num_threads = self._threads or 0
         # Idle workers would spin, on the cores that the Chamfer scan needs next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        with loading(repository):
+        with _loading(repository):
             return onnxruntime.InferenceSession(repository / graph, options, providers=[provider])
+
+
+class EmbeddedGenerator:
+    """A `Generator` in this process."""
+
+    def __init__(self, repository: Path, threads: int | None = None) -> None:
+        with _loading(repository):
+            self._graph = GraphGenerator(repository / GENERATOR, threads)
+
+    def generate(self, conversations: Sequence[Turns], decoding: Decoding) -> Iterator[str]:
+        return (self._graph.reply(turns, decoding, checkpoint) for turns in conversations)
+
+    def close(self) -> None:
+        """Nothing to release: the graph is freed with this object."""
 
 
 def run_segmenter(
     session: Any, tokenizer: LineTokenizer, words: list[str], cues: Floats, audio: Floats
 ) -> Floats:
+    """Run the segmenter's graph on one stretch of words."""
     ids, word_tokens = tokenizer.locate(words)
     inputs: dict[str, Any] = {
         "input_ids": ids,
@@ -131,8 +167,19 @@ def run_segmenter(
     return np.asarray(session.run(["line_ends"], batch)[0][0])
 
 
+def _once(load: Callable[[], T]) -> Callable[[], T]:
+    """A function that keeps the result of `load`. Other threads wait while one of them loads."""
+    cached, lock = lru_cache(load), Lock()
+
+    def get() -> T:
+        with lock:
+            return cached()
+
+    return get
+
+
 @contextmanager
-def loading(repository: Path) -> Iterator[None]:
+def _loading(repository: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # Neither library gives its errors a common base.

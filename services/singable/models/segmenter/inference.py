@@ -45,12 +45,19 @@ class SegmenterRecipe:
 
 
 def segment_with(
-    graph: Graph, recipe: SegmenterRecipe, whisper: str | None, runs: Sequence[WordRun]
+    graph: Graph,
+    recipe: SegmenterRecipe,
+    has_whisper: Callable[[str | None], bool],
+    runs: Sequence[WordRun],
 ) -> list[Floats]:
-    """`whisper` names the model that made the runs' audio. Another one's means nothing here."""
+    """Each word's probability of ending its line, from a trained graph.
+
+    Audio is used only if it comes from the speech model that the head was trained with, which
+    `has_whisper` tells from that model's name.
+    """
     results = []
     for run in runs:
-        if run.times is None or whisper != recipe.whisper:
+        if run.audio is not None and (run.times is None or not has_whisper(recipe.whisper)):
             run = replace(run, audio=None)
         audio = pooled_audio(run, recipe.audio_width)
         probabilities = np.empty(len(run.words), dtype=np.float32)
@@ -74,6 +81,7 @@ def segment_by_rule(runs: Sequence[WordRun]) -> list[Floats]:
     """From pauses, punctuation and capitals alone."""
     results = []
     for run in runs:
+        checkpoint()
         odds = np.full(len(run.words), _RULE_BIAS, dtype=np.float32)
         if run.words:
             cues = cues_of(run)

@@ -1,7 +1,7 @@
-"""The models back end of a cluster: the ensembles of a Triton Inference Server."""
+"""The line encoder and the line segmenter, served by Triton as two ensembles."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from singable.errors import ModelUnavailableError
 from singable.lyrics import Line
-from singable.models.profiles import PROFILES
 from singable.models.segmenter.cues import CUE_RULES
 from singable.models.segmenter.inference import segment_by_rule, segment_with
 from singable.models.segmenter.word_runs import Floats, WordRun
+from singable.models.triton.connection import TritonConnection
 from singable.models.triton.layout import (
     EMBED_LINES,
     SEGMENT_LINES,
@@ -28,16 +28,14 @@ WORD_STEP = 32  # Runs are padded to a multiple of this, so that Triton can batc
 
 
 class TritonModels:
-    """Keeps to the recipe that it first finds at `url`, and refuses the work of any other.
+    """`Models` on Triton. It keeps to the recipe that it first finds, and refuses any other.
 
-    `whisper` names the speech model whose audio features `segment` will be given.
+    `has_whisper` tells whether a speech model is the one whose audio `segment` will be given.
     """
 
-    def __init__(self, url: str, whisper: str | None = PROFILES["default"].whisper) -> None:
-        from singable.models.triton.connection import TritonConnection  # gRPC is slow to import.
-
+    def __init__(self, url: str, has_whisper: Callable[[str | None], bool]) -> None:
         self._triton = TritonConnection(url)
-        self._whisper = whisper
+        self._has_whisper = has_whisper
         try:
             served = self._served()
         except BaseException:
@@ -48,7 +46,7 @@ class TritonModels:
         self._warned = False
 
     def encode(self, lines: Sequence[Line]) -> Vectors:
-        # Lines of like length travel together, so that little is padding.
+        # Lines of similar length share a request, so that little of it is padding.
         order = sorted(range(len(lines)), key=lambda position: len(_utf8(lines[position].text)))
         size = self._lines_per_request
         groups = [order[start : start + size] for start in range(0, len(order), size)]
@@ -67,10 +65,9 @@ class TritonModels:
                 log.warning("Triton serves no segmenter: pauses and punctuation place line breaks")
             return segment_by_rule(runs)
         graph = partial(self._line_ends, served.segmenter_name)
-        return segment_with(graph, served.segmenter, self._whisper, runs)
+        return segment_with(graph, served.segmenter, self._has_whisper, runs)
 
     def check_ready(self) -> None:
-        """Raises `ModelUnavailableError` unless the ensembles are ready, with `self.recipe`."""
         for ensemble in self._still_served().ensembles:
             if not self._triton.is_ready(ensemble):
                 raise self._unavailable(f"has not loaded {ensemble}")

@@ -1,0 +1,34 @@
+"""Open the back end that the settings name: ONNX Runtime in this process, or Triton."""
+
+import logging
+from pathlib import Path
+
+from singable.models import Generator, Models
+from singable.models.cache import ModelCache
+from singable.models.embedded import EmbeddedGenerator, EmbeddedModels
+from singable.models.profiles import ENCODER_PART
+from singable.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def open_models(settings: Settings, cache: ModelCache) -> Models:
+    """The line encoder and segmenter of the cache's profile. The encoder is built if need be."""
+    if settings.triton:
+        from singable.models.triton import TritonModels  # gRPC is slow to import.
+
+        return TritonModels(settings.triton, cache.has_whisper)
+    if not cache.profile.part(ENCODER_PART):
+        log.warning("%s has no trained parts, and runs untrained", cache.profile.backbone)
+    return EmbeddedModels(cache.built_repository(), settings.device, settings.threads, cache)
+
+
+def open_generator(
+    settings: Settings, cache: ModelCache, model: str, adapter: Path | None
+) -> Generator:
+    """The instruction model that writes explanations. It is built if need be."""
+    if settings.triton:
+        from singable.models.triton import TritonGenerator
+
+        return TritonGenerator(settings.triton, cache.generator_name(model, adapter))
+    return EmbeddedGenerator(cache.built_generator(model, adapter), settings.threads)
