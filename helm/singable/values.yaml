@@ -1,4 +1,5 @@
-# The values for a cluster with no GPUs; values-gpu.yaml goes on top. See docs/deployment.md.
+# The values for a cluster with no GPUs; values-gpu.yaml goes on top.
+# docs/guides/deploy.md has the steps, and docs/reference/chart.md the details.
 #
 # gateway, triton, jobs and bulk also take nodeSelector, tolerations, affinity,
 # topologySpreadConstraints, priorityClassName, runtimeClassName, podLabels, podAnnotations
@@ -14,6 +15,10 @@ images:
   singable: { repository: singable, tag: "", digest: "" }
   triton: { repository: singable-triton, tag: "", digest: "" }
 
+# Callers reach the gateways, and the gateways Triton, over TLS. Set this only if a service mesh
+# encrypts that traffic: the chart then makes no certificates, and uses only those that you name.
+encryptedByMesh: false
+
 # Your PostgreSQL, with pgvector.
 postgres:
   secretName: singable-postgres
@@ -21,7 +26,7 @@ postgres:
   passwordKey: "" # If the password is not in the URL.
 
 models:
-  profile: default
+  profile: "" # minilm or large. If empty, a catalogue is opened with its own.
   # Each replaces the profile's: a Hugging Face name, or a folder in extraVolumes.
   backbone: ""
   whisper: ""
@@ -63,7 +68,10 @@ gateway:
     secretName: singable-keys
     key: keys
   tls:
-    secretName: "" # Of type kubernetes.io/tls.
+    # Your own Secret, of type kubernetes.io/tls. If empty, the chart makes a certificate for its
+    # Services and localhost, and keeps it across upgrades. Argo CD cannot keep it: name your own.
+    secretName: ""
+    extraNames: [] # More DNS names for the chart's certificate, such as a load balancer's.
     clientCaSecretName: "" # Holds ca.crt, and turns on mutual TLS.
   allowUnauthenticated: false # Needed if there are neither keys nor mutual TLS.
   withholdLyrics: false
@@ -96,6 +104,10 @@ triton:
     requests: { cpu: 2, memory: 4Gi }
     limits: { memory: 4Gi }
   sharedMemory: 1Gi # Counts against its memory.
+  tls:
+    # Your own Secret, with tls.crt, tls.key and ca.crt, for the name RELEASE-triton.NAMESPACE.svc.
+    # If empty, the chart makes one, as it does for the gateway.
+    secretName: ""
   host: 0.0.0.0
   connectionAgeSeconds: 20
   extraArgs: []
@@ -114,6 +126,7 @@ jobs:
 bulk:
   enabled: false
   # What follows `singable`, such as: add s3://BUCKET/manifest.parquet
+  # `identify` needs an --output, since its answers hold lyrics.
   command: ""
   rayVersion: 2.61.0 # As in the image.
   replicas: 4

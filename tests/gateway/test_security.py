@@ -89,9 +89,17 @@ def test_only_loopback_is_served_without_authentication(keys):
     for host in ("0.0.0.0", "::", "", "gateway.example"):
         with pytest.raises(InvalidInputError, match="--allow-unauthenticated"):
             load_gateway_settings(host=host, tls_cert="a", tls_key="b")
-        load_gateway_settings(host=host, api_keys_file=keys)
+        load_gateway_settings(host=host, api_keys_file=keys, tls_cert="a", tls_key="b")
         load_gateway_settings(host=host, tls_cert="a", tls_key="b", tls_client_ca="c")
         load_gateway_settings(host=host, allow_unauthenticated=True)
+
+
+def test_keys_are_taken_in_the_clear_only_on_loopback_or_on_the_operators_word(keys):
+    load_gateway_settings(api_keys_file=keys)
+    for also in ({}, {"allow_unauthenticated": True}):
+        with pytest.raises(InvalidInputError, match=r"in the clear.*--allow-plaintext"):
+            load_gateway_settings(host="0.0.0.0", api_keys_file=keys, **also)
+    load_gateway_settings(host="0.0.0.0", api_keys_file=keys, allow_plaintext=True)
 
 
 def test_tls_is_served_and_a_renewed_certificate_is_taken_up(serve, pem, tmp_path):

@@ -2,7 +2,11 @@
 
 import re
 import shlex
+import ssl
 import subprocess
+from base64 import b64decode
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 import pytest
 from typer.main import get_command
@@ -31,8 +35,35 @@ def variables(pod):
     return {e["name"]: e.get("value") or e["valueFrom"] for e in pod["containers"][0]["env"]}
 
 
+def secret_files(pod):
+    """The Secret and the key behind each file of the pod's first container."""
+    folders = {mount["name"]: mount["mountPath"] for mount in pod["containers"][0]["volumeMounts"]}
+    return {
+        f"{folders[volume['name']]}/{item['path']}": (source["secret"]["name"], item["key"])
+        for volume in pod["volumes"]
+        for source in volume.get("projected", {}).get("sources") or ()
+        for item in source["secret"]["items"]
+    }
+
+
 def bundle(pod):
     return pod["initContainers"][0]["env"][0]["value"]
+
+
+def shake_hands(secret, name, folder):
+    """A TLS handshake with the Secret's certificate, by a client that trusts its authority."""
+    for file in ("tls.crt", "tls.key", "ca.crt"):
+        (folder / file).write_bytes(b64decode(secret["data"][file]))
+    server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    server.load_cert_chain(folder / "tls.crt", folder / "tls.key")
+    client = ssl.create_default_context(cafile=folder / "ca.crt")
+    client.verify_flags |= ssl.VERIFY_X509_STRICT
+    up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
+    caller = client.wrap_bio(down, up, server_hostname=name)
+    for side in (caller, server.wrap_bio(up, down, server_side=True)):
+        with suppress(ssl.SSLWantReadError):
+            side.do_handshake()
+    caller.do_handshake()
 
 
 def test_lint(need, chart, values_files):
@@ -50,7 +81,10 @@ def test_lint(need, chart, values_files):
         ("postgres.url=postgresql://a:b@c/d", "url"),
         ("networkPolicy.clients[0].matchLabels.app=uploads", "matchLabels"),
         ("gateway.apiKeys.secretName=", "anyone could read"),
-        ("gateway.tls.clientCaSecretName=clients", "needs gateway.tls.secretName"),
+        (
+            "encryptedByMesh=true,gateway.tls.clientCaSecretName=ours",
+            "needs gateway.tls.secretName",
+        ),
         ("models.target=tensorrt", "triton.resources.limits asks for none"),
         ("gateway.device=cuda", "gateway.resources.limits asks for none"),
         ("triton.autoscaling.cpuPercent=0", "needs cpuPercent or waitingRequests"),
@@ -68,7 +102,7 @@ def test_a_mistake_in_the_values_is_named(render, setting, named):
 
 
 @ALL_VALUES
-def test_every_variable_is_a_setting_and_secrets_are_only_named(render, pods, values):
+def test_every_variable_is_a_setting_and_the_operators_secrets_are_only_named(render, pods, values):
     """A misspelt variable would be ignored in silence."""
     fields = Settings.model_fields | GatewaySettings.model_fields
     known = {f"SINGABLE_{name.upper()}" for name in fields}
@@ -77,7 +111,8 @@ def test_every_variable_is_a_setting_and_secrets_are_only_named(render, pods, va
         assert {name for name in found if name.startswith("SINGABLE_")} <= known
         for name in found.keys() & {"SINGABLE_CATALOGUE", "PGPASSWORD"}:
             assert "secretKeyRef" in found[name]
-    assert "Secret" not in {kind for kind, _ in render(values)}
+    secrets = [each for (kind, _), each in render(values).items() if kind == "Secret"]
+    assert {secret["type"] for secret in secrets} == {"kubernetes.io/tls"}
 
 
 @ALL_VALUES
@@ -100,8 +135,8 @@ def test_an_extra_variable_replaces_the_charts(pods):
 
 
 def test_with_tls_the_probes_use_http(pods):
-    for values, protocol in (("gpu", "grpc"), ("everything", "httpGet")):
-        [gateway] = pods(values)["gateway"]["containers"]
+    for mesh, protocol in (("true", "grpc"), ("false", "httpGet")):
+        [gateway] = pods("cpu", f"encryptedByMesh={mesh}")["gateway"]["containers"]
         assert all(
             protocol in gateway[f"{kind}Probe"] for kind in ("startup", "liveness", "readiness")
         )
@@ -109,12 +144,7 @@ def test_with_tls_the_probes_use_http(pods):
 
 def test_the_gateway_is_told_where_its_secrets_are_mounted(pods):
     gateway = pods("everything")["gateway"]
-    [secrets] = (volume["projected"] for volume in gateway["volumes"] if "projected" in volume)
-    mounted = {
-        f"/secrets/{item['path']}": (source["secret"]["name"], item["key"])
-        for source in secrets["sources"]
-        for item in source["secret"]["items"]
-    }
+    mounted = secret_files(gateway)
     names = ("API_KEYS_FILE", "TLS_CERT", "TLS_KEY", "TLS_CLIENT_CA")
     assert [mounted[variables(gateway)[f"SINGABLE_{name}"]] for name in names] == [
         ("singable-keys", "keys"),
@@ -122,6 +152,61 @@ def test_the_gateway_is_told_where_its_secrets_are_mounted(pods):
         ("certificate", "tls.key"),
         ("clients", "ca.crt"),
     ]
+
+
+def test_by_default_a_caller_verifies_the_gateway_by_any_of_its_names(render, pods, tmp_path):
+    settings = "cpu", "gateway.tls.extraNames={songs.example.com}"
+    gateway = pods(*settings)["gateway"]
+    assert "SINGABLE_TLS_CERT" in variables(gateway)
+    secret, _ = secret_files(gateway)[variables(gateway)["SINGABLE_TLS_CERT"]]
+    secret = render(*settings)["Secret", secret]
+    for name in ("localhost", "singable", "singable-gateway.music.svc", "songs.example.com"):
+        shake_hands(secret, name, tmp_path)
+    with pytest.raises(ssl.SSLCertVerificationError):
+        shake_hands(secret, "singable-triton.music.svc", tmp_path)
+
+
+def test_by_default_all_who_call_triton_verify_it(render, pods, tmp_path):
+    found = pods("everything")
+    options = dict(word.partition("=")[::2] for word in found["triton"]["containers"][0]["args"])
+    assert options.get("--grpc-use-ssl") == "true"
+    secret, _ = secret_files(found["triton"])[options["--grpc-server-cert"]]
+    for caller in (found[name] for name in ("gateway", "reindex", "bulk")):
+        address = urlsplit(variables(caller)["SINGABLE_TRITON"])
+        roots = secret_files(caller)[variables(caller)["GRPC_DEFAULT_SSL_ROOTS_FILE_PATH"]]
+        assert (address.scheme, roots) == ("grpcs", (secret, "ca.crt"))
+        shake_hands(render("everything")["Secret", secret], address.hostname, tmp_path)
+    assert "ca.key" not in {key for pod in found.values() for _, key in secret_files(pod).values()}
+
+
+def test_with_a_mesh_the_chart_makes_no_certificate(render, pods):
+    found = pods("cpu", "encryptedByMesh=true")
+    assert "Secret" not in {kind for kind, _ in render("cpu", "encryptedByMesh=true")}
+    assert variables(found["gateway"])["SINGABLE_ALLOW_PLAINTEXT"] == "true"
+    assert variables(found["gateway"])["SINGABLE_TRITON"] == "singable-triton.music.svc:8001"
+    assert "--grpc-use-ssl=true" not in found["triton"]["containers"][0]["args"]
+
+
+def test_the_values_of_the_release_before_still_give_tls(pods):
+    """`helm upgrade --reuse-values` leaves out every value that is new."""
+    found = pods("cpu", "encryptedByMesh=null,triton.tls=null,gateway.tls.extraNames=null")
+    assert variables(found["gateway"]) == variables(pods("cpu")["gateway"])
+
+
+def test_no_profile_is_set_unless_the_operator_chooses_one(pods):
+    for settings in ((), ("models.profile=default",)):
+        assert not any("SINGABLE_PROFILE" in variables(p) for p in pods("gpu", *settings).values())
+    chosen = pods("gpu", "models.profile=large")
+    for name in ("gateway", "models", "reindex"):
+        assert variables(chosen[name])["SINGABLE_PROFILE"] == "large"
+
+
+def test_a_bulk_job_may_not_print_its_answers(render):
+    command = "bulk.enabled=true,bulk.command=identify s3://songs/uploads.jsonl"
+    for output in ("", " --output -", " --output=/dev/stdout"):
+        with pytest.raises(ValueError, match="must not reach the job's log"):
+            render("cpu", command + output)
+    assert render("cpu", command + " --output s3://songs/answers.jsonl")
 
 
 def test_engines_are_built_on_the_kind_of_gpu_that_serves(pods):

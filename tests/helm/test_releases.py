@@ -59,10 +59,25 @@ def test_install_upgrade_and_roll_back(api_server, chart, values_files, pod_temp
         assert not release.namespace.list(kind)
 
 
+def test_certificates_outlast_upgrades_and_new_names_keep_the_authority(api_server, chart):
+    release = Release(api_server, chart, ())
+
+    def certificates(*options):
+        release.deploy(*options)
+        secrets = release.namespace.list("Secret")
+        return [secrets[f"singable-{name}-tls"]["data"] for name in ("gateway", "triton")]
+
+    gateway, triton = certificates()
+    assert certificates("--set=images.singable.tag=0.2.0") == [gateway, triton]
+    renamed, same = certificates("--set=gateway.tls.extraNames={songs.example.com}")
+    assert (renamed["ca.crt"], same) == (gateway["ca.crt"], triton)
+    assert renamed["tls.crt"] != gateway["tls.crt"]
+
+
 def test_a_gateway_with_no_secrets_and_no_chosen_user_is_admitted(api_server, chart, pod_templates):
     release = Release(api_server, chart, ())
     release.deploy(
-        "--set=gateway.apiKeys.secretName=,gateway.allowUnauthenticated=true",
+        "--set=gateway.apiKeys.secretName=,gateway.allowUnauthenticated=true,encryptedByMesh=true",
         *(f"--set=podSecurityContext.{id}=null" for id in ("runAsUser", "runAsGroup", "fsGroup")),
     )
     for template in release.pods(pod_templates):

@@ -11,11 +11,11 @@ from urllib.parse import urlencode
 
 import pytest
 from kube_api import Namespace
-from kubelet import TRITON, Kubelet, fetch, finish, selects
+from kubelet import TRITON, Kubelet, fetch, finish, forwarded, selects
 from servers import free_port, until
 
 from singable.models.segmenter.heads import head_for
-from singable_client import Client, RequestError, Song
+from singable_client import Client, RequestError, Song, Tls
 
 pytestmark = pytest.mark.slow
 
@@ -40,8 +40,8 @@ VALUES = {
 }
 CALLER = f"""
 import time
-from singable_client import Client
-client = Client("singable-gateway.music.svc:50051", api_key={KEY!r})
+from singable_client import Client, Tls
+client = Client("singable-gateway.music.svc:50051", api_key={KEY!r}, tls=Tls("/secrets/ca.crt"))
 while True:
     client.embed_lines(["Paper boats in the rain"])
     time.sleep(0.1)
@@ -93,8 +93,16 @@ def serving(site, component):
 
 
 @pytest.fixture
-def client(site, songs):
-    with Client(serving(site, "gateway").port("grpc"), api_key=KEY) as client:
+def connect(site, tmp_path):
+    """A client as the chart's notes describe one: through a forwarded port, with the authority."""
+    (tmp_path / "ca.pem").write_text(site.namespace.secret("singable-gateway-tls", "ca.crt"))
+    with forwarded(serving(site, "gateway").port("grpc")) as port:
+        yield partial(Client, f"localhost:{port}", tls=Tls(tmp_path / "ca.pem"))
+
+
+@pytest.fixture
+def client(connect, songs):
+    with connect(api_key=KEY) as client:
         list(client.upsert_many(Song(name, lyrics) for name, lyrics in songs.items()))
         yield client
 
@@ -116,8 +124,14 @@ def test_a_recording_is_identified_with_no_download(client, examples):
     assert (found.verdict, found.matches[0].id) == ("match", "night-train")
 
 
-def test_a_caller_needs_a_key_from_the_secret(site):
-    with Client(serving(site, "gateway").port("grpc")) as stranger:
+def test_neither_the_gateway_nor_triton_answers_in_the_clear(site):
+    for component in ("gateway", "triton"):
+        with Client(serving(site, component).port("grpc")) as plain:
+            assert not plain.ready()
+
+
+def test_a_caller_needs_a_key_from_the_secret(connect):
+    with connect() as stranger:
         with pytest.raises(RequestError) as refusal:
             stranger.info()
         assert refusal.value.code == "unauthenticated"
@@ -152,6 +166,9 @@ def test_the_reindex_jobs_run(site, client, songs):
 def test_a_long_lived_channel_follows_the_pods_as_they_are_replaced(site):
     caller = site.namespace.list("Deployment")["singable-gateway"]["spec"]["template"]
     caller["spec"]["initContainers"] = []
+    [secrets] = (volume for volume in caller["spec"]["volumes"] if volume["name"] == "secrets")
+    authority = {"name": "singable-gateway-tls", "items": [{"key": "ca.crt", "path": "ca.crt"}]}
+    secrets["projected"]["sources"] = [{"secret": authority}]
     caller["spec"]["containers"][0]["command"] = ["python", "-c", CALLER]
     caller = site.kubelet.start(site.namespace.create_pod(caller))
     counters = {

@@ -10,11 +10,15 @@ import math
 import os
 import random
 import re
+import select
 import shutil
 import signal
+import socket
+import socketserver
 import subprocess
 import sys
-from contextlib import suppress
+import threading
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
@@ -32,6 +36,27 @@ SYSTEM = ("/usr", "/etc", "/bin", "/lib", "/lib64", "/sys")
 def fetch(url):
     with build_opener(ProxyHandler({})).open(url, timeout=60) as reply:
         return reply.read().decode()
+
+
+@contextmanager
+def forwarded(address):
+    """Gives a port of localhost that leads to a pod's, as `kubectl port-forward` does."""
+    host, port = address.split(":")
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError), socket.create_connection((host, int(port))) as pod:
+                peers = {self.request: pod, pod: self.request}
+                while data := (source := select.select(peers, [], [])[0][0]).recv(2**16):
+                    peers[source].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()
 
 
 def selects(selector, labels):

@@ -59,6 +59,20 @@ labels:
 {{- .Values.models.volume.existingClaim | default (include "singable.name" (list . "models")) -}}
 {{- end -}}
 
+{{- define "singable.tritonHost" -}}
+{{ include "singable.name" (list . "triton") }}.{{ .Release.Namespace }}.svc
+{{- end -}}
+
+{{/*
+(list $ "gateway") or (list $ "triton"): the Secret with its certificate, or nothing if it has none.
+The values of an earlier chart, which --reuse-values brings along, may lack the key.
+*/}}
+{{- define "singable.tlsSecret" -}}
+{{- $ := first . -}}
+{{- $own := dig "tls" "secretName" "" (get $.Values (last .)) -}}
+{{- if or $own $.Values.encryptedByMesh }}{{ $own }}{{ else }}{{ include "singable.name" . }}-tls{{ end -}}
+{{- end -}}
+
 {{/*
 The folder of this release's models, named for all that goes into them. No build is ever written
 over, so old and new pods each have their own during an upgrade, and a rollback finds its own again.

@@ -110,7 +110,9 @@ PGPASSWORD: { secretKeyRef: { name: {{ quote .secretName }}, key: {{ quote .pass
 
 {{- define "singable.modelVariables" -}}
 {{- with .Values.models -}}
+{{- if ne .profile "default" }} {{- /* It names no profile, so it must not outweigh a catalogue's. */}}
 SINGABLE_PROFILE: {{ quote .profile }}
+{{- end }}
 SINGABLE_BACKBONE: {{ quote .backbone }}
 SINGABLE_WHISPER: {{ quote .whisper }}
 SINGABLE_TRAINED_PARTS: {{ quote .trainedParts }}
@@ -123,8 +125,25 @@ SINGABLE_ANNOTATOR: {{ quote .annotator }}
 {{- define "singable.engineVariables" -}}
 {{ include "singable.catalogueVariables" . }}
 {{ include "singable.modelVariables" . }}
-SINGABLE_TRITON: {{ include "singable.name" (list . "triton") }}.{{ .Release.Namespace }}.svc:8001
 SINGABLE_CACHE: /cache
+{{- if include "singable.tlsSecret" (list . "triton") }}
+SINGABLE_TRITON: grpcs://{{ include "singable.tritonHost" . }}:8001
+GRPC_DEFAULT_SSL_ROOTS_FILE_PATH: /triton-ca/ca.crt
+{{- else }}
+SINGABLE_TRITON: {{ include "singable.tritonHost" . }}:8001
+{{- end }}
+{{- end -}}
+
+{{/* The authority of Triton's certificate, for the pods that call it. It is empty without TLS. */}}
+{{- define "singable.tritonCaVolume" -}}
+name: triton-ca
+projected:
+  sources:
+    {{- with include "singable.tlsSecret" (list . "triton") }}
+    - secret:
+        name: {{ quote . }}
+        items: [{ key: ca.crt, path: ca.crt }]
+    {{- end }}
 {{- end -}}
 
 {{/* (list $ IMAGE): an init container that waits for the models, and fills the cache from them. */}}

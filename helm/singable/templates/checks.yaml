@@ -3,8 +3,8 @@
 {{- if not (or .apiKeys.secretName .tls.clientCaSecretName .allowUnauthenticated) -}}
 {{- fail "anyone could read and change the catalogue: set gateway.apiKeys.secretName, gateway.tls.clientCaSecretName or gateway.allowUnauthenticated" -}}
 {{- end -}}
-{{- if and .tls.clientCaSecretName (not .tls.secretName) -}}
-{{- fail "gateway.tls.clientCaSecretName needs gateway.tls.secretName" -}}
+{{- if and .tls.clientCaSecretName (not (include "singable.tlsSecret" (list $ "gateway"))) -}}
+{{- fail "with encryptedByMesh, gateway.tls.clientCaSecretName needs gateway.tls.secretName" -}}
 {{- end -}}
 {{- end -}}
 
@@ -30,4 +30,9 @@
 
 {{- if and .Values.bulk.enabled (not .Values.bulk.command) -}}
 {{- fail "bulk.enabled needs bulk.command, such as: add s3://BUCKET/manifest.parquet" -}}
+{{- end -}}
+{{- $command := trim .Values.bulk.command -}}
+{{- $toFile := and (regexMatch `\s--output[=\s]+\S` $command) (not (regexMatch `\s--output[=\s]+["']?(-|/dev/|/proc/)` $command)) -}}
+{{- if and .Values.bulk.enabled (hasPrefix "identify" $command) (not $toFile) -}}
+{{- fail "the answers of `identify` hold lyrics, which must not reach the job's log: add --output s3://BUCKET/answers.jsonl to bulk.command" -}}
 {{- end -}}

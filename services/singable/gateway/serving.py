@@ -62,8 +62,6 @@ async def run_gateway(gateway: Gateway, stop: asyncio.Event, mount: Mount | None
                 f"{'https' if settings.tls_cert else 'http'}://{addresses['http']}/"
             )
         log.info("listening", extra={"facts": addresses})
-        if settings.api_keys_file and not (settings.tls_cert or settings.is_loopback):
-            log.warning("API keys cross the network in the clear: give --tls-cert and --tls-key")
         try:
             await _look_after(gateway, stop)
             gateway.readiness.drain()

@@ -42,6 +42,8 @@ Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 
 
 class GatewaySettings(BaseSettings):
+    """Where a gateway listens, whom it admits, and how much work it takes on."""
+
     model_config = SettingsConfigDict(env_prefix="SINGABLE_", env_ignore_empty=True, frozen=True)
 
     host: str = "127.0.0.1"
@@ -53,6 +55,7 @@ class GatewaySettings(BaseSettings):
     tls_key: Path | None = None
     tls_client_ca: Path | None = None
     allow_unauthenticated: bool = False
+    allow_plaintext: bool = False  # The operator's word that a mesh or a proxy encrypts.
 
     review_page: bool = True
     allowed_hosts: Names = ()
@@ -88,7 +91,10 @@ class GatewaySettings(BaseSettings):
 
 
 def load_gateway_settings(**overrides: Any) -> GatewaySettings:
-    """The environment's settings with each override that is not None on top, if they are safe."""
+    """The environment's settings, with each override that is not None on top.
+
+    Raises `InvalidInputError` if they would expose the catalogue or the keys to the network.
+    """
     settings = from_environment(GatewaySettings, overrides)
     if bool(settings.tls_cert) != bool(settings.tls_key):
         raise InvalidInputError("--tls-cert and --tls-key go together")
@@ -99,5 +105,11 @@ def load_gateway_settings(**overrides: Any) -> GatewaySettings:
         raise InvalidInputError(
             f"anyone who reaches {settings.host} could read and change the catalogue: give "
             "--api-keys-file or --tls-client-ca, or say --allow-unauthenticated"
+        )
+    encrypted = settings.tls_cert or settings.allow_plaintext
+    if settings.api_keys_file and not (settings.is_loopback or encrypted):
+        raise InvalidInputError(
+            f"API keys and lyrics would reach {settings.host} in the clear: give --tls-cert and "
+            "--tls-key, or say --allow-plaintext if a mesh or a proxy encrypts them"
         )
     return settings

@@ -1,6 +1,12 @@
 {{- define "singable.gatewayVariables" -}}
 {{ include "singable.engineVariables" . }}
 {{ include "singable.threadVariables" . }}
+{{- if include "singable.tlsSecret" (list . "gateway") }}
+SINGABLE_TLS_CERT: /secrets/tls.crt
+SINGABLE_TLS_KEY: /secrets/tls.key
+{{- else }}
+SINGABLE_ALLOW_PLAINTEXT: "true"
+{{- end }}
 {{- with .Values.gateway }}
 SINGABLE_HOST: {{ quote .host }}
 SINGABLE_PORT: "50051"
@@ -20,10 +26,6 @@ SINGABLE_{{ upper $name }}_QUEUE: {{ int $lane.queue | quote }}
 {{- if .apiKeys.secretName }}
 SINGABLE_API_KEYS_FILE: /secrets/keys
 {{- end }}
-{{- if .tls.secretName }}
-SINGABLE_TLS_CERT: /secrets/tls.crt
-SINGABLE_TLS_KEY: /secrets/tls.key
-{{- end }}
 {{- if .tls.clientCaSecretName }}
 SINGABLE_TLS_CLIENT_CA: /secrets/client-ca.crt
 {{- end }}
@@ -36,18 +38,21 @@ SINGABLE_ALLOW_UNAUTHENTICATED: "true"
 {{- $gateway := .Values.gateway -}}
 {{- $component := list . "gateway" -}}
 {{- $workload := append $component $gateway -}}
+{{- $tlsSecret := include "singable.tlsSecret" $component -}}
 
 {{- /* A full emptyDir evicts its pod, so each is sized for the most that the gateway can write:
-two recordings for each place in the audio lane, and the index twice over while it is merged. */ -}}
+two recordings for each place in the audio lane, a request's body for each place in any lane, and
+the index twice over while it is merged. */ -}}
 {{- $uploads := mul 2 $gateway.maxAudioMegabytes (add $gateway.lanes.audio.workers $gateway.lanes.audio.queue) -}}
 {{- $tmpMegabytes := add $uploads 1000 -}}
+{{- range $gateway.lanes }}{{ $tmpMegabytes = add $tmpMegabytes (mul 10 (add .workers .queue)) }}{{ end -}}
 {{- $cacheMegabytes := add (mulf $gateway.indexBudgetGb 2000 | int) 4000 -}}
 {{- $disk := dict "requests" (dict "ephemeral-storage" (printf "%dM" (add $tmpMegabytes $cacheMegabytes))) -}}
 
 {{- /* Kubernetes' gRPC probes speak no TLS. */ -}}
 {{- $alive := dict "grpc" (dict "port" 50051 "service" "liveness") -}}
 {{- $ready := dict "grpc" (dict "port" 50051) -}}
-{{- if $gateway.tls.secretName -}}
+{{- if $tlsSecret -}}
 {{- $alive = dict "httpGet" (dict "port" "http" "path" "/healthz") -}}
 {{- $ready = dict "httpGet" (dict "port" "http" "path" "/readyz") -}}
 {{- end -}}
@@ -94,9 +99,10 @@ spec:
           resources:
             {{- merge (deepCopy $gateway.resources) $disk | toYaml | nindent 12 }}
           volumeMounts:
-            {{- include "singable.mounts" (list . "tmp" "cache" "secrets") | nindent 12 }}
+            {{- include "singable.mounts" (list . "tmp" "cache" "secrets" "triton-ca") | nindent 12 }}
       volumes:
         - {{ include "singable.modelsVolume" . | indent 10 | trim }}
+        - {{ include "singable.tritonCaVolume" . | indent 10 | trim }}
         - name: tmp
           emptyDir: { sizeLimit: {{ $tmpMegabytes }}M }
         - name: cache
@@ -110,7 +116,7 @@ spec:
                   name: {{ quote . }}
                   items: [{ key: {{ quote $gateway.apiKeys.key }}, path: keys }]
               {{- end }}
-              {{- with $gateway.tls.secretName }}
+              {{- with $tlsSecret }}
               - secret:
                   name: {{ quote . }}
                   items: [{ key: tls.crt, path: tls.crt }, { key: tls.key, path: tls.key }]

@@ -1,5 +1,5 @@
 {{- $component := list . "gateway" -}}
-{{- $protocol := ternary "tls" "grpc" (ne .Values.gateway.tls.secretName "") -}}
+{{- $protocol := ternary "grpc" "tls" (empty (include "singable.tlsSecret" $component)) -}}
 # For gRPC clients, which balance their calls over every address of this name.
 apiVersion: v1
 kind: Service

@@ -30,9 +30,10 @@ spec:
       resources:
         {{- toYaml (last .) | nindent 8 }}
       volumeMounts:
-        {{- include "singable.mounts" (list $ "tmp" "cache") | nindent 8 }}
+        {{- include "singable.mounts" (list $ "tmp" "cache" "triton-ca") | nindent 8 }}
   volumes:
     - {{ include "singable.modelsVolume" $ | indent 6 | trim }}
+    - {{ include "singable.tritonCaVolume" $ | indent 6 | trim }}
     - name: tmp
       emptyDir: {}
     - name: cache

@@ -37,8 +37,9 @@ spec:
               resources:
                 {{- toYaml $jobs.resources | nindent 16 }}
               volumeMounts:
-                {{- include "singable.mounts" (list $ "tmp" "cache") | nindent 16 }}
+                {{- include "singable.mounts" (list $ "tmp" "cache" "triton-ca") | nindent 16 }}
           volumes:
+            - {{ include "singable.tritonCaVolume" $ | indent 14 | trim }}
             - name: tmp
               emptyDir: {}
             - name: cache

@@ -1,6 +1,7 @@
 {{- $triton := .Values.triton -}}
 {{- $component := list . "triton" -}}
 {{- $workload := append $component $triton -}}
+{{- $tlsSecret := include "singable.tlsSecret" $component -}}
 {{- $withoutSharedEnv := dict "Values" dict -}}
 
 {{- /* Triton refuses calls from the moment of SIGTERM. So it serves on until DNS has dropped it,
@@ -34,6 +35,11 @@ spec:
             - {{ printf "--%s-address=%s" . $triton.host | quote }}
             {{- end }}
             - --grpc-max-connection-age={{ mul $triton.connectionAgeSeconds 1000 }}
+            {{- if $tlsSecret }}
+            - --grpc-use-ssl=true
+            - --grpc-server-cert=/secrets/tls.crt
+            - --grpc-server-key=/secrets/tls.key
+            {{- end }}
             - --exit-timeout-secs={{ $exitSeconds }}
             - --log-format=ISO8601
             {{- if eq .Values.models.target "cpu" }}
@@ -60,8 +66,8 @@ spec:
             periodSeconds: 15
             timeoutSeconds: 10
             failureThreshold: 4
-          readinessProbe:
-            grpc: { port: 8001 }
+          readinessProbe: {{- /* Kubernetes' gRPC probes speak no TLS. */}}
+            httpGet: { port: http, path: /v2/health/ready }
             periodSeconds: 5
             timeoutSeconds: 5
             failureThreshold: 2
@@ -74,12 +80,22 @@ spec:
             - { name: models, mountPath: /models, readOnly: true }
             - { name: tmp, mountPath: /tmp }
             - { name: shared-memory, mountPath: /dev/shm }
+            - { name: secrets, mountPath: /secrets }
       volumes:
         - {{ include "singable.modelsVolume" . | indent 10 | trim }}
         - name: tmp
           emptyDir: {}
         - name: shared-memory {{- /* Its Python models get their tensors through it. */}}
           emptyDir: { medium: Memory, sizeLimit: {{ $triton.sharedMemory }} }
+        - name: secrets
+          projected:
+            defaultMode: 0440
+            sources:
+              {{- with $tlsSecret }}
+              - secret:
+                  name: {{ quote . }}
+                  items: [{ key: tls.crt, path: tls.crt }, { key: tls.key, path: tls.key }]
+              {{- end }}
 ---
 {{ include "singable.autoscaler" (concat $component (list "pod:singable_triton_waiting:rate2m" $triton.autoscaling.waitingRequests)) }}
 ---

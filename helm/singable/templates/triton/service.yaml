@@ -8,5 +8,5 @@ spec:
   selector:
     {{- include "singable.selector" (list . "triton") | nindent 4 }}
   ports:
-    - { name: grpc, port: 8001, appProtocol: grpc }
+    - { name: grpc, port: 8001, appProtocol: {{ ternary "grpc" "tls" (empty (include "singable.tlsSecret" (list . "triton"))) }} }
     - { name: metrics, port: 8002, appProtocol: http }
