@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from singable.analysis.repetition import find_choruses, first_sayings
+from singable.analysis.repetition import find_choruses, first_occurrences
 
 
 @pytest.mark.parametrize(
@@ -23,4 +23,4 @@ def test_choruses(song, choruses):
 
 def test_likeness_does_not_chain_unlike_lines_together():
     letters = np.array([[1, 0.8, 0.1], [0.8, 1, 0.8], [0.1, 0.8, 1]], dtype=np.float32)
-    assert first_sayings(letters, [0, 1, 0, 2, 2]) == [0, 0, 0, 3, 3]
+    assert first_occurrences([letters], [0, 1, 0, 2, 2]) == [0, 0, 0, 3, 3]

@@ -1,8 +1,6 @@
 """The contract of `Scanner`, on the CPU, a GPU, and the CUDA scanner in Triton's interpreter."""
 
 import os
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -14,7 +12,6 @@ from singable.catalogue import EncodedLyrics
 from singable.catalogue.journal import Version, Written
 from singable.catalogue.records import TRAITS
 from singable.chamfer import PackedSongs, quantise, reference, resident
-from singable.chamfer.batching import Batcher
 from singable.chamfer.scanner import coarsened
 from singable.errors import ModelUnavailableError
 from singable.index import Index, segment
@@ -208,43 +205,3 @@ def test_a_warm_gpu_compiles_nothing_for_any_length_or_batch(make_songs, monkeyp
     assert not compiled
     resident(make_songs([1], dim=320), GROUPS[:1], SIZES[:1], "cuda")
     assert compiled
-
-
-def test_only_calls_of_one_kind_share_a_batch():
-    batcher, batches, release = Batcher(largest=9), [], threading.Event()
-
-    def run(requests):
-        batches.append(requests)
-        release.wait(30)
-        return requests
-
-    with ThreadPoolExecutor(5) as pool:
-        for request in range(5):
-            pool.submit(batcher.submit, request, run, request % 2)
-            while not batches or len(batcher._waiting) < request:
-                time.sleep(0.001)
-        release.set()
-    assert batches == [[0], [1, 3], [2, 4]]
-
-
-def test_calls_that_arrive_during_a_scan_share_the_next_and_a_failure_spares_the_rest():
-    batcher, batches, release = Batcher(largest=3), [], threading.Event()
-
-    def run(requests):
-        batches.append(requests)
-        release.wait(30)
-        if 4 in requests:
-            raise MemoryError
-        return [-request for request in requests]
-
-    with ThreadPoolExecutor(6) as pool:
-        calls = []
-        for request in range(6):
-            calls.append(pool.submit(batcher.submit, request, run))
-            while not batches or len(batcher._waiting) < request:
-                time.sleep(0.001)
-        release.set()
-    assert batches == [[0], [1, 2, 3], [4, 5]]
-    assert [call.result() for call in calls[:4]] == [0, -1, -2, -3]
-    assert all(isinstance(call.exception(), MemoryError) for call in calls[4:])
-    assert batcher.submit(7, run) == -7

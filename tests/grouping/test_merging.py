@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from singable.grouping.links import Link
-from singable.grouping.merging import Groups, settle, tangles, without_medleys
+from singable.grouping.merging import Groups, choose_links, components, without_medleys
 from singable.matching.results import Relation
 
 ALL, FIRST_HALF, SECOND_HALF = 0xFFFF, 0x00FF, 0xFF00
@@ -21,8 +21,8 @@ class Table:
     def __init__(self, otherwise=UNRELATED, **odds):
         self.otherwise, self.odds, self.asked = otherwise, odds, 0
 
-    def links(self, questions):
-        for a, others in questions:
+    def links(self, requests):
+        for a, others in requests:
             for b in others:
                 self.asked += 1
                 yield link((a, b), self.odds.get(a + b, self.odds.get(b + a, self.otherwise)))
@@ -30,8 +30,8 @@ class Table:
 
 def merged(links, table=None):
     groups = Groups()
-    for tangle in tangles(groups, links):
-        for joining in settle(tangle, table or Table()):
+    for component in components(groups, links):
+        for joining in choose_links(component, table or Table()):
             groups.join(joining)
     songs = sorted({song for one in links for song in one[:2]})
     names = dict.fromkeys(map(groups.name, songs))
@@ -46,10 +46,10 @@ def merged(links, table=None):
         pytest.param({"ab": 20, "xy": 20, "bx": 15}, {}, ["ab", "xy"], id="nor a sure one"),
         pytest.param({"ab": 20, "xy": 20, "bx": 3}, {"ay": 3}, ["abxy"], id="unless borne out"),
         pytest.param({"am": 8, "mx": 7}, {}, ["am", "x"], id="a song between two joins one"),
-        pytest.param({"ab": 20, "bc": 1}, {"ac": 4}, ["abc"], id="witnesses lift a weak link"),
+        pytest.param({"ab": 20, "bc": 1}, {"ac": 4}, ["abc"], id="other songs lift a weak link"),
     ],
 )
-def test_a_link_holds_only_with_its_witnesses(links, unasked, works):
+def test_a_link_holds_only_if_other_songs_confirm_it(links, unasked, works):
     assert merged([link(*one) for one in links.items()], Table(**unasked)) == works
 
 
@@ -58,7 +58,7 @@ def test_a_shared_passage_alone_joins_nothing():
     assert merged([passage]) == ["a", "b"]
 
 
-def test_a_copy_is_no_witness():
+def test_a_copy_confirms_no_link():
     links = [link("ab", 30, is_copy=True), link("ax", 1), link("bx", 1)]
     table = Table()
     assert merged(links, table) == ["ab", "x"]

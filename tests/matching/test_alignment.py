@@ -39,7 +39,7 @@ def test_each_songs_path_is_its_best_and_adds_up(rows, lengths, seed):
     gains[1, :, offsets[:-1]] = gains[2, 0] = -np.inf
     paths = align(gains, offsets, np.full(len(lengths), JUMP, np.float32))
     for song, (start, stop) in enumerate(pairwise(offsets)):
-        total, path = paths.totals[song], paths.steps(paths.songs == song, offsets)
+        total, path = paths.totals[song], paths.pairings(paths.songs == song, offsets)
         assert total == pytest.approx(best_by_search(gains[..., start:stop]), abs=1e-5)
         ends = [(-1, -1), *((step.query_line, step.song_line) for step in path)]
         starts = [(step.query_lines[0] - 1, step.song_lines[0] - 1) for step in path]

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from singable.matching.filler import content_word_count
-from singable.matching.trigrams import BUCKETS, Trigrams, fit_rarity, letter_similarity
+from singable.lyrics.filler import content_word_count
+from singable.matching.trigrams import BUCKETS, Trigrams, fit_rarity, trigram_similarity
 
 
 def alike(a, b, rarity=None):
     rarity = np.ones(BUCKETS, np.float32) if rarity is None else rarity
-    return letter_similarity(Trigrams.of(a), Trigrams.of(b), rarity)
+    return trigram_similarity(Trigrams.of(a), Trigrams.of(b), rarity)
 
 
 def test_spelling_ignores_case_accents_and_punctuation():

@@ -1,4 +1,4 @@
-"""Two songs laid side by side for a person: pairs, passages, form, and a translation's faults."""
+"""Reports on two songs side by side: paired lines, passages, form, and a translation's faults."""
 
 from singable.analysis.report import Subject, analyse
 from singable.analysis.results import Report

@@ -10,7 +10,7 @@ from singable.matching.results import Span
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """The numbers of the lines on each side: a pair's, or else a stretch that has no partner."""
+    """The line numbers on each side of one row: a pair, or lines that have no partner."""
 
     query: range
     song: range
@@ -18,7 +18,7 @@ class Row:
 
 
 def rows(report: Report) -> Iterator[Row]:
-    """In the query's order. The song's spare lines follow the line that comes before them."""
+    """The rows in the query's order. Unpaired song lines follow the song line before them."""
     paired = {number for pair in report.pairs for number in lines_of(pair.song)}
     spare = {}
     for is_paired, run in groupby(range(1, len(report.song.lines) + 1), paired.__contains__):

@@ -1,4 +1,4 @@
-"""Puts a `Report` together."""
+"""Builds a `Report` from a comparison and its two songs."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,6 @@ from statistics import fmean
 import numpy as np
 
 from singable.analysis.form import Form
-from singable.analysis.likeness import Likeness, Sung
 from singable.analysis.pairing import align_versions, find_shared
 from singable.analysis.results import (
     Chorus,
@@ -21,16 +20,20 @@ from singable.analysis.results import (
     Support,
     Verse,
 )
+from singable.analysis.similarity import SungLines, SungSimilarities
 from singable.analysis.translation import check_translation
 from singable.catalogue import EncodedLyrics, Song
+from singable.errors import LimitExceededError
 from singable.matching import Statistics
-from singable.matching.alignment import Floats, Step
-from singable.matching.evidence import VERBATIM_LETTERS
+from singable.matching.alignment import Floats, Pairing
+from singable.matching.evidence import VERBATIM_TRIGRAMS
 from singable.matching.results import Comparison, Passage, Relation, Span, Verdict
 from singable.models.thresholds import Thresholds
 from singable.stages import checkpoint
 
-MOST_CELLS_A_SIDE = 100
+MOST_CELLS_A_SIDE = 100  # Of the heat map.
+# Twice what two songs within the default limits can have. Each takes about 130 bytes.
+MOST_LINE_PAIRS = 8_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +63,7 @@ def analyse(
     statistics: Statistics | None,
     thresholds: Thresholds = Thresholds(),  # noqa: B008
 ) -> Report:
-    """`comparison` is that of the same two songs."""
+    """The full report on two songs, given their `comparison`."""
     summary = {field.name: getattr(comparison, field.name) for field in fields(Comparison)}
     if comparison.match is None:
         return Report(
@@ -73,17 +76,25 @@ def analyse(
             translation=None,
         )
 
-    likeness = Likeness.between(Sung.of(query.lyrics), Sung.of(song.lyrics), statistics, thresholds)
+    lengths = len(query.lyrics.lines), len(song.lyrics.lines)
+    if math.prod(lengths) > MOST_LINE_PAIRS:
+        raise LimitExceededError(
+            f"songs of {lengths[0]:,} and {lengths[1]:,} lines are too long to lay side by side: "
+            f"a report holds at most {MOST_LINE_PAIRS:,} pairs of lines"
+        )
+    similar = SungSimilarities.between(
+        SungLines.of(query.lyrics), SungLines.of(song.lyrics), statistics, thresholds
+    )
     checkpoint()
     match = comparison.match
     relation = None if match.verdict is Verdict.NO_MATCH else match.relation
     whole = relation in (Relation.SAME_TEXT, Relation.TRANSLATION)
-    steps, runs = find_shared(likeness)
+    pairings, runs = find_shared(similar)
     if versions := whole or relation is Relation.EXCERPT:
-        steps = align_versions(likeness, steps)
-    pairs = tuple(_pair(step, query, song, likeness, thresholds) for step in steps)
-    ours = Form.of(query.lyrics, likeness.query, statistics)
-    theirs = Form.of(song.lyrics, likeness.song, statistics)
+        pairings = align_versions(similar, pairings)
+    pairs = tuple(_pair(pairing, query, song, similar, thresholds) for pairing in pairings)
+    ours = Form.of(query.lyrics, similar.query, statistics)
+    theirs = Form.of(song.lyrics, similar.song, statistics)
     query_side = _side(query, ours, ((pair.query, pair.support) for pair in pairs))
 
     translation = None
@@ -98,21 +109,22 @@ def analyse(
         query=query_side,
         song=_side(song, theirs, ((pair.song, pair.support) for pair in pairs)),
         pairs=pairs,
-        passages=() if whole else tuple(_shared(run, query, song, likeness) for run in runs),
-        heat_map=_heat_map(likeness.meaning[0]),
+        passages=() if whole else tuple(_shared(run, query, song, similar) for run in runs),
+        heat_map=_heat_map(similar.meaning[0]),
         translation=translation,
     )
 
 
 def _plain_form(subject: Subject) -> Form:
+    """A form with no repeats or rhymes, for a report that has nothing to pair."""
     return Form(list(range(len(subject.lyrics.lines))), [], [], {})
 
 
 def _side(subject: Subject, form: Form, paired: Iterable[tuple[Span, Support]]) -> Side:
-    """A line counts as covered if it is paired anywhere that it is sung."""
+    """One song's side of the report. A line is covered if it is paired anywhere that it is sung."""
     covered: dict[int, Support] = {}
     for span, support in sorted(paired, key=lambda entry: entry[1] == "alike"):
-        covered |= dict.fromkeys(form.sayings[span.first_line - 1 : span.last_line], support)
+        covered |= dict.fromkeys(form.firsts[span.first_line - 1 : span.last_line], support)
     rhymes = form.rhymes()
     lines = tuple(
         ReportedLine(
@@ -126,7 +138,7 @@ def _side(subject: Subject, form: Form, paired: Iterable[tuple[Span, Support]]) 
             repeats=None if first == at else first + 1,
             rhyme=rhymes[at][0] if at in rhymes else None,
         )
-        for at, (line, first) in enumerate(zip(subject.lyrics.lines, form.sayings, strict=True))
+        for at, (line, first) in enumerate(zip(subject.lyrics.lines, form.firsts, strict=True))
     )
     spans = {subject.span(verse): scheme for verse, scheme in form.verses.items()}
     return Side(
@@ -148,23 +160,29 @@ def _side(subject: Subject, form: Form, paired: Iterable[tuple[Span, Support]]) 
 
 
 def _pair(
-    step: Step, query: Subject, song: Subject, likeness: Likeness, thresholds: Thresholds
+    pairing: Pairing,
+    query: Subject,
+    song: Subject,
+    similar: SungSimilarities,
+    thresholds: Thresholds,
 ) -> Pair:
-    meaning, letters = likeness.meaning.item(step[:3]), likeness.letters.item(step[:3])
-    support: Support = "alike" if max(meaning, letters) >= thresholds.alike_in_a_run else "position"
-    ours, theirs = query.passage(step.query_lines), song.passage(step.song_lines)
+    meaning, trigrams = similar.meaning.item(pairing[:3]), similar.trigrams.item(pairing[:3])
+    support: Support = (
+        "alike" if max(meaning, trigrams) >= thresholds.alike_in_a_run else "position"
+    )
+    ours, theirs = query.passage(pairing.query_lines), song.passage(pairing.song_lines)
     return Pair(ours, theirs, round(meaning, 3), support)
 
 
 def _shared(
-    run: Sequence[Step], query: Subject, song: Subject, likeness: Likeness
+    run: Sequence[Pairing], query: Subject, song: Subject, similar: SungSimilarities
 ) -> SharedPassage:
     first, last = run[0], run[-1]
     return SharedPassage(
         query=query.span(range(first.query_lines.start, last.query_lines.stop)),
         song=song.span(range(first.song_lines.start, last.song_lines.stop)),
-        similarity=round(fmean(likeness.meaning.item(step[:3]) for step in run), 3),
-        verbatim=fmean(likeness.letters.item(step[:3]) for step in run) >= VERBATIM_LETTERS,
+        similarity=round(fmean(similar.meaning.item(pairing[:3]) for pairing in run), 3),
+        verbatim=fmean(similar.trigrams.item(pairing[:3]) for pairing in run) >= VERBATIM_TRIGRAMS,
     )
 
 

@@ -1,4 +1,4 @@
-"""What a full comparison answers. Lines are counted from 1, in sung order."""
+"""The parts of a `Report`. Lines are counted from 1, in sung order."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -13,9 +13,10 @@ Rhyme = Literal["kept", "moved", "lost"]
 
 @dataclass(frozen=True, slots=True)
 class ReportedLine:
-    """`repeats` is the first line that says the same; `rhyme`, its letter if it rhymes.
+    """One sung line of either song. `text` is None when withheld.
 
-    `covered` says what its counterpart rests on, if it has one. `text` is None when withheld.
+    `covered` says what its pairing rests on, if it is paired. `repeats` is the number of the first
+    line that says the same, and `rhyme` is its letter in the verse's scheme if it rhymes.
     """
 
     text: str | None
@@ -31,14 +32,14 @@ class ReportedLine:
 
 @dataclass(frozen=True, slots=True)
 class Verse(Span):
-    """`scheme` has a letter for each line, such as ABCB."""
+    """A verse and its rhyme scheme, which has a letter for each line, such as ABCB."""
 
     scheme: str
 
 
 @dataclass(frozen=True, slots=True)
 class Chorus:
-    """Each place where the same lines are sung."""
+    """A repeated run of lines, with each place where it is sung."""
 
     spans: tuple[Span, ...]
 
@@ -61,7 +62,7 @@ class Side:
 
 @dataclass(frozen=True, slots=True)
 class Pair(MatchedLines):
-    """Lines that answer each other, by their own likeness or only by where they stand."""
+    """Paired lines. `support` says whether they are alike, or paired only by their position."""
 
     support: Support
 
@@ -78,7 +79,7 @@ class SharedPassage:
 
 @dataclass(frozen=True, slots=True)
 class HeatMap:
-    """Similarity, with a row for each query line and a column for each line of the song.
+    """A matrix of similarity, with a row for each query line and a column for each song line.
 
     Where a cell spans several lines, it holds the mean of each query line's best.
     """

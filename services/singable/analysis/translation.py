@@ -1,4 +1,4 @@
-"""Whether each line of a translation keeps its original's syllables, meaning and rhyme."""
+"""Checks whether each line of a translation keeps its original's syllables, meaning and rhyme."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ def check_translation(
     theirs: Form,
     thresholds: Thresholds,
 ) -> tuple[LineCheck, ...]:
-    """Worst first. A line that is sung again is listed once, where it does worst."""
+    """A check of each line, worst first. A repeated line is listed once, where it does worst."""
     checks = [
         _check(pair, rhyme, thresholds)
         for pair, rhyme in zip(pairs, _rhymes(pairs, ours, theirs), strict=True)
@@ -33,7 +33,7 @@ def check_translation(
     once: dict[tuple[int, int], LineCheck] = {}
     for check in sorted(checks, key=lambda check: (-check.severity, check.query.first_line)):
         first, last = check.query.first_line - 1, check.query.last_line - 1
-        once.setdefault((ours.sayings[first], ours.sayings[last]), check)
+        once.setdefault((ours.firsts[first], ours.firsts[last]), check)
     return tuple(once.values())
 
 
@@ -51,7 +51,10 @@ def _check(pair: Pair, rhyme: Rhyme | None, thresholds: Thresholds) -> LineCheck
 
 
 def _rhymes(pairs: Sequence[Pair], ours: Form, theirs: Form) -> list[Rhyme | None]:
-    """Kept, if a line rhymes with the translation of a line that its original rhymes with."""
+    """What became of each pair's rhyme, or None where that cannot be told.
+
+    It is kept if the line rhymes with the translation of a line that its original rhymes with.
+    """
     ends = [(pair.query.last_line - 1, pair.song.last_line - 1) for pair in pairs]
     original_rhymes, own_rhymes = theirs.rhymes(), ours.rhymes()
     verdicts: list[Rhyme | None] = []

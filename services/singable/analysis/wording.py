@@ -1,4 +1,4 @@
-"""The words in which the terminal and the page both tell a report."""
+"""The wording of a report, shared by the terminal and the HTML page."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -84,7 +84,7 @@ def source(side: Side, language: str) -> str:
 
 
 def facts(side: Side) -> str:
-    """What stands beside each line."""
+    """The heading of the figures that stand beside each line."""
     timed = any(line.start is not None for line in side.lines)
     return f"{'time · ' if timed else ''}syllables{' · rhyme' if side.verses else ''}"
 
@@ -102,7 +102,7 @@ def passage(shared: SharedPassage) -> str:
 
 
 def choruses(side: Side) -> list[tuple[str, str]]:
-    """A label and a description for each."""
+    """A label and a description for each chorus."""
     described = []
     for label, found in _labelled(side):
         size = count(len(lines_of(found.spans[0])), "line")
@@ -116,7 +116,7 @@ def choruses(side: Side) -> list[tuple[str, str]]:
 
 
 def chorus_labels(side: Side) -> dict[int, str]:
-    """By the line at which each chorus begins."""
+    """The label of each chorus, by the lines at which it begins."""
     return {span.first_line: label for label, found in _labelled(side) for span in found.spans}
 
 

@@ -60,12 +60,14 @@ def chamfer(
 
 
 def checked_kernel(kernel: str | None) -> str:
+    """The kernel that was asked for if it can run here, or the fastest if none was."""
     if kernel and kernel not in KERNELS:
         raise ValueError(f"kernel must be one of {', '.join(KERNELS)}, not {kernel!r}")
     return kernel or cpu_kernel()
 
 
 def checked_threads(threads: int | None, songs: int) -> int:
+    """How many threads to use for that many songs."""
     if threads is not None and threads < 1:
         raise ValueError(f"threads must be at least 1, not {threads}")
     return min(threads or usable_cores(), max(songs, 1))

@@ -1,4 +1,4 @@
-"""Songs resident on a GPU. Concurrent queries share a scan, and only their results come back."""
+"""The scanner for a GPU. Concurrent queries share a scan, and only their results come back."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from singable.batching import Batcher
 from singable.chamfer import cuda
-from singable.chamfer.batching import Batcher
 from singable.chamfer.packed import PackedSongs, Positions, Scores
 from singable.chamfer.scanner import Ranking, Scanner
 from singable.errors import ModelUnavailableError
@@ -20,6 +20,7 @@ _UPLOAD_ROWS = 1 << 18
 
 
 def on_gpu(songs: PackedSongs, groups: NDArray[np.int32], sizes: Scores, number: int) -> Scanner:
+    """A scanner on that GPU, with its kernels compiled."""
     if number >= (found := torch.cuda.device_count()) or not torch.cuda.is_available():
         cause = f"sees {found} GPUs" if torch.version.cuda else "was built without CUDA"
         raise ModelUnavailableError(
@@ -39,6 +40,8 @@ def on_gpu(songs: PackedSongs, groups: NDArray[np.int32], sizes: Scores, number:
 
 
 class CudaScanner(Scanner):
+    """Holds a copy of the songs in the memory of `device`."""
+
     def __init__(
         self, songs: PackedSongs, groups: NDArray[np.int32], sizes: Scores, device: torch.device
     ) -> None:
@@ -50,7 +53,8 @@ class CudaScanner(Scanner):
         self._resident_sizes = self._upload(self._sizes)
         self._places = torch.arange(len(songs), device=device)
         self._order = cuda.longest_first(self._resident[3])
-        self._batcher = Batcher(LARGEST_BATCH)
+        self._scoring = Batcher(self._score, LARGEST_BATCH)
+        self._ranking = Batcher(self._rank, LARGEST_BATCH)
 
     def warm_up(self) -> None:
         """Compiles every kernel that a query of any length, in a batch of any size, can need."""
@@ -58,14 +62,15 @@ class CudaScanner(Scanner):
             self._scan([_blank(lines, self._songs) for lines in lengths], self._places[:1])
 
     def _scores(self, query: PackedSongs, subset: Positions | None) -> Scores:
-        def run(queries: list[PackedSongs]) -> list[Scores]:
-            scores = self._scan(queries, None if subset is None else self._upload(subset))
-            return list(scores.cpu().numpy())
-
-        return self._batcher.submit(query, run, None if subset is None else subset.tobytes())
+        return self._scoring((query, subset), None if subset is None else subset.tobytes())
 
     def _best(self, query: PackedSongs, ranking: Ranking) -> tuple[Positions, Scores]:
-        return self._batcher.submit((query, ranking), self._rank, "best")
+        return self._ranking((query, ranking))
+
+    def _score(self, requests: list[tuple[PackedSongs, Positions | None]]) -> list[Scores]:
+        queries, (subset, *_) = zip(*requests, strict=True)  # A batch has one subset.
+        scores = self._scan(queries, None if subset is None else self._upload(subset))
+        return list(scores.cpu().numpy())
 
     def _rank(self, requests: list[tuple[PackedSongs, Ranking]]) -> list[tuple[Positions, Scores]]:
         queries, rankings = zip(*requests, strict=True)
@@ -97,7 +102,7 @@ class CudaScanner(Scanner):
         return forward.add_(backward).div_(2)
 
     def _upload(self, array: NDArray[Any]) -> Tensor:
-        """In pieces, so that a memory map is never copied whole on the host."""
+        """Copies an array to the device, in pieces so that a memory map is never read whole."""
         if len(array) <= _UPLOAD_ROWS:
             return torch.from_numpy(np.array(array)).to(self._device)
         dtype = getattr(torch, array.dtype.name)

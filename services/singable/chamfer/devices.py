@@ -15,7 +15,10 @@ def resident(
     device: str = "cpu",
     threads: int | None = None,
 ) -> Scanner:
-    """`groups` and `sizes` have a value for each song; `device` is cpu, cuda or cuda:N."""
+    """A scanner that keeps the songs on `device`, which is cpu, cuda or cuda:N.
+
+    `groups` and `sizes` have a value for each song, which `Scanner.best` normalises by.
+    """
     if device == "cpu":
         return CpuScanner(songs, groups, sizes, threads)
     kind, colon, number = device.partition(":")

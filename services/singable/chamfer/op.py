@@ -58,7 +58,7 @@ def to_tensors(songs: PackedSongs, device: torch.device | str = "cpu") -> list[T
 
 
 def _checked_sides(*tensors: Tensor) -> tuple[list[Tensor], list[Tensor]]:
-    """Checks all that can be known without reading a tensor."""
+    """The queries' tensors and the songs', checked as far as can be without reading them."""
     if len({tensor.device for tensor in tensors}) > 1:
         raise ValueError("all tensors must be on one device")
     for vectors, scales, weights, offsets in (tensors[:4], tensors[4:]):

@@ -16,8 +16,9 @@ Positions = NDArray[np.int64]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class PackedSongs:
-    """Song `s` is rows `offsets[s]:offsets[s + 1]`; row `i` means `vectors[i] * scales[i]`.
+    """The line vectors of any number of songs, as one ragged array.
 
+    Song `s` is rows `offsets[s]:offsets[s + 1]`, and row `i` means `vectors[i] * scales[i]`.
     The offsets need not span every row, so a slice of them selects a run of songs without a copy.
     Any array may be a read-only memory map. With `trusted`, no value is read until it is scored:
     a bad scale or weight then spoils a score, but no kernel reads outside the arrays.

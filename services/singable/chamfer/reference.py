@@ -1,4 +1,4 @@
-"""The specification. Every kernel is tested against it."""
+"""The Chamfer score in plain float64. Every kernel is tested against it."""
 
 from itertools import pairwise
 
@@ -11,6 +11,7 @@ Exact = NDArray[np.float64]
 
 
 def chamfer(queries: PackedSongs, songs: PackedSongs) -> tuple[Exact, Exact]:
+    """Returns `(forward, backward)`, as `singable.chamfer.chamfer` defines them."""
     forward, backward = np.zeros((2, len(queries), len(songs)))
     for q, (query, query_weights) in enumerate(_unpack(queries)):
         for s, (song, song_weights) in enumerate(_unpack(songs)):

@@ -1,4 +1,4 @@
-"""A catalogue held ready for one query after another, on the CPU or a GPU."""
+"""Scanners, which hold a catalogue ready for one query after another, on the CPU or a GPU."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from singable.chamfer.cpu import chamfer
+from singable.chamfer.cpu import chamfer, checked_threads
 from singable.chamfer.packed import PackedSongs, Positions, Scores, check_comparable, checked_subset
+from singable.stages import checkpoint
 
 Mask = NDArray[np.bool_]
 
@@ -15,6 +16,8 @@ Mask = NDArray[np.bool_]
 LEAST_COARSENED_LINES = 16
 _COARSE_STEP = 3
 _LEAST_COARSENED_NORM = 300  # Of an int8 row. One of 416 whitened dimensions has about 800.
+# Line pairs for each thread between two chances to cancel: a few tenths of a second.
+_PAIRS_PER_CALL = 16_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +32,7 @@ class Ranking:
 
 
 def coarsened(query: PackedSongs) -> PackedSongs:
-    """The query's own lines, with int8 values a third the size if there are enough lines.
+    """The query with int8 values a third the size if there are enough lines.
 
     That moves a score by up to 0.001, and lets a processor without VNNI add a dozen products
     before it widens them. Every device scans with this query, so that all of them rank alike.
@@ -48,9 +51,10 @@ def coarsened(query: PackedSongs) -> PackedSongs:
 
 
 class Scanner(ABC):
-    """Any number of threads may call it. A query is a `PackedSongs` of one song.
+    """Scores queries against one set of songs, for any number of threads.
 
-    Scores are those of the `coarsened` query, which is what the abstract methods are given.
+    A query is a `PackedSongs` of one song. Scores are those of the `coarsened` query, which is what
+    the abstract methods are given.
     """
 
     def __init__(self, songs: PackedSongs, groups: NDArray[np.int32], sizes: Scores) -> None:
@@ -110,7 +114,7 @@ class Scanner(ABC):
 
 
 class CpuScanner(Scanner):
-    """Reads the songs where they lie, so a memory map stays in the page cache."""
+    """Scans on the CPU. It reads the songs where they lie, so a memory map stays in the page cache."""
 
     def __init__(
         self, songs: PackedSongs, groups: NDArray[np.int32], sizes: Scores, threads: int | None
@@ -119,8 +123,15 @@ class CpuScanner(Scanner):
         self._threads = threads
 
     def _scores(self, query: PackedSongs, subset: Positions | None) -> Scores:
-        forward, backward = chamfer(query, self._songs, self._threads, subset=subset)
-        return np.asarray((forward[0] + backward[0]) / 2)
+        songs, scores = self._songs, []
+        subset = np.arange(len(songs)) if subset is None else subset
+        pairs = len(query.vectors) * int((songs.offsets[subset + 1] - songs.offsets[subset]).sum())
+        calls = pairs // (_PAIRS_PER_CALL * checked_threads(self._threads, len(songs))) + 1
+        for block in np.array_split(subset, calls):
+            checkpoint()
+            forward, backward = chamfer(query, songs, self._threads, subset=block)
+            scores.append((forward[0] + backward[0]) / 2)
+        return np.concatenate(scores)
 
     def _best(self, query: PackedSongs, ranking: Ranking) -> tuple[Positions, Scores]:
         allowed = ranking.allowed

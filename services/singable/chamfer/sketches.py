@@ -1,4 +1,4 @@
-"""One vector a song at four bits a dimension, to shortlist a large catalogue at memory speed."""
+"""Sketches: one 4-bit vector a song, to shortlist a large catalogue at the speed of memory."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ _BLOCK_ROWS = 8_192
 
 
 def sketch(vectors: NDArray[np.float32]) -> Sketches:
-    """Each row's direction, in values from -7 to 7. A row of zeros is all zero bytes.
+    """Quantises each row's direction to values from -7 to 7. A row of zeros is all zero bytes.
 
     Byte `i` holds dimension `i` in its low half, and dimension `width + i` in its high half.
     """
@@ -43,7 +43,7 @@ def sketch_scores(
     *,
     kernel: str | None = None,
 ) -> NDArray[np.int32]:
-    """About proportional to each row's cosine with `query`, and the same from every kernel."""
+    """A score for each row, about proportional to its cosine with `query`. All kernels agree."""
     kernel, threads = cpu.checked_kernel(kernel), cpu.checked_threads(threads, len(sketches))
     if query.ndim != 1:
         raise ValueError(f"query must have shape (dim,), not {query.shape}")

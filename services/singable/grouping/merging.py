@@ -1,62 +1,65 @@
-"""Join groups along their links, best first, where the songs on both sides bear the link out."""
+"""Merges groups along their links, best first, where other songs on both sides confirm a link."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from singable.grouping.links import NO_ODDS, Link, Linker, Question
+from singable.grouping.links import NO_ODDS, Link, Linker, LinkRequest
 from singable.matching.results import Relation
 
 # All are log odds, tuned on the dev queries.
 LEAST_LINK = -1.0
-ENOUGH = 2.0  # For the mean of a link and of its witnesses, or for a link that has none.
-SURE = 10.0  # A lone song with a whole link this strong needs no witness.
-MOST_ODDS = 5.0  # So that no link, however strong, outweighs witnesses that deny it.
+ENOUGH = 2.0  # For the mean of a link and of the links between its groups, or for a link alone.
+SURE = 10.0  # A song joins a group on a single link, if that is whole and this strong.
+MOST_ODDS = 5.0  # So that no link, however strong, outweighs the other songs' evidence against it.
 
-WITNESSES = 4
+REPRESENTATIVES = 4
 SHARED_STRETCH = 0.25  # Two stretches that overlap by less are different parts of a song.
 
 
 @dataclass(slots=True)
 class Groups:
-    """Songs that are in no group take no room. A group is named by one of its songs."""
+    """Disjoint sets of song ids (union-find). A song that is in no group takes no room."""
 
     _parents: dict[str, str] = field(default_factory=dict)
-    _witnesses: dict[str, list[str]] = field(default_factory=dict)
+    _representatives: dict[str, list[str]] = field(default_factory=dict)
 
     def name(self, song: str) -> str:
+        """The id of the song that names this song's group."""
         parents = self._parents
         while (parent := parents.get(song, song)) != song:
             parents[song] = parents.get(parent, parent)
             song = parent
         return song
 
-    def witnesses(self, song: str) -> list[str]:
-        """The songs that speak for its group: the first to join, copies aside."""
+    def representatives(self, song: str) -> list[str]:
+        """The few songs that stand for this song's group: the first to join, copies aside."""
         name = self.name(song)
-        return self._witnesses.get(name, [name])
+        return self._representatives.get(name, [name])
 
     def join(self, link: Link) -> None:
-        large, small = sorted(map(self.name, link[:2]), key=lambda one: -len(self.witnesses(one)))
+        large, small = sorted(
+            map(self.name, link[:2]), key=lambda one: -len(self.representatives(one))
+        )
         if large != small:
-            ours, theirs = self.witnesses(large), self.witnesses(small)
+            ours, theirs = self.representatives(large), self.representatives(small)
             more = [song for song in theirs if not (link.is_copy and song in link[:2])]
-            self._witnesses[large] = [*ours, *more][:WITNESSES]
-            self._witnesses.pop(small, None)
+            self._representatives[large] = [*ours, *more][:REPRESENTATIVES]
+            self._representatives.pop(small, None)
             self._parents[small] = large
 
     def around(self, links: Iterable[Link]) -> "Groups":
-        """Only what merging along these links needs."""
+        """A copy that holds only what merging along these links needs."""
         parents = {song: self.name(song) for link in links for song in link[:2]}
-        return Groups(parents, {name: self.witnesses(name) for name in parents.values()})
+        return Groups(parents, {name: self.representatives(name) for name in parents.values()})
 
 
-Tangle = tuple[Groups, list[Link]]
+Component = tuple[Groups, list[Link]]
 
 
-def tangles(groups: Groups, links: Iterable[Link]) -> Iterator[Tangle]:
-    """The links in connected sets, each of which can be settled without the others."""
+def components(groups: Groups, links: Iterable[Link]) -> Iterator[Component]:
+    """The connected components of the links, each of which can be merged without the others."""
     links = [link for link in links if groups.name(link.a) != groups.name(link.b)]
     connected = groups.around(links)
     for link in links:
@@ -67,9 +70,9 @@ def tangles(groups: Groups, links: Iterable[Link]) -> Iterator[Tangle]:
     return ((groups.around(own), own) for own in sets.values())
 
 
-def settle(tangle: Tangle, linker: Linker) -> list[Link]:
-    """The links to join along, in order."""
-    groups, links = tangle
+def choose_links(component: Component, linker: Linker) -> list[Link]:
+    """The links of a component that are confirmed, in the order in which to join along them."""
+    groups, links = component
     both_ways = defaultdict(list)
     for link in links:
         both_ways[_pair(*link[:2])].append(link.odds)
@@ -77,20 +80,22 @@ def settle(tangle: Tangle, linker: Linker) -> list[Link]:
 
     def support(ours: Sequence[str], theirs: Sequence[str]) -> float:
         ours, theirs = sorted((ours, theirs), key=len)
-        unknown = (Question(a, [b for b in theirs if _pair(a, b) not in odds]) for a in ours)
-        if questions := [question for question in unknown if question.others]:
-            odds.update({_pair(*link[:2]): link.odds for link in linker.links(questions)})
+        unknown = (LinkRequest(a, [b for b in theirs if _pair(a, b) not in odds]) for a in ours)
+        if requests := [request for request in unknown if request.others]:
+            odds.update({_pair(*link[:2]): link.odds for link in linker.links(requests)})
         pairs = (_pair(a, b) for a in ours for b in theirs)
         return fmean(min(max(odds.get(pair, NO_ODDS), NO_ODDS), MOST_ODDS) for pair in pairs)
 
     def holds(link: Link) -> bool:
         strength = odds[_pair(*link[:2])]
-        ours, theirs = ([s for s in groups.witnesses(end) if s != end] for end in link[:2])
+        ours, theirs = ([s for s in groups.representatives(end) if s != end] for end in link[:2])
         if link.is_whole and strength >= SURE and not (ours and theirs):
             return True
         if not (ours or theirs):
             return strength >= ENOUGH and link.relation is not Relation.SHARED_PASSAGE
-        others = support(ours[: WITNESSES - 1] or [link.a], theirs[: WITNESSES - 1] or [link.b])
+        others = support(
+            ours[: REPRESENTATIVES - 1] or [link.a], theirs[: REPRESENTATIVES - 1] or [link.b]
+        )
         return fmean((others, min(strength, MOST_ODDS))) >= ENOUGH
 
     joined = []
@@ -102,7 +107,7 @@ def settle(tangle: Tangle, linker: Linker) -> list[Link]:
 
 
 def without_medleys(groups: Groups, links: Sequence[Link]) -> list[Link]:
-    """A group whose separate parts are like different groups joins none of them."""
+    """The links, less those of any group whose separate parts are like different groups."""
     parts: dict[str, dict[str, int]] = defaultdict(dict)
     for link in sorted(links, key=lambda one: one.odds):  # The strongest is the one kept.
         a, b = groups.name(link.a), groups.name(link.b)
@@ -113,7 +118,7 @@ def without_medleys(groups: Groups, links: Sequence[Link]) -> list[Link]:
 
 
 def _fall_apart(stretches: set[int]) -> bool:
-    """Whether some cannot be reached from the others through stretches that overlap."""
+    """Whether some stretches cannot be reached from the others through ones that overlap."""
     reached = [max(stretches, key=int.bit_count)]
     for one in reached:
         touching = {

@@ -1,4 +1,4 @@
-"""Which songs are worth aligning: the nearest few by one vector a song, from a graph index."""
+"""Finds the songs worth aligning: each one's nearest few by one vector a song, with HNSW."""
 
 from collections.abc import Iterator
 from typing import Any, cast
@@ -25,7 +25,7 @@ _BLOCK = 1024
 
 
 def song_vector(song: EncodedLyrics) -> Vectors:
-    """What a song says and roughly where, as one unit vector."""
+    """One unit vector for what a song says, and roughly where it says it."""
     lines = len(song.traits)
     waves = np.cos(np.pi * np.arange(len(WAVES))[:, None] * (np.arange(lines) + 0.5) / lines)
     weights = (waves * song.traits["scale"] * song.traits["weight"]).astype(np.float32)
@@ -36,7 +36,11 @@ def song_vector(song: EncodedLyrics) -> Vectors:
 
 
 class Neighbours:
-    """`originals` gives for each row the row that it is a copy of, or else itself."""
+    """A nearest-neighbour index of song vectors.
+
+    Copies stay out of it, since they would fill each other's neighbours. `originals` gives for each
+    row the row that it is a copy of, or else itself.
+    """
 
     def __init__(
         self, vectors: SongVectors, thresholds: Thresholds, threads: int | None, report: Report
@@ -56,20 +60,20 @@ class Neighbours:
             report(start)
 
     def nearest(self, rows: Rows) -> Iterator[tuple[int, Rows]]:
-        """For each of these rows that is no copy, the rows most like it that are none."""
+        """Each of these rows with its nearest neighbours. Copies are left out on both sides."""
         rows = rows[self.originals[rows] == rows]
         for start in range(0, len(rows), _BLOCK):
             block = rows[start : start + _BLOCK]
-            likeness, found = self._search(block, NEIGHBOURS + 1, _SEARCH_EFFORT)
-            for row, alike, others in zip(block.tolist(), likeness, found, strict=True):
+            cosines, found = self._search(block, NEIGHBOURS + 1, _SEARCH_EFFORT)
+            for row, alike, others in zip(block.tolist(), cosines, found, strict=True):
                 yield (
                     row,
                     others[(alike >= self._thresholds.neighbour) & (others != row)][:NEIGHBOURS],
                 )
 
     def _add(self, rows: Rows) -> None:
-        likeness, found = self._search(rows, 1, _COPY_EFFORT)
-        known = likeness[:, 0] >= self._thresholds.copy
+        cosines, found = self._search(rows, 1, _COPY_EFFORT)
+        known = cosines[:, 0] >= self._thresholds.copy
         self.originals[rows[known]] = found[known, 0]
         rows = rows[~known]
         vectors = self._vectors[rows].astype(np.float32)
@@ -83,10 +87,10 @@ class Neighbours:
         self._graph.add(vectors[is_new])
 
     def _search(self, rows: Rows, count: int, effort: int) -> tuple[Vectors, Rows]:
-        """Where the index has too few, the likeness is far below zero."""
+        """The cosines and rows of the nearest. Places left empty have a cosine far below zero."""
         self._graph.hnsw.efSearch = effort
-        likeness, places = self._graph.search(self._vectors[rows].astype(np.float32), count)
-        return likeness, self._indexed[places]
+        cosines, places = self._graph.search(self._vectors[rows].astype(np.float32), count)
+        return cosines, self._indexed[places]
 
 
 Outlines, outline = SongVectors, song_vector

@@ -1,4 +1,4 @@
-"""What grouping proposes."""
+"""The groups that are proposed, as users get them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +13,7 @@ from singable.matching.results import Relation
 
 @dataclass(frozen=True, slots=True)
 class Member:
-    """`work` is the user's own label, as it is stored."""
+    """A song in a group. `work` is the user's own label, as it is stored."""
 
     id: str
     work: str | None
@@ -46,7 +46,7 @@ class Group:
 def proposals(
     clustering: Clustering, ids: Sequence[str], works: Mapping[str, str], calibrated: bool
 ) -> Iterator[Group]:
-    """Every song is in exactly one. `ids` are in order, and so are the groups."""
+    """The groups in the order of `ids`, which are sorted. Every song is in exactly one."""
 
     def likeness(link: Link) -> Likeness:
         confidence = round((1 + tanh(link.odds / 2)) / 2, 4) if calibrated else None

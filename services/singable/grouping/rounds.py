@@ -1,4 +1,4 @@
-"""The whole job: find neighbours, weigh them and merge, until no group grows."""
+"""Clusters a catalogue in rounds: finds neighbours, aligns and merges, until no group grows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,8 +7,15 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from singable.grouping.links import Link, Linker, Question
-from singable.grouping.merging import LEAST_LINK, Groups, Tangle, settle, tangles, without_medleys
+from singable.grouping.links import Link, Linker, LinkRequest
+from singable.grouping.merging import (
+    LEAST_LINK,
+    Component,
+    Groups,
+    choose_links,
+    components,
+    without_medleys,
+)
 from singable.grouping.neighbours import Neighbours, SongVectors
 from singable.models.thresholds import Thresholds
 from singable.models.vectors import unit
@@ -20,17 +27,19 @@ Job = Callable[[Linker, list[T]], list[Link]]
 MOST_ROUNDS = 5
 FEWEST_TO_ASK_AGAIN = 3  # Songs in a group.
 PAIRS_PER_BATCH = 1024
-PAIRS_PER_QUESTION = 64
+PAIRS_PER_REQUEST = 64
 
 
 class Runner(Protocol):
+    """Where the aligning is done: in this process, or on a cluster."""
+
     def __call__(self, job: Job[Any], batches: Sequence[list[Any]]) -> Iterable[list[Link]]:
-        """Calls `job` on each batch, here or on a cluster, and gives the results in order."""
+        """Calls `job` on each batch, and gives the results in order."""
 
 
 @dataclass(frozen=True, slots=True)
 class Clustering:
-    """`joined` holds the groups together. `unfollowed` are the links between groups."""
+    """The groups, the links that `joined` them, and the `unfollowed` links between groups."""
 
     groups: Groups
     joined: list[Link]
@@ -38,7 +47,7 @@ class Clustering:
 
 
 class Clusterer:
-    """`vectors` has a row for each of `ids`."""
+    """Sorts songs into groups. `vectors` has the `song_vector` of each of `ids`."""
 
     def __init__(
         self,
@@ -58,39 +67,40 @@ class Clusterer:
         links: list[Link] = []
         asking: set[str] | None = None  # At first, all.
         for _ in range(MOST_ROUNDS if self._ids else 0):
-            questions = _batches(self._questions(asking), lambda question: len(question.others))
-            found = self._each("Aligning neighbours", _weigh, questions)
+            requests = _batches(self._requests(asking), lambda request: len(request.others))
+            found = self._each("Aligning neighbours", _align, requests)
             links += found
-            # A group may have filled its songs' places, so it looks again, as one.
+            # A group's songs may have been each other's only neighbours, so it searches again.
             asking = self._grown(self._merge(link for link in found if link.is_whole))
             if not asking:
                 break
-        # Last, for only now does it show whether a song's parts belong to one group or several.
+        # Partial links come last, when it shows whether a song's parts match several groups.
         self._merge(without_medleys(self._groups, [link for link in links if not link.is_whole]))
         name = self._groups.name
         return Clustering(self._groups, self._joined, [x for x in links if name(x.a) != name(x.b)])
 
-    def _questions(self, asking: set[str] | None) -> Iterator[Question]:
+    def _requests(self, asking: set[str] | None) -> Iterator[LinkRequest]:
+        """The pairs to align for the groups with these names, or for all."""
         names, vectors = self._units()
-        speakers = [self._groups.witnesses(name)[0] for name in names]
+        leaders = [self._groups.representatives(name)[0] for name in names]
         with self._progress.task("Indexing the songs", len(names)) as report:
             neighbours = Neighbours(vectors, self._thresholds, self._threads, report)
         asks = np.array([asking is None or name in asking for name in names])
         originals, copies = neighbours.originals, defaultdict(list)
         is_copy = originals != np.arange(len(names))
         for row in np.flatnonzero(is_copy & (asks | asks[originals])).tolist():
-            copies[speakers[originals[row]]].append(speakers[row])
+            copies[leaders[originals[row]]].append(leaders[row])
         for original, others in copies.items():
-            for start in range(0, len(others), PAIRS_PER_QUESTION):
-                yield Question(original, others[start : start + PAIRS_PER_QUESTION])
+            for start in range(0, len(others), PAIRS_PER_REQUEST):
+                yield LinkRequest(original, others[start : start + PAIRS_PER_REQUEST])
         with self._progress.task("Finding neighbours", len(names)) as report:
             for row, near in neighbours.nearest(np.flatnonzero(asks)):
                 if len(near):
-                    yield Question(speakers[row], [speakers[other] for other in near])
+                    yield LinkRequest(leaders[row], [leaders[other] for other in near])
                 report(row)
 
     def _units(self) -> tuple[Sequence[str], SongVectors]:
-        """Each group with the mean of its songs' vectors, and each lone song with its own."""
+        """The name of each group or lone song, and the mean of its songs' vectors."""
         if not self._joined:
             return self._ids, self._vectors
         rows = defaultdict(list)
@@ -103,13 +113,14 @@ class Clusterer:
         return list(rows), vectors
 
     def _grown(self, joined: Sequence[Link]) -> set[str]:
+        """The groups that these links enlarged, if they are large enough to search again."""
         links = Counter(self._groups.name(link.a) for link in self._joined)
         names = {self._groups.name(link.a) for link in joined}
         return {name for name in names if links[name] + 1 >= FEWEST_TO_ASK_AGAIN}
 
     def _merge(self, links: Iterable[Link]) -> list[Link]:
-        batches = _batches(tangles(self._groups, links), lambda tangle: len(tangle[1]))
-        joined = self._each("Merging groups", _settle, batches)
+        batches = _batches(components(self._groups, links), lambda component: len(component[1]))
+        joined = self._each("Merging groups", _choose_links, batches)
         for link in joined:
             self._groups.join(link)
         self._joined += joined
@@ -124,12 +135,12 @@ class Clusterer:
         return links
 
 
-def _weigh(linker: Linker, questions: list[Question]) -> list[Link]:
-    return [link for link in linker.links(questions) if link.odds >= LEAST_LINK]
+def _align(linker: Linker, requests: list[LinkRequest]) -> list[Link]:
+    return [link for link in linker.links(requests) if link.odds >= LEAST_LINK]
 
 
-def _settle(linker: Linker, batch: list[Tangle]) -> list[Link]:
-    return [link for tangle in batch for link in settle(tangle, linker)]
+def _choose_links(linker: Linker, batch: list[Component]) -> list[Link]:
+    return [link for component in batch for link in choose_links(component, linker)]
 
 
 def _batches(items: Iterable[T], pairs: Callable[[T], int]) -> list[list[T]]:

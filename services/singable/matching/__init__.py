@@ -1,14 +1,15 @@
-"""From lines to a verdict: encode, scan, align, weigh the evidence, decide."""
+"""From lyrics to a verdict: encode, shortlist, Chamfer, align, judge. `search.py` leads."""
 
 from singable.matching.encoding import LyricsEncoder
 from singable.matching.matches import without_text
 from singable.matching.rerank import Reranker
 from singable.matching.scoring import Calibration, Scoring
 from singable.matching.search import Outcome, Score, Searcher, SearchOptions, has_lyrics
-from singable.matching.statistics import Statistics, fit_statistics
+from singable.matching.statistics import DamagedStatisticsError, Statistics, fit_statistics
 
 __all__ = [
     "Calibration",
+    "DamagedStatisticsError",
     "LyricsEncoder",
     "Outcome",
     "Reranker",

@@ -1,4 +1,4 @@
-"""The best way to pair a query's lines with each song's lines, in order.
+"""Aligns a query's lines with each song's lines, by dynamic programming.
 
 A path pairs one line with one, one with two, or two with one, and earns each pairing's gain. It
 may jump anywhere, at a cost: covers drop, add and reorder verses. Lines that agree in runs thus
@@ -10,15 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from singable.stages import cancellable, checkpoint
+
 Floats = NDArray[np.float32]
-Numbers = NDArray[np.int64]
+Ints = NDArray[np.int64]
 
 SHAPES = ((1, 1), (1, 2), (2, 1))  # Query lines, song lines.
 QUERY_LINES, SONG_LINES = np.array(SHAPES).T
 
 
-class Step(NamedTuple):
-    """A pairing of `SHAPES[shape]` that ends at this query line and this line of the song."""
+class Pairing(NamedTuple):
+    """One step of a path: lines paired as `SHAPES[shape]`, ending at these two lines."""
 
     shape: int
     query_line: int
@@ -35,27 +37,28 @@ class Step(NamedTuple):
 
 
 class Paths(NamedTuple):
-    """The steps of every song's path, song by song and in order. `totals` has one for each song.
+    """Every song's best path: its total gain, and its pairings as columns.
 
-    Song lines are counted through all the songs.
+    `totals` has an entry for each song. The other arrays have one for each pairing, song by song
+    and in order, with song lines counted through all the songs.
     """
 
     totals: Floats
-    songs: Numbers
-    shapes: Numbers
-    query_lines: Numbers
-    song_lines: Numbers
+    songs: Ints
+    shapes: Ints
+    query_lines: Ints
+    song_lines: Ints
     gains: Floats
 
-    def steps(self, chosen: NDArray[np.bool_], offsets: Numbers) -> list[Step]:
-        """With song lines counted within each song."""
+    def pairings(self, chosen: NDArray[np.bool_], offsets: Ints) -> list[Pairing]:
+        """The chosen pairings, with song lines counted within each song."""
         within = self.song_lines - offsets[self.songs]
         columns = self.shapes, self.query_lines, within, self.gains
-        return list(map(Step, *(column[chosen].tolist() for column in columns)))
+        return list(map(Pairing, *(column[chosen].tolist() for column in columns)))
 
 
-def align(gains: Floats, offsets: Numbers, jump_costs: Floats) -> Paths:
-    """Each song's best total and path. All songs advance together, one query line at a time.
+def align(gains: Floats, offsets: Ints, jump_costs: Floats) -> Paths:
+    """Finds each song's best path. All songs advance together, one query line at a time.
 
     `gains[shape, i, j]` is for the pairing that ends at query line i and at line j of the songs
     laid end to end; it is -inf where the pairing would reach outside a song.
@@ -68,7 +71,7 @@ def align(gains: Floats, offsets: Numbers, jump_costs: Floats) -> Paths:
     best = np.zeros((query_lines + 2, len(starts)), dtype=np.float32)
     ready[:2] = np.repeat(-jump_costs, lengths)
     ready[1, starts] = 0  # Beginning where the song begins is no jump.
-    for row in range(2, query_lines + 2):
+    for row in cancellable(range(2, query_lines + 2)):
         one_one, one_two, two_one = gains[:, row - 2]
         np.maximum(ready[row - 1] + one_one, ready[row - 2] + two_one, out=ending[row])
         np.maximum(ending[row, 1:], ready[row - 1, :-1] + one_two[1:], out=ending[row, 1:])
@@ -79,8 +82,8 @@ def align(gains: Floats, offsets: Numbers, jump_costs: Floats) -> Paths:
     return _trace(gains, offsets, ending, ready, best)
 
 
-def _trace(gains: Floats, offsets: Numbers, ending: Floats, ready: Floats, best: Floats) -> Paths:
-    """Walks all paths back together, one step of each at a time."""
+def _trace(gains: Floats, offsets: Ints, ending: Floats, ready: Floats, best: Floats) -> Paths:
+    """Traces all the paths back together, one pairing of each at a time."""
     starts, lengths = offsets[:-1], np.diff(offsets)
     # Where a jump comes from: the row that first reached a song's best total, and its line there.
     rose = np.diff(best, axis=0, prepend=0) > 0
@@ -94,6 +97,7 @@ def _trace(gains: Floats, offsets: Numbers, ending: Floats, ready: Floats, best:
     line = best_lines[row, song].astype(np.int64)
     steps = [np.empty((4, 0), dtype=np.int64)]
     while len(song):
+        checkpoint()
         before = ready[row - QUERY_LINES[:, None], line - SONG_LINES[:, None] + 1]
         shape = (before + gains[:, row - 2, line] == ending[row, line]).argmax(axis=0)
         steps.append(np.stack([song, shape, row - 2, line]))

@@ -1,4 +1,4 @@
-"""Lyrics to what is stored and searched: whitened int8 vectors, and each line's traits."""
+"""Encodes lyrics as they are stored and searched: whitened int8 vectors, and each line's traits."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,13 +9,13 @@ import numpy as np
 from singable.catalogue.records import TRAITS, EncodedLyrics, first_positions
 from singable.chamfer import quantise
 from singable.lyrics import Line, Lyrics
-from singable.matching.filler import content_word_count
-from singable.matching.statistics import Statistics
+from singable.lyrics.filler import content_word_count
+from singable.matching.statistics import BANK_SIZE, Statistics
 from singable.models import Models
 from singable.models.repository import digest
 from singable.models.thresholds import Thresholds
 from singable.models.vectors import Vectors, meaning_of, with_meaning
-from singable.stages import stage
+from singable.stages import cancellable, stage
 
 # Names the layout of stored vectors and traits. Changing it changes every fingerprint, so every
 # catalogue must be reindexed and calibrated again. How lyrics are read is no part of it.
@@ -24,12 +24,15 @@ VECTOR_FORMAT = (2, 2)
 # Small, because languages break their lines differently, and only the rerank can join lines.
 SYLLABLE_SHARE_IN_SCAN = 0.02
 WORDS_FOR_FULL_WEIGHT = 3
-LEAST_WEIGHT = 0.05  # A song of nothing but stock phrases still has a score.
+LEAST_WEIGHT = 0.05  # A song of nothing but filler still has a score.
 DOUBT = (0.1, 0.5)  # The confidence at which a heard line counts for least, and in full.
 DOUBTFUL_WEIGHT = 0.3
+SIMILARITIES_AT_ONCE = 1 << 22  # Bounds memory for a very long song.
 
 
 class LyricsEncoder:
+    """A line encoder with its statistics. Vectors of one `fingerprint` can be compared."""
+
     def __init__(
         self,
         models: Models,
@@ -67,11 +70,11 @@ class LyricsEncoder:
         ends = np.cumsum([len(lines) for lines in distinct], dtype=int)
         return [
             self._pack(song, lines, vectors[end - len(lines) : end])
-            for song, lines, end in zip(songs, distinct, ends, strict=True)
+            for song, lines, end in cancellable(zip(songs, distinct, ends, strict=True))
         ]
 
     def vectors(self, lines: Sequence[Line]) -> Vectors:
-        """As they are searched, before they are quantised."""
+        """The lines' vectors as they are searched, but not yet quantised."""
         vectors = self._models.encode(lines)
         if self.statistics is None:
             return vectors
@@ -88,12 +91,15 @@ class LyricsEncoder:
         surest = {
             line.text: line.confidence for line in sorted(song.lines, key=attrgetter("confidence"))
         }
-        confidences = [surest[line.text] for line in lines]
+        confidences = np.nan_to_num([surest[line.text] for line in lines], nan=1)
         traits["weight"] *= np.interp(confidences, DOUBT, (DOUBTFUL_WEIGHT, 1))
         if self.statistics:
             meaning = meaning_of(vectors)
-            # A refrain that is spelled or heard a little differently each time counts once.
-            echoes = np.interp(meaning @ meaning.T, self.thresholds.echo, (0, 1)).sum(axis=1)
-            traits["weight"] /= echoes
-            traits["commonness"] = self.statistics.commonness(meaning)
+            block = SIMILARITIES_AT_ONCE // max(len(lines), BANK_SIZE)
+            for start in cancellable(range(0, len(lines), block)):
+                rows = slice(start, start + block)
+                # A refrain that is spelled or heard a little differently each time counts once.
+                echoes = np.interp(meaning[rows] @ meaning.T, self.thresholds.echo, (0, 1))
+                traits["weight"][rows] /= echoes.sum(axis=1)
+                traits["commonness"][rows] = self.statistics.commonness(meaning[rows])
         return EncodedLyrics.of(song, traits, quantised)

@@ -1,4 +1,4 @@
-"""What an alignment shows, as the few measures that a score is a weighted sum of."""
+"""Turns alignments into evidence: the features that a score is a weighted sum of, and coverage."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from singable.matching.alignment import QUERY_LINES, SONG_LINES, Paths, Step
+from singable.matching.alignment import QUERY_LINES, SONG_LINES, Pairing, Paths
 from singable.matching.gains import Lines, Similarities
 from singable.matching.results import Relation
 from singable.models.thresholds import Thresholds
@@ -15,7 +15,7 @@ from singable.models.thresholds import Thresholds
 Flags = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
 
-# Within one language a version shares its very words, so the two cases are weighed apart.
+# A version in the same language shares its very words, so it has weights of its own.
 _EITHER = ("bias", "coverage", "theme", "commonness", "reuse")
 _ACROSS = (*_EITHER, "gain", "meaning", "syllables", "merges", "jumps", "diagonal", "song_length")
 _WITHIN = (*_EITHER, "gain_of_shorter", "spelling", "brevity")
@@ -26,34 +26,40 @@ DIAGONAL_WIDTH = 0.2  # Of a song's length.
 
 MOSTLY = 0.6  # Of a side's lines: above this, that side is accounted for.
 PARTLY = 0.3
-SAME_TEXT_LETTERS = 0.25  # Variants of one text lie above this, and translations below.
-VERBATIM_LETTERS = 0.8
+SAME_TEXT_TRIGRAMS = 0.25  # Variants of one text lie above this, and translations below.
+VERBATIM_TRIGRAMS = 0.8
 
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """`features` describe the whole alignment; the rest, its pairings that are really alike."""
+    """What the alignment of a query with one song shows.
 
-    path: list[Step]
+    `features` are the values of `FEATURES`, for the whole alignment. The other fields describe
+    only its pairings that are more alike than chance. `trigrams` is their mean trigram similarity.
+    """
+
+    path: list[Pairing]
     similarities: list[float]
     query_coverage: float
     song_coverage: float
-    letters: float
+    trigrams: float
     features: NDArray[np.float64]
 
     @property
     def relation(self) -> Relation:
         if self.song_coverage >= MOSTLY and self.query_coverage >= PARTLY:
-            return Relation.SAME_TEXT if self.letters >= SAME_TEXT_LETTERS else Relation.TRANSLATION
+            return (
+                Relation.SAME_TEXT if self.trigrams >= SAME_TEXT_TRIGRAMS else Relation.TRANSLATION
+            )
         return Relation.EXCERPT if self.query_coverage >= MOSTLY else Relation.SHARED_PASSAGE
 
     @property
     def verbatim(self) -> bool:
-        return self.letters >= VERBATIM_LETTERS and self.query_coverage >= MOSTLY
+        return self.trigrams >= VERBATIM_TRIGRAMS and self.query_coverage >= MOSTLY
 
 
-class _Pairings:
-    """Sums over some steps of the paths, with one number for each song."""
+class _PairingSums:
+    """Sums over the chosen pairings of the paths. Each method gives one number for each song."""
 
     def __init__(self, query: Lines, songs: Lines, paths: Paths, chosen: Flags) -> None:
         self._query, self._songs, self._chosen = query, songs, chosen
@@ -66,18 +72,21 @@ class _Pairings:
         visits = np.concatenate([columns, columns[SONG_LINES[shapes] == 2] - 1])
         self.visits = np.bincount(visits, minlength=len(songs.weights))
 
-    def total(self, of_steps: NDArray[Any]) -> Numbers:
-        return self._by_song(self._owners, of_steps[self._chosen])
+    def total(self, of_pairings: NDArray[Any]) -> Numbers:
+        return self._by_song(self._owners, of_pairings[self._chosen])
 
     def ours(self, of_query_lines: NDArray[Any]) -> Numbers:
         return self._by_song(self._our_owners, of_query_lines[self._ours])
 
     def theirs(self, of_song_lines: NDArray[Any] | float) -> Numbers:
-        """A line that is paired twice counts once."""
+        """The sum over the songs' paired lines. A line that is paired twice counts once."""
         return _song_sums(self._songs, of_song_lines * (self.visits > 0))
 
     def commonness(self) -> Numbers:
-        """Each side's mean; that of all its lines counts as one more, in case none is paired."""
+        """The mean commonness of the query's paired lines, plus that of the song's.
+
+        The mean of all a side's lines counts as one more line, in case none is paired.
+        """
         ours, theirs = self._query.commonness, self._songs.commonness
         usual = _song_sums(self._songs, theirs) / np.diff(self._songs.offsets)
         our_mean = (self.ours(ours) + ours.mean()) / (self.ours(np.ones_like(ours)) + 1)
@@ -90,26 +99,26 @@ class _Pairings:
 def gather_evidence(
     query: Lines, songs: Lines, similar: Similarities, paths: Paths, thresholds: Thresholds
 ) -> list[Evidence]:
-    """One for each song."""
+    """The evidence for each of the songs."""
     cells = paths.shapes, paths.query_lines, paths.song_lines
-    meaning, letters = similar.meaning[cells], similar.letters[cells]
-    kept = _really_alike(np.maximum(meaning, letters), paths.songs, thresholds)
-    alike = _Pairings(query, songs, paths, kept)
-    steps, similarities = paths.steps(kept, songs.offsets), meaning[kept].tolist()
+    meaning, trigrams = similar.meaning[cells], similar.trigrams[cells]
+    kept = _above_chance(np.maximum(meaning, trigrams), paths.songs, thresholds)
+    alike = _PairingSums(query, songs, paths, kept)
+    pairings, similarities = paths.pairings(kept, songs.offsets), meaning[kept].tolist()
     spans = [slice(*ends) for ends in pairwise([0, *np.cumsum(alike.count, dtype=int).tolist()])]
     columns = (
-        [steps[span] for span in spans],
+        [pairings[span] for span in spans],
         [similarities[span] for span in spans],
         (alike.ours(query.weights) / query.weights.sum()).tolist(),
         (alike.theirs(songs.weights) / _song_sums(songs, songs.weights)).tolist(),
-        (alike.total(letters) / np.maximum(1, alike.count)).tolist(),
+        (alike.total(trigrams) / np.maximum(1, alike.count)).tolist(),
         _features(query, songs, similar, paths),
     )
     return [Evidence(*values) for values in zip(*columns, strict=True)]
 
 
 def _features(query: Lines, songs: Lines, similar: Similarities, paths: Paths) -> Numbers:
-    paired = _Pairings(query, songs, paths, np.ones(len(paths.songs), dtype=bool))
+    paired = _PairingSums(query, songs, paths, np.ones(len(paths.songs), dtype=bool))
     cells = shapes, rows, columns = paths.shapes, paths.query_lines, paths.song_lines
     query_length, song_length = float(query.weights.sum()), _song_sums(songs, songs.weights)
     lines, visits = np.diff(songs.offsets), _song_sums(songs, paired.visits)
@@ -143,16 +152,17 @@ def _features(query: Lines, songs: Lines, similar: Similarities, paths: Paths) -
     return np.stack(features + [measures[name] * within for name in _WITHIN], axis=1)
 
 
-def _really_alike(
-    likeness: NDArray[np.float32], owners: NDArray[np.int64], thresholds: Thresholds
+def _above_chance(
+    similarity: NDArray[np.float32], owners: NDArray[np.int64], thresholds: Thresholds
 ) -> Flags:
-    """A path also runs through lines that merely fit each other's metre. Those prove nothing."""
-    near, joined = (likeness >= thresholds.alike_in_a_run).astype(int), _has_previous(owners)
+    """Which pairings are more alike than chance. A path also pairs lines that only fit in metre."""
+    near, joined = (similarity >= thresholds.alike_in_a_run).astype(int), _has_previous(owners)
     of_three = near + np.roll(near, 1) * joined + np.roll(near * joined, -1)
-    return np.asarray((likeness >= thresholds.alike_alone) | (of_three >= 2))
+    return np.asarray((similarity >= thresholds.alike_alone) | (of_three >= 2))
 
 
 def _has_previous(owners: NDArray[np.int64]) -> Flags:
+    """Which pairings follow another of the same song."""
     return np.asarray(np.diff(owners, prepend=-1) == 0)
 
 

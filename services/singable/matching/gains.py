@@ -1,4 +1,4 @@
-"""What pairing these lines with those is worth: meaning, spelling and syllables together."""
+"""The gain of each pairing that an alignment could make, from meaning, trigrams and syllables."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
-from singable.matching.trigrams import Trigrams, letter_similarity
+from singable.matching.trigrams import Trigrams, trigram_similarity
 from singable.models.thresholds import GainRules
 from singable.models.vectors import SYLLABLE_DIMS, Vectors
 
@@ -16,7 +16,7 @@ Floats = NDArray[np.float32]
 
 @dataclass(frozen=True, slots=True)
 class Lines:
-    """The distinct lines of one or more songs, end to end."""
+    """The distinct lines of one or more songs, end to end. `offsets` says where each begins."""
 
     offsets: NDArray[np.int64]
     languages: NDArray[np.str_]  # One for each song.
@@ -27,16 +27,18 @@ class Lines:
     trigrams: Trigrams
 
     @classmethod
-    def of(cls, songs: Sequence[EncodedLyrics]) -> "Lines":
-        syllables = [count for song in songs for count in song.syllables.values()]
+    def of(cls, songs: Sequence[EncodedLyrics], rows: slice = slice(None)) -> "Lines":
+        """The lines of these songs, or only those in `rows` of each."""
+        lines = [line for song in songs for line in list(song.syllables.items())[rows]]
+        traits = [song.traits[rows] for song in songs]
         return cls(
-            offsets=np.cumsum([0, *(len(song.traits) for song in songs)], dtype=np.int64),
+            offsets=np.cumsum([0, *map(len, traits)], dtype=np.int64),
             languages=np.array([song.language for song in songs]),
-            meaning=_meanings(songs),
-            syllables=np.array(syllables, dtype=np.float32).clip(min=1),
-            weights=np.concatenate([song.traits["weight"] for song in songs]),
-            commonness=np.concatenate([song.traits["commonness"] for song in songs]),
-            trigrams=Trigrams.of([text for song in songs for text in song.syllables]),
+            meaning=meanings([song.vectors[rows] for song in songs]),
+            syllables=np.array([count for _, count in lines], dtype=np.float32).clip(min=1),
+            weights=np.concatenate([one["weight"] for one in traits]),
+            commonness=np.concatenate([one["commonness"] for one in traits]),
+            trigrams=Trigrams.of([text for text, _ in lines]),
         )
 
     def pair_norms(self) -> Floats:
@@ -48,16 +50,20 @@ class Lines:
 
 @dataclass(frozen=True, slots=True)
 class Similarities:
-    """Each is (shape, query line, song line), for the shapes in `alignment.SHAPES`."""
+    """How alike the lines of each possible pairing are, in three respects.
+
+    The arrays are (shape, query line, song line), for the shapes in `alignment.SHAPES`. Only
+    `spelling` differs: it is the trigram similarity of whole texts, with one number for each song.
+    """
 
     meaning: Floats
-    letters: Floats
+    trigrams: Floats
     syllables: Floats
-    spelling: Floats  # But this compares whole texts, and has one number for each song.
+    spelling: Floats
 
     @classmethod
     def between(cls, query: Lines, songs: Lines, rarity: Floats) -> "Similarities":
-        letters = letter_similarity(query.trigrams, songs.trigrams, rarity)
+        trigrams = trigram_similarity(query.trigrams, songs.trigrams, rarity)
         texts = query.trigrams.joined(query.offsets), songs.trigrams.joined(songs.offsets)
         ours, theirs = query.syllables[:, None], songs.syllables
         counts = [
@@ -69,13 +75,14 @@ class Similarities:
             in_each_shape(
                 query.meaning @ songs.meaning.T, query.pair_norms()[:, None], songs.pair_norms()
             ),
-            in_each_shape(letters, 2**0.5, 2**0.5),
-            np.stack([_fit(a, b) for a, b in counts]),
-            letter_similarity(*texts, rarity)[0],
+            in_each_shape(trigrams, 2**0.5, 2**0.5),
+            np.stack([_syllable_fit(a, b) for a, b in counts]),
+            trigram_similarity(*texts, rarity)[0],
         )
 
 
 def pairing_gains(query: Lines, songs: Lines, similar: Similarities, rules: GainRules) -> Floats:
+    """The gains that `align` takes: each pairing's similarity, less what luck would give."""
     starts, lengths = songs.offsets[:-1], np.diff(songs.offsets)
     # Two songs on one theme, or in one language, are alike in all their lines at once.
     single = similar.meaning[0]
@@ -85,7 +92,9 @@ def pairing_gains(query: Lines, songs: Lines, similar: Similarities, rules: Gain
     luck += rules.commonness / 2 * (query.commonness[:, None] + songs.commonness)
     luck += rules.same_language * np.repeat(songs.languages == query.languages[0], lengths)
 
-    gains = similar.meaning + rules.trigrams * similar.letters + rules.syllables * similar.syllables
+    gains = (
+        similar.meaning + rules.trigrams * similar.trigrams + rules.syllables * similar.syllables
+    )
     gains += rules.base - luck
     gains += rules.bonus * np.clip(gains, 0, rules.bonus_until) ** 2
     gains[1:] -= rules.merge_cost
@@ -96,13 +105,14 @@ def pairing_gains(query: Lines, songs: Lines, similar: Similarities, rules: Gain
 
 
 def jump_costs(songs: Lines, rules: GainRules) -> Floats:
-    """A longer song offers more places to land by luck."""
+    """The cost of a jump in each song. A longer song offers more places to land by luck."""
     costs = rules.jump_cost + rules.jump_cost_per_log_line * np.log(np.diff(songs.offsets))
     return np.asarray(costs, dtype=np.float32)
 
 
-def _meanings(songs: Sequence[EncodedLyrics]) -> Vectors:
-    meaning = np.concatenate([song.vectors[:, :-SYLLABLE_DIMS] for song in songs], dtype=np.float32)
+def meanings(vectors: Sequence[NDArray[np.int8]]) -> Vectors:
+    """The meaning part of stored vectors, end to end and at unit length."""
+    meaning = np.concatenate([one[:, :-SYLLABLE_DIMS] for one in vectors], dtype=np.float32)
     meaning /= np.sqrt(np.einsum("ij,ij->i", meaning, meaning)).clip(min=1e-12)[:, None]
     return meaning
 
@@ -115,12 +125,15 @@ def with_previous(values: Floats, axis: int) -> Floats:
 def in_each_shape(
     single: Floats, query_norms: Floats | float, song_norms: Floats | float
 ) -> Floats:
-    """Two lines as one are the sum of their vectors, which costs no encoding and no storage."""
+    """The similarities of single lines, extended to every shape in `alignment.SHAPES`.
+
+    Two lines as one are the sum of their vectors, which costs no encoding and no storage.
+    """
     return np.stack(
         [single, with_previous(single, 1) / song_norms, with_previous(single, 0) / query_norms]
     )
 
 
-def _fit(a: Floats, b: Floats) -> Floats:
+def _syllable_fit(a: Floats, b: Floats) -> Floats:
     """1 for equal syllable counts, falling to 0 where they differ by a third."""
     return np.asarray(np.maximum(0, 1 - 7 * np.abs(a - b) / (a + b)))

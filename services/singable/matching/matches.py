@@ -1,4 +1,4 @@
-"""A judged candidate as a `Match`: lines, numbers and times in the user's own terms."""
+"""Describes a judged candidate as a `Match`, with the line numbers and times that a user sees."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,19 +12,15 @@ Paired = TypeVar("Paired", bound=MatchedLines)
 
 
 def describe(
-    judgement: Judgement,
-    query: EncodedLyrics,
-    query_rows: Sequence[int],
-    song: Song,
-    lyrics: EncodedLyrics,
-    withhold_lyrics: bool,
+    judgement: Judgement, query: EncodedLyrics, song: Song, lyrics: EncodedLyrics
 ) -> Match:
-    """`query_rows` are the distinct lines of `query` that were aligned: all, or a medley's part."""
+    """The `Match` for a judged song, whose stored lines are `lyrics`."""
+    query_rows = judgement.query_rows or range(len(query.traits))
     evidence = judgement.candidate.evidence
-    ours = [[query_rows[row] for row in step.query_lines] for step in evidence.path]
-    theirs = [list(step.song_lines) for step in evidence.path]
+    ours = [[query_rows[row] for row in pairing.query_lines] for pairing in evidence.path]
+    theirs = [list(pairing.song_lines) for pairing in evidence.path]
     lines = tuple(
-        MatchedLines(_passage(query, a), _passage(lyrics, b, withhold_lyrics), round(similarity, 3))
+        MatchedLines(_passage(query, a), _passage(lyrics, b), round(similarity, 3))
         for a, b, similarity in zip(ours, theirs, evidence.similarities, strict=True)
     )
     query_coverage, query_span = _extent(query, ours)
@@ -63,14 +59,14 @@ def pair_without_text(pair: Paired, *, query: bool, song: bool) -> Paired:
     )
 
 
-def _passage(lyrics: EncodedLyrics, rows: Sequence[int], withheld: bool = False) -> Passage:
+def _passage(lyrics: EncodedLyrics, rows: Sequence[int]) -> Passage:
     lines = [lyrics.distinct[row] for row in rows]
     return Passage(
         first_line=lyrics.positions[rows[0]] + 1,
         last_line=lyrics.positions[rows[-1]] + 1,
         start=lines[0].start,
         end=lines[-1].end,
-        text=None if withheld else " / ".join(line.text for line in lines),
+        text=" / ".join(line.text for line in lines),
         syllables=sum(line.syllables for line in lines),
     )
 

@@ -1,4 +1,4 @@
-"""How unusual a score is for a song of its language and length."""
+"""Score normalisation: how far a score lies above the usual for a song's language and length."""
 
 from typing import NamedTuple
 
@@ -15,29 +15,29 @@ SONGS_PER_LANGUAGE = 200
 SAMPLE_SIZES = SONGS_SAMPLED, SONGS_PER_LANGUAGE
 
 
-class Fairness(NamedTuple):
-    """For one query. `shift` and `scale` have a number for each language."""
+class Normaliser(NamedTuple):
+    """Turns one query's scores into z-scores. `shift` and `scale` have one for each language."""
 
     slope: float
     shift: Floats
     scale: Floats
 
     def apply(self, scores: Floats, sizes: Floats, languages: NDArray[np.int64]) -> Floats:
-        fair = scores - self.slope * sizes
-        fair -= self.shift.take(languages)
-        fair *= self.scale.take(languages)
-        return fair
+        normalised = scores - self.slope * sizes
+        normalised -= self.shift.take(languages)
+        normalised *= self.scale.take(languages)
+        return normalised
 
 
 class Reference:
-    """The songs whose scores show what is usual."""
+    """The cohort: the songs whose scores against a query show what is usual for it."""
 
     def __init__(self, index: Index, positions: Positions) -> None:
         self.positions = positions
         _, works, versions = np.unique(
             index.works[positions], return_inverse=True, return_counts=True
         )
-        self._votes = 1 / versions[works]  # Each work has one.
+        self._votes = 1 / versions[works]  # Each work counts once, however many versions it has.
         self._sizes, self._languages = index.sizes[positions], index.languages[positions]
         self._language_count = index.language_count
 
@@ -47,13 +47,14 @@ class Reference:
 
     @classmethod
     def sampled(cls, index: Index) -> "Reference":
-        """Drawn by the hashes of the ids, so that replicas draw the same songs."""
+        """A sample drawn by the hashes of the ids, so that replicas draw the same songs."""
         counts = np.maximum(1, np.bincount(index.languages, index.alive))
         wanted = np.maximum(SONGS_PER_LANGUAGE, SONGS_SAMPLED * counts / counts.sum())
         drawn = index.keys < (wanted / counts * 2.0**64)[index.languages]
         return cls(index, np.flatnonzero(drawn & index.alive))
 
-    def fairness(self, scores: Floats) -> Fairness:
+    def fit(self, scores: Floats) -> Normaliser:
+        """The normaliser for a query that has these scores against the reference songs."""
         votes, languages = self._votes, self._languages
         # The best of many lines is higher by chance than the best of few.
         size = self._sizes - np.average(self._sizes, weights=votes)
@@ -66,7 +67,7 @@ class Reference:
         squares = self._by_language(votes * (level - shift[languages]) ** 2)
         variances = (squares + PRIOR_SONGS * squares.sum() / counts.sum()) / (counts + PRIOR_SONGS)
         scale = (variances + 1e-12) ** -0.5
-        return Fairness(float(slope), shift.astype(np.float32), scale.astype(np.float32))
+        return Normaliser(float(slope), shift.astype(np.float32), scale.astype(np.float32))
 
     def _by_language(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.asarray(np.bincount(self._languages, values, self._language_count), dtype=float)

@@ -1,7 +1,7 @@
-"""The second pass: align the query with each shortlisted song, and weigh what that shows."""
+"""The second pass: aligns the query with each finalist of the scan, and scores the evidence."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,18 +10,24 @@ from singable.catalogue import EncodedLyrics
 from singable.index import Index
 from singable.matching.alignment import align
 from singable.matching.evidence import FEATURES, Evidence, gather_evidence
-from singable.matching.gains import Lines, Similarities, jump_costs, pairing_gains
+from singable.matching.gains import Lines, Similarities, jump_costs, meanings, pairing_gains
 from singable.matching.scoring import Scoring
 from singable.matching.statistics import Statistics, rarity_of
 from singable.models.thresholds import Thresholds
-from singable.stages import checkpoint
+from singable.stages import cancellable, checkpoint, stage
 
-MOST_CELLS = 2_000_000  # Line pairs held at once, which bounds memory for very long songs.
+# Memory is bounded by aligning songs in batches. A cell is one query line against one song line.
+CELLS_PER_BATCH = 2_000_000
+CHARACTERS_PER_BATCH = 1_000_000
+# No two songs within the default limits have more cells than this. Of two that do, only a stretch
+# is aligned.
+LONGEST_ALIGNED = 2_000
+MOST_CELLS = LONGEST_ALIGNED**2
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """The song at `position` in the index. `score` is the log-likelihood ratio of a version."""
+    """A reranked song, by its position in the index. `score` is a log-likelihood ratio."""
 
     position: int
     work: int
@@ -31,47 +37,93 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True)
 class Reranker:
+    """Scores songs as versions of a query. A score depends on that song and the query alone."""
+
     weights: Mapping[str, float]
     rarity: NDArray[np.float32]
-    thresholds: Thresholds = field(default_factory=Thresholds)
+    thresholds: Thresholds
 
     @classmethod
     def of(cls, scoring: Scoring, statistics: Statistics | None) -> "Reranker":
         return cls(scoring.weights, rarity_of(statistics), scoring.thresholds)
 
     def rerank(self, index: Index, query: EncodedLyrics, songs: Sequence[int]) -> list[Candidate]:
-        """Best first. A song's score depends on that song and the query alone."""
-        weighed = self.weigh(query, [lyrics for _, lyrics in index.entries(songs)])
-        candidates = [
-            Candidate(position, int(index.works[position]), score, evidence)
-            for position, (score, evidence) in zip(songs, weighed, strict=True)
-        ]
+        """The songs at these positions as candidates, best first."""
+        with stage("rerank"):
+            weighed = self.weigh(query, [lyrics for _, lyrics in index.entries(songs)])
+            candidates = [
+                Candidate(position, int(index.works[position]), score, evidence)
+                for position, (score, evidence) in zip(songs, weighed, strict=True)
+            ]
         return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.position))
 
     def weigh(
         self, query: EncodedLyrics, songs: Sequence[EncodedLyrics]
     ) -> Iterator[tuple[float, Evidence]]:
-        """Each song's score, and what it rests on."""
+        """Each song's score, and the evidence that it rests on."""
         weights = np.array([self.weights[name] for name in FEATURES])
         ours = Lines.of([query])
-        for chunk in _chunks(songs, MOST_CELLS // len(query.traits)):
-            checkpoint()
-            theirs = Lines.of(chunk)
-            similar = Similarities.between(ours, theirs, self.rarity)
-            gains = pairing_gains(ours, theirs, similar, self.thresholds.gains)
-            paths = align(gains, theirs.offsets, jump_costs(theirs, self.thresholds.gains))
-            for evidence in gather_evidence(ours, theirs, similar, paths, self.thresholds):
+        for batch in cancellable(_batches(songs, len(query.traits))):
+            if len(query.traits) * len(batch[0].traits) > MOST_CELLS:
+                found = [self._align_stretches(query, batch[0])]
+            else:
+                found = self._align(ours, Lines.of(batch))
+            for evidence in found:
                 yield float(evidence.features @ weights), evidence
 
+    def _align(self, query: Lines, songs: Lines) -> list[Evidence]:
+        similar = Similarities.between(query, songs, self.rarity)
+        checkpoint()
+        gains = pairing_gains(query, songs, similar, self.thresholds.gains)
+        paths = align(gains, songs.offsets, jump_costs(songs, self.thresholds.gains))
+        return gather_evidence(query, songs, similar, paths, self.thresholds)
 
-def _chunks(songs: Sequence[EncodedLyrics], most_lines: int) -> Iterator[list[EncodedLyrics]]:
-    chunk: list[EncodedLyrics] = []
-    lines = 0
-    for lyrics in songs:
-        chunk.append(lyrics)
-        lines += len(lyrics.traits)
-        if lines >= most_lines:
-            yield chunk
-            chunk, lines = [], 0
-    if chunk:
-        yield chunk
+    def _align_stretches(self, query: EncodedLyrics, song: EncodedLyrics) -> Evidence:
+        """The evidence for two songs that are too long to align whole.
+
+        The start of the shorter is aligned with the stretch of the longer that is most like it.
+        """
+        if len(query.traits) <= len(song.traits):
+            ours, theirs = _stretches(query, song)
+        else:
+            theirs, ours = _stretches(song, query)
+        [evidence] = self._align(Lines.of([query], ours), Lines.of([song], theirs))
+        path = [
+            one._replace(
+                query_line=one.query_line + ours.start, song_line=one.song_line + theirs.start
+            )
+            for one in evidence.path
+        ]
+        return replace(
+            evidence,
+            path=path,
+            query_coverage=evidence.query_coverage * (ours.stop - ours.start) / len(query.traits),
+            song_coverage=evidence.song_coverage * (theirs.stop - theirs.start) / len(song.traits),
+        )
+
+
+def _batches(songs: Sequence[EncodedLyrics], query_lines: int) -> Iterator[list[EncodedLyrics]]:
+    """The songs in order. One that is too large for a batch comes alone."""
+    batch: list[EncodedLyrics] = []
+    filled = 0.0
+    for song in songs:
+        cells, characters = query_lines * len(song.traits), len(song.lines_json)
+        share = max(cells / CELLS_PER_BATCH, characters / CHARACTERS_PER_BATCH)
+        if batch and filled + share > 1:
+            yield batch
+            batch, filled = [], 0
+        batch.append(song)
+        filled += share
+    if batch:
+        yield batch
+
+
+def _stretches(shorter: EncodedLyrics, longer: EncodedLyrics) -> tuple[slice, slice]:
+    """The rows to align of each song, which make at most `MOST_CELLS` cells."""
+    probe = meanings([shorter.vectors[:LONGEST_ALIGNED]])
+    length = MOST_CELLS // len(probe)
+    blocks = np.split(longer.vectors, range(length, len(longer.vectors), length))
+    closest = [(meanings([block]) @ probe.T).max(axis=1) for block in cancellable(blocks)]
+    totals = np.cumsum(np.concatenate([[0], *closest]))
+    start = int((totals[length:] - totals[:-length]).argmax())
+    return slice(0, len(probe)), slice(start, start + length)

@@ -1,4 +1,4 @@
-"""What a search answers."""
+"""The results of a search, as users get them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from typing import Any
 
 
 class Verdict(StrEnum):
+    """What to do with a query: accept its match, have a person review it, or neither."""
+
     MATCH = "match"
     REVIEW = "review"
     NO_MATCH = "no_match"
@@ -14,6 +16,8 @@ class Verdict(StrEnum):
 
 
 class Relation(StrEnum):
+    """How the query's words stand to a song's."""
+
     SAME_TEXT = "same_text"
     TRANSLATION = "translation"
     EXCERPT = "excerpt"
@@ -21,6 +25,8 @@ class Relation(StrEnum):
 
 
 class Reason(StrEnum):
+    """Why a verdict was given."""
+
     CONFIDENT = "confident"
     MEDLEY = "medley"
     VERBATIM = "verbatim"
@@ -38,7 +44,7 @@ class Reason(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """Lines counted from 1, both ends included, and their times in seconds where known."""
+    """A run of lines, counted from 1 with both ends included, and its times in seconds if known."""
 
     first_line: int
     last_line: int
@@ -56,6 +62,8 @@ class Passage(Span):
 
 @dataclass(frozen=True, slots=True)
 class MatchedLines:
+    """Lines of the query and of the song that were paired, and the cosine of their meanings."""
+
     query: Passage
     song: Passage
     similarity: float
@@ -85,7 +93,10 @@ class Match:
 
 @dataclass(frozen=True, slots=True)
 class Identification:
-    """`heard_by` names the speech model if the query's words came from audio."""
+    """The answer to a query: a verdict, and the best songs in order.
+
+    `heard_by` names the speech model if the query's words came from audio.
+    """
 
     query: str
     verdict: Verdict
@@ -99,7 +110,7 @@ class Identification:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """Song `b` as a match for song `a`, or None if either has no lyrics."""
+    """Song `b` as a match for song `a`. `match` is None if either has no lyrics."""
 
     a: str
     b: str

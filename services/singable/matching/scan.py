@@ -1,4 +1,4 @@
-"""The first pass: Chamfer scores made fair across languages, of every song or of a shortlist."""
+"""The first pass: ranks songs by their normalised Chamfer score, after a shortlist if need be."""
 
 import math
 from collections import Counter
@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 from singable.catalogue import EncodedLyrics
 from singable.index import Index, Mask, Positions
 from singable.index.index import Scores, count_distinct
-from singable.matching.normalisation import Reference
+from singable.matching.normalisation import Normaliser, Reference
+from singable.stages import stage
 
+RERANKED_LINES = 1600  # Works times query lines: a clip is cheap to align and hard to scan for.
+RERANKED_WORKS = (80, 300)
 VERSIONS_PER_WORK = 8  # Among those reranked, so that one much-covered work cannot fill them.
 RANKED_WHOLE = 20_000  # Songs. In a larger catalogue only the best are put in order.
 SHORTLIST_SHARES = (0.002, 0.04)  # The wider one only if no song of the narrow one stands out:
@@ -21,33 +24,40 @@ SHORTEST_SHORTLIST = 2_000
 
 
 class Scan:
+    """Puts the songs of an index in order for one query after another."""
+
     def __init__(self, index: Index) -> None:
         self._index = index
 
     def order(self, query: EncodedLyrics, allowed: Mask, works: int, exact: bool) -> Positions:
-        """Allowed songs, best first: all of a small catalogue, else at least `works` works."""
+        """The allowed songs, best first: all of a small catalogue, else at least `works` works."""
         index, reference = self._index, self._reference
-        scores = index.scores(query, reference.positions)
-        fair = reference.fairness(scores)
+        with stage("scan"):
+            scores = index.scores(query, reference.positions)
+            normaliser = reference.fit(scores)
+            if index.census:  # The database has made the shortlist already.
+                shortlist = np.flatnonzero(allowed)
+                scores = index.scores(query, shortlist)
+                return self._ranked(shortlist, scores, normaliser, allowed)[0]
+            if self._is_small:
+                return self._ranked(reference.positions, scores, normaliser, allowed)[0]
+            if exact or index.device == "cuda":  # There a full scan is assumed to be the faster.
+                scan_all = partial(index.best, query, works * VERSIONS_PER_WORK, *normaliser)
+                return self._varied(scan_all, allowed, works)
+            for shortlist in self._shortlists(query, allowed, works):
+                scores = index.scores(query, shortlist)
+                order, best = self._ranked(shortlist, scores, normaliser, allowed)
+                if best > STANDING_OUT + math.sqrt(2 * math.log(len(index))):
+                    break
+            return order
 
-        def ranked(positions: Positions, raw: Scores) -> tuple[Positions, float]:
-            values = fair.apply(raw, index.sizes[positions], index.languages[positions])
-            return positions[best_first(values, allowed[positions])], float(values.max())
-
-        if index.census:
-            return ranked(shortlist := np.flatnonzero(allowed), index.scores(query, shortlist))[0]
-        if self._is_small:
-            return ranked(reference.positions, scores)[0]
-        if exact or index.device == "cuda":  # There a full scan is assumed to be the faster.
-            count = works * VERSIONS_PER_WORK
-            return self._varied(
-                lambda among: index.best(query, count, *fair, among), allowed, works
-            )
-        for shortlist in self._shortlists(query, allowed, works):
-            order, best = ranked(shortlist, index.scores(query, shortlist))
-            if best > STANDING_OUT + math.sqrt(2 * math.log(len(index))):
-                break
-        return order
+    def _ranked(
+        self, positions: Positions, scores: Scores, normaliser: Normaliser, allowed: Mask
+    ) -> tuple[Positions, float]:
+        """The allowed ones of these songs by normalised score, and the highest such score."""
+        index = self._index
+        values = normaliser.apply(scores, index.sizes[positions], index.languages[positions])
+        return positions[best_first(values, allowed[positions])], float(values.max())
 
     @cached_property
     def _is_small(self) -> bool:
@@ -60,19 +70,19 @@ class Scan:
         return Reference.whole(self._index) if self._is_small else Reference.sampled(self._index)
 
     def _shortlists(self, query: EncodedLyrics, allowed: Mask, works: int) -> Iterator[Positions]:
-        """Ever more songs whose mean vector is most like the query's, as rising positions."""
+        """A narrow shortlist and then a wide one, by the songs' mean vectors. Positions rise."""
         index, reference = self._index, self._reference
         rough = index.resemblance(query)
-        # Else the songs of the query's own language could take every place.
-        fair = reference.fairness(rough[reference.positions])
-        resemblance = fair.apply(rough, index.sizes, index.languages)
+        # Normalised, or the songs of the query's own language could take every place.
+        normaliser = reference.fit(rough[reference.positions])
+        resemblance = normaliser.apply(rough, index.sizes, index.languages)
         counts = {max(SHORTEST_SHORTLIST, round(s * len(index)), works) for s in SHORTLIST_SHARES}
         for count in sorted(counts):
             best = partial(_highest, resemblance, count)
             yield np.sort(self._varied(best, allowed, max(works, count // VERSIONS_PER_WORK)))
 
     def _varied(self, best: Callable[[Mask], Positions], allowed: Mask, works: int) -> Positions:
-        """Asks for the `best` again, among other works, while a few works fill all the places."""
+        """The `best` songs. While they hold too few works, adds the `best` of the other works."""
         found = best(allowed)
         while count_distinct(self._index.works[found]) < works:
             allowed = allowed & ~np.isin(self._index.works, self._index.works[found])
@@ -83,6 +93,7 @@ class Scan:
 
 
 def _highest(values: Scores, count: int, among: Mask) -> Positions:
+    """The positions of the `count` highest values that `among` allows, in no order."""
     if np.count_nonzero(among) <= count:
         return np.flatnonzero(among)
     values = values if among.all() else np.where(among, values, -np.inf)
@@ -90,12 +101,18 @@ def _highest(values: Scores, count: int, among: Mask) -> Positions:
 
 
 def best_first(scores: NDArray[np.floating], allowed: Mask) -> Positions:
+    """The allowed positions, by falling score."""
     order = np.argsort(-scores, kind="stable")
     return order[allowed[order]]
 
 
+def works_to_rerank(query: EncodedLyrics) -> int:
+    """How many works are worth aligning with a query of this length."""
+    return int(np.clip(RERANKED_LINES // len(query.traits), *RERANKED_WORKS))
+
+
 def finalists(index: Index, order: Positions, works: int) -> list[int]:
-    """The best songs of the first `works` works in `order`."""
+    """The songs to rerank: the best few of each of the first `works` works in `order`."""
     versions: Counter[int] = Counter()
     chosen = []
     for position in order:

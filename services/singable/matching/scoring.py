@@ -9,15 +9,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from singable.files import atomic_write
 from singable.models.profiles import PROFILES, SCORING_PART, Profile
 from singable.models.thresholds import Thresholds
 
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
-    """A score is a log-likelihood ratio, up to `slope`; `bias` is the log odds of no version.
+    """Turns scores into confidences, for the vectors of one fingerprint.
 
-    `match` and `review` are the least confidence for those verdicts.
+    `slope` times a score is a log-likelihood ratio, and `bias` is the log odds that there is no
+    version. `match` and `review` are the least confidence for those verdicts.
     """
 
     fingerprint: str
@@ -43,7 +45,7 @@ class Calibration:
 
 @dataclass(frozen=True, slots=True)
 class Scoring:
-    """`weights` has one number for each of `evidence.FEATURES`."""
+    """A profile's weight for each of `evidence.FEATURES`, its calibration and its thresholds."""
 
     weights: Mapping[str, float]
     calibration: Calibration
@@ -51,7 +53,7 @@ class Scoring:
 
     @classmethod
     def of(cls, profile: Profile) -> "Scoring":
-        """A profile with none of its own borrows the default's, and is uncalibrated."""
+        """The profile's scoring. One that has none borrows `minilm`'s, and is uncalibrated."""
         path = profile.part(SCORING_PART) or PROFILES["default"].part(SCORING_PART)
         if path is None:
             raise FileNotFoundError(f"this installation lacks its {SCORING_PART}")
@@ -60,4 +62,5 @@ class Scoring:
 
     def save(self, path: Path) -> None:
         stored = {"weights": self.weights, "calibration": asdict(self.calibration)}
-        path.write_text(json.dumps(stored, indent=2) + "\n", encoding="utf-8")
+        with atomic_write(path) as file:
+            file.write(f"{json.dumps(stored, indent=2)}\n".encode())

@@ -1,22 +1,22 @@
-"""One search: scan, rerank, judge, and look for a medley."""
+"""One search of an index: shortlist, Chamfer, align, verdict."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
-from singable.index import Index, Mask
-from singable.matching.filler import content_word_count
-from singable.matching.matches import describe
-from singable.matching.medleys import Part, split
-from singable.matching.paper import PaperScores
+from singable.index import Index, Mask, Positions
+from singable.lyrics.filler import content_word_count
+from singable.matching.matches import describe, without_text
+from singable.matching.medleys import MedleyFinder
+from singable.matching.paper import PaperScores, by_paper_score
 from singable.matching.rerank import Candidate, Reranker
 from singable.matching.results import Match, Reason, Verdict
-from singable.matching.scan import Scan, best_first, finalists
+from singable.matching.scan import Scan, best_first, finalists, works_to_rerank
 from singable.matching.scoring import Scoring
 from singable.matching.statistics import Statistics
 from singable.matching.verdicts import Judgement, judge
@@ -24,14 +24,13 @@ from singable.stages import stage
 
 Score = Literal["singable", "paper"]
 
-FEWEST_WORDS = 3  # Fewer different words than this, stock ones aside, are no lyrics.
-RERANKED_LINES = 1600  # Works times query lines: a clip is cheap to align and hard to scan for.
-RERANKED_WORKS = (80, 300)
-MOST_MEDLEY_PARTS = 12
+FEWEST_WORDS = 3  # Fewer different words than this, filler aside, are no lyrics.
 
 
 @dataclass(frozen=True, slots=True)
 class SearchOptions:
+    """The options of `Engine.identify`, and the id of a stored query, which cannot match itself."""
+
     top: int = 5
     all_versions: bool = False
     score: Score = "singable"
@@ -43,7 +42,10 @@ class SearchOptions:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """`ranking` is the songs that the scan put in order, best first, as positions in the index."""
+    """The verdict and the matches of a search.
+
+    `ranking` is for evaluation: every song that was scored, best first, as positions in the index.
+    """
 
     verdict: Verdict
     reason: Reason
@@ -52,6 +54,8 @@ class Outcome:
 
 
 class Searcher:
+    """Searches one index, from any number of threads."""
+
     def __init__(
         self,
         index: Index,
@@ -69,121 +73,93 @@ class Searcher:
         self._threads = threads
 
     def search(self, query: EncodedLyrics, options: SearchOptions) -> Outcome:
-        if not query.lines:
-            return Outcome(Verdict.NO_LYRICS, Reason.NO_WORDS)
+        """Finds the songs that the query is most likely a version of."""
         if not has_lyrics(query):
-            return Outcome(Verdict.NO_LYRICS, Reason.STOCK_PHRASES)
+            return Outcome(
+                Verdict.NO_LYRICS, Reason.STOCK_PHRASES if query.lines else Reason.NO_WORDS
+            )
         allowed = self.index.select(options.where, options.excluded_id)
         if not allowed.any():
             return Outcome(Verdict.NO_MATCH, Reason.NO_CANDIDATES)
-
         # Without statistics, similarities are not on the scale that the rerank was tuned for.
-        plain = options.score == "paper" or self._statistics is None
-        listed, order = (self._by_paper if plain else self._by_evidence)(query, allowed, options)
-        places: dict[int, tuple[Part, Judgement]] = {}
-        for part, judgement in listed:
-            candidate = judgement.candidate
-            place = candidate.position if options.all_versions else candidate.work
-            places.setdefault(place, (part, judgement))
-        shown = list(places.values())[: options.top]
-        entries = self.index.entries(judgement.candidate.position for _, judgement in shown)
-        matches = tuple(
-            describe(judgement, query, part.rows, *entry, options.withhold_lyrics)
-            for (part, judgement), entry in zip(shown, entries, strict=True)
+        if options.score == "paper" or self._statistics is None:
+            return self._search_by_paper_score(query, allowed, options)
+
+        # Shortlist, and Chamfer.
+        works = max(works_to_rerank(query), options.top)
+        order = self.scan.order(query, allowed, works, options.exact)
+        # Align.
+        candidates = self.reranker.rerank(self.index, query, self._finalists(order, works, options))
+        # Verdict.
+        judge_all = self._judge_among(allowed)
+        judgements = judge_all(query, candidates)
+        medleys = MedleyFinder(
+            self.index, self.scan, self.reranker, judge_all, allowed, options.exact
         )
-        reranked = list(dict.fromkeys(judgement.candidate.position for _, judgement in listed))
-        ranking = np.concatenate([reranked, order[~np.isin(order, reranked)]])
-        verdict, reason = matches[0].verdict, matches[0].reason
-        if verdict is Verdict.NO_MATCH and query.language.endswith("-Latn"):
-            # The encoder cannot read it, so finding nothing shows nothing.
-            verdict, reason = Verdict.REVIEW, Reason.ROMANISED
-        return Outcome(verdict, reason, matches, ranking)
+        return self._outcome(query, medleys.find(query, candidates) + judgements, order, options)
 
-    def candidates(
-        self, query: EncodedLyrics, allowed: Mask, options: SearchOptions | None = None
-    ) -> tuple[list[Candidate], NDArray[np.intp]]:
-        """The reranked finalists, and the scan's order."""
-        options = options or SearchOptions()
-        with stage("scan"):
-            order = self.scan.order(query, allowed, _works_reranked(query, options), options.exact)
-        return self._rerank(query, order, options), order
-
-    def _rerank(
-        self, query: EncodedLyrics, order: NDArray[np.intp], options: SearchOptions
-    ) -> list[Candidate]:
-        songs = finalists(self.index, order, _works_reranked(query, options))
-        if options.all_versions:
-            songs = list({*songs, *order[: options.top].tolist()})
-        with stage("rerank"):
-            return self.reranker.rerank(self.index, query, songs)
-
-    def _judge(
-        self, query: EncodedLyrics, candidates: list[Candidate], allowed: Mask
-    ) -> list[Judgement]:
-        works = self.index.count_works(allowed)
-        return judge(query, candidates, works, self.calibration, self.calibrated)
-
-    def _by_evidence(
-        self, query: EncodedLyrics, allowed: Mask, options: SearchOptions
-    ) -> tuple[list[tuple[Part, Judgement]], NDArray[np.intp]]:
-        whole = Part.whole(query)
-        candidates, order = self.candidates(query, allowed, options)
-        listed = [(whole, judgement) for judgement in self._judge(query, candidates, allowed)]
-        return self._medley(whole, candidates, allowed, options.exact) + listed, order
-
-    def _medley(
-        self, rest: Part, candidates: list[Candidate], allowed: Mask, exact: bool
-    ) -> list[tuple[Part, Judgement]]:
-        """Stretches of the query that each match a different work, if there are several."""
-        found: dict[int, tuple[Part, Judgement]] = {}
-        for _ in range(MOST_MEDLEY_PARTS):
-            halves = split(rest, candidates[0].evidence.path)
-            if not halves and not found:
-                break
-            part = halves[0] if halves else rest
-            if halves:
-                songs = [candidate.position for candidate in candidates]
-                with stage("rerank"):
-                    candidates = self.reranker.rerank(self.index, part.lyrics, songs)
-            best = self._judge(part.lyrics, candidates, allowed)[0]
-            if best.verdict is not Verdict.MATCH:
-                break
-            found.setdefault(best.candidate.work, (part, replace(best, reason=Reason.MEDLEY)))
-            if not halves:
-                break
-            rest = halves[1]
-            candidates, _ = self.candidates(rest.lyrics, allowed, SearchOptions(exact=exact))
-        by_score = sorted(found.values(), key=lambda entry: -entry[1].candidate.score)
-        return by_score if len(found) > 1 else []
-
-    def _by_paper(
-        self, query: EncodedLyrics, allowed: Mask, options: SearchOptions
-    ) -> tuple[list[tuple[Part, Judgement]], NDArray[np.intp]]:
-        """The paper's score sets the order; verdicts and lines still come from the alignment."""
-        scores = self.paper_scores(query)
-        order = best_first(scores, allowed)
-        candidates = self._rerank(query, order, options)
-        judgements = [
-            replace(
-                one, candidate=replace(one.candidate, score=scores.item(one.candidate.position))
-            )
-            for one in self._judge(query, candidates, allowed)
-        ]
-        judgements.sort(key=lambda one: -one.candidate.score)
-        return [(Part.whole(query), judgement) for judgement in judgements], order
+    def candidates(self, query: EncodedLyrics, allowed: Mask) -> tuple[list[Candidate], Positions]:
+        """A search's candidates before any verdict, and the scan's order. For evaluation."""
+        works = works_to_rerank(query)
+        order = self.scan.order(query, allowed, works, exact=False)
+        return self.reranker.rerank(self.index, query, finalists(self.index, order, works)), order
 
     def paper_scores(self, query: EncodedLyrics) -> NDArray[np.float32]:
+        """The paper's plain score for each position in the index."""
         with stage("scan"):
             return self._paper.of(query)
+
+    def _search_by_paper_score(
+        self, query: EncodedLyrics, allowed: Mask, options: SearchOptions
+    ) -> Outcome:
+        """A search in the order of the paper's score. Verdicts still come from the alignment."""
+        scores = self.paper_scores(query)
+        order, works = best_first(scores, allowed), max(works_to_rerank(query), options.top)
+        candidates = self.reranker.rerank(self.index, query, self._finalists(order, works, options))
+        judgements = self._judge_among(allowed)(query, candidates)
+        return self._outcome(query, by_paper_score(judgements, scores), order, options)
+
+    def _finalists(self, order: Positions, works: int, options: SearchOptions) -> list[int]:
+        songs = finalists(self.index, order, works)
+        return list({*songs, *order[: options.top].tolist()}) if options.all_versions else songs
+
+    def _judge_among(self, allowed: Mask) -> partial[list[Judgement]]:
+        works = self.index.count_works(allowed)
+        return partial(judge, works=works, calibration=self.calibration, calibrated=self.calibrated)
+
+    def _outcome(
+        self,
+        query: EncodedLyrics,
+        judgements: Sequence[Judgement],
+        order: Positions,
+        options: SearchOptions,
+    ) -> Outcome:
+        """Describes the first judgement of each of the top works, or songs with `all_versions`."""
+        firsts: dict[int, Judgement] = {}
+        for one in judgements:
+            firsts.setdefault(
+                one.candidate.position if options.all_versions else one.candidate.work, one
+            )
+        shown = list(firsts.values())[: options.top]
+        entries = self.index.entries(one.candidate.position for one in shown)
+        matches = tuple(
+            describe(one, query, *entry) for one, entry in zip(shown, entries, strict=True)
+        )
+        if options.withhold_lyrics:
+            matches = tuple(without_text(one, query=False, song=True) for one in matches)
+        verdict, reason = matches[0].verdict, matches[0].reason
+        if verdict is Verdict.NO_MATCH and query.language.endswith("-Latn"):
+            # The encoder cannot read romanised text, so finding nothing shows nothing.
+            verdict, reason = Verdict.REVIEW, Reason.ROMANISED
+        reranked = list(dict.fromkeys(one.candidate.position for one in judgements))
+        ranking = np.concatenate([reranked, order[~np.isin(order, reranked)]])
+        return Outcome(verdict, reason, matches, ranking)
 
     @cached_property
     def _paper(self) -> PaperScores:
         return PaperScores(self.index, self._statistics, self._threads)
 
 
-def _works_reranked(query: EncodedLyrics, options: SearchOptions) -> int:
-    return max(int(np.clip(RERANKED_LINES // len(query.traits), *RERANKED_WORKS)), options.top)
-
-
 def has_lyrics(query: EncodedLyrics) -> bool:
+    """Whether there are enough words to search for, filler aside."""
     return content_word_count(line.text for line in query.distinct) >= FEWEST_WORDS

@@ -1,4 +1,4 @@
-"""What lyrics at large look like, so that a score can discount it. Fitted without labels.
+"""Statistics of lyrics at large, fitted without labels: whitening, commonness and rarity.
 
 Lines of one language lie close together whatever they say. Whitening each language removes that;
 ZCA whitening does so without rotating, which leaves all languages in one basis.
@@ -11,9 +11,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from singable.errors import InvalidInputError
+from singable.errors import InvalidInputError, ModelUnavailableError
 from singable.lyrics import Line, Lyrics
 from singable.matching.trigrams import BUCKETS, fit_rarity
 from singable.models import Models
@@ -30,18 +31,47 @@ BANK_SIZE = 2048
 NEIGHBOURS = 10
 
 
-class Statistics:
-    """An immutable artefact, named by its content."""
+class DamagedStatisticsError(ModelUnavailableError):
+    """The bytes are not statistics that `fit_statistics` could have made."""
 
-    def __init__(self, content: bytes) -> None:
+
+class Statistics:
+    """Fitted statistics, read from safetensors bytes and named by their hash.
+
+    `recipe` names the models that they were fitted for. `source` names the bytes in errors.
+    """
+
+    def __init__(self, content: bytes, source: object = "the catalogue or profile") -> None:
         self.content = content
         self.name = hashlib.sha256(content).hexdigest()[:16]
-        self._tensors = load(content)
-        self.recipe = self._tensors["recipe"].tobytes().decode()
+        try:
+            self._tensors = load(content)
+            self.recipe = self._tensors.pop("recipe").tobytes().decode()
+            self.languages = {key[5:] for key in self._tensors if key[:5] == "mean."} - {POOLED}
+            self._check()
+        except (SafetensorError, KeyError, ValueError) as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise DamagedStatisticsError(
+                f"the statistics in {source} are damaged ({cause}): restore them, "
+                "or fit new ones with `singable reindex --refit`"
+            ) from error
         self.rarity = self._floats("rarity")
-        self.languages = {key[5:] for key in self._tensors if key.startswith("mean.")} - {POOLED}
+
+    def _check(self) -> None:
+        """Raises KeyError or ValueError unless every tensor is there, finite and in shape."""
+        lines, dim = self._tensors["bank"].shape
+        shapes: dict[str, tuple[int, ...]] = {
+            "bank": (max(lines, NEIGHBOURS), dim),
+            "rarity": (BUCKETS,),
+        }
+        for key in (*self.languages, POOLED):
+            shapes |= {f"mean.{key}": (dim,), f"whitening.{key}": (dim, dim)}
+        for key, shape in shapes.items():
+            if self._tensors[key].shape != shape or not np.isfinite(self._tensors[key]).all():
+                raise ValueError(f"'{key}' is not {' x '.join(map(str, shape))} finite numbers")
 
     def whiten(self, meaning: Vectors, languages: Sequence[str]) -> Vectors:
+        """Whitens each line by its language, or by all languages pooled if its own is unknown."""
         whitened = np.empty_like(meaning)
         for key, rows in self._rows_by_key(languages).items():
             centred = meaning[rows] - self._floats(f"mean.{key}")
@@ -49,7 +79,7 @@ class Statistics:
         return unit(whitened)
 
     def unwhiten(self, whitened: Vectors, languages: Sequence[str]) -> Vectors:
-        """The encoder's own output. Its unit length gives back the scale that `whiten` dropped."""
+        """Undoes `whiten`. The original's unit length gives back the scale that was dropped."""
         meaning = np.empty_like(whitened)
         for key, rows in self._rows_by_key(languages).items():
             mean = self._floats(f"mean.{key}")
@@ -60,7 +90,7 @@ class Statistics:
         return meaning
 
     def commonness(self, whitened: Vectors) -> NDArray[np.float32]:
-        """Mean similarity to the nearest points of a fixed bank. A cliché is near to many."""
+        """Each line's mean similarity to its nearest points in a fixed bank. A cliché's is high."""
         similarity = whitened @ self._floats("bank").T
         return np.asarray(np.partition(similarity, -NEIGHBOURS)[:, -NEIGHBOURS:].mean(axis=1))
 
@@ -81,11 +111,12 @@ class Statistics:
 
 
 def rarity_of(statistics: Statistics | None) -> NDArray[np.float32]:
-    """Without statistics, all letter trigrams count alike."""
+    """The weight of each trigram bucket. Without statistics, all count alike."""
     return statistics.rarity if statistics else np.ones(BUCKETS, dtype=np.float32)
 
 
 def fit_statistics(songs: Sequence[Lyrics], models: Models, progress: Progress) -> Statistics:
+    """Fits statistics to a sample of these songs' lines."""
     sample = _sample_lines(songs)
     meanings, done = {}, 0
     with progress.task("Fitting statistics", sum(map(len, sample.values()))) as report:
@@ -139,7 +170,7 @@ def _zca(covariance: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _bank(vectors: Vectors) -> Vectors:
-    """Centres of clusters, so that no line of anyone's lyrics is kept as it is."""
+    """The centres of clusters of the vectors, so that no line of lyrics is kept as it is."""
     seeds = np.random.default_rng(0).permutation(len(vectors))[: min(BANK_SIZE, len(vectors) // 8)]
     nearest = np.concatenate(
         [(chunk @ vectors[seeds].T).argmax(axis=1) for chunk in np.array_split(vectors, 16)]

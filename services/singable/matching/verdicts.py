@@ -1,4 +1,4 @@
-"""From candidates to verdicts. A wrong `match` misdirects royalties, so doubt is `review`."""
+"""Gives each candidate a verdict. A wrong `match` misdirects royalties, so doubt is `review`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,23 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from singable.catalogue import EncodedLyrics
-from singable.matching.filler import content_word_count
+from singable.lyrics.filler import content_word_count
 from singable.matching.rerank import Candidate
 from singable.matching.results import Reason, Relation, Verdict
 from singable.matching.scoring import Calibration
+from singable.stages import checkpoint
 
-FEWEST_WORDS_TO_MATCH = 8  # Different words in the paired lines, stock ones aside.
+FEWEST_WORDS_TO_MATCH = 8  # Different words in the paired lines, filler aside.
 TIE = 0.8  # A rival work with this share of the best score explains the query as well.
-# A small catalogue makes any song likelier, but does not make a faint likeness worth a look.
+# A small catalogue makes any song likelier, but does not make a faint similarity worth a look.
 FEWEST_WORKS_ASSUMED = 1000
 
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
+    """A candidate with its verdict.
+
+    For one song of a medley, `query_rows` are the distinct lines of the query that it was aligned
+    with. Otherwise it was aligned with them all.
+    """
+
     candidate: Candidate
     confidence: float | None
     verdict: Verdict
     reason: Reason
+    query_rows: Sequence[int] | None = None
 
 
 def judge(
@@ -32,7 +40,7 @@ def judge(
     calibration: Calibration,
     calibrated: bool = True,
 ) -> list[Judgement]:
-    """`candidates` come best first, out of a catalogue of `works` works."""
+    """Judges each of the candidates, which come best first out of `works` works."""
     best: dict[int, float] = {}
     for candidate in candidates:
         best.setdefault(candidate.work, candidate.score)
@@ -51,6 +59,7 @@ def judge(
 
     judgements = []
     for candidate, confidence, cautious, rival in zip(candidates, *columns, strict=True):
+        checkpoint()
         if calibration.alone(candidate.score, assumed) < calibration.match and (
             cautious < calibration.review
         ):
@@ -80,4 +89,4 @@ def _tied(score: float, rival: float, works: int, calibration: Calibration) -> b
 
 def _paired_texts(query: EncodedLyrics, candidate: Candidate) -> list[str]:
     path = candidate.evidence.path
-    return [query.distinct[line].text for step in path for line in step.query_lines]
+    return [query.distinct[line].text for pairing in path for line in pairing.query_lines]

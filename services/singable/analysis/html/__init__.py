@@ -1,4 +1,4 @@
-"""A report as HTML. It holds no script and no style attribute, so a strict CSP allows it."""
+"""Renders a report as HTML. It has no script or style attribute, so a strict CSP allows it."""
 
 from importlib.resources import files
 
@@ -18,7 +18,7 @@ STYLESHEET = files(__package__).joinpath("evidence.css").read_text(encoding="utf
 
 
 def _without_controls(value: object) -> object:
-    """Markup comes from the templates; any other string may be a user's."""
+    """The value without control characters. Any string that is not markup may be a user's."""
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
@@ -47,10 +47,10 @@ _templates.globals.update(
 
 
 def evidence_html(report: Report) -> str:
-    """A fragment for a page that loads `STYLESHEET` and states the verdict itself."""
+    """The report as a fragment, for a page that loads `STYLESHEET` and states the verdict."""
     return _templates.get_template("evidence.html").render(report=report)
 
 
 def page_html(report: Report) -> str:
-    """A whole file, which loads nothing else."""
+    """The report as a whole file, which loads nothing else."""
     return _templates.get_template("page.html").render(report=report)

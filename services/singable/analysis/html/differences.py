@@ -1,9 +1,10 @@
-"""Where two wordings of one line differ."""
+"""Finds the words in which two wordings of one line differ."""
 
 import re
 from difflib import SequenceMatcher
 
 from singable.lyrics.words import split_words
+from singable.stages import checkpoint
 
 LEAST_SHARED = 0.5  # Below this they are different lines, and marking most words helps nobody.
 MOST_WORDS = 60
@@ -12,6 +13,7 @@ _NOT_A_LETTER = re.compile(r"\W+")
 
 def differing_words(text: str, other: str | None) -> list[tuple[str, bool]]:
     """`text` in pieces, each with whether `other` lacks it."""
+    checkpoint()
     words = split_words(text)
     if not other or text == other or "".join(words) != text:
         return [(text, False)]

@@ -16,7 +16,7 @@ def level(similarity: float) -> int:
 
 
 def shades(heat_map: HeatMap) -> list[tuple[int, str]]:
-    """One path for each shade."""
+    """An SVG path for each shade of the heat map."""
     paths = defaultdict(list)
     for y, row in enumerate(heat_map.values):
         x = 0

@@ -17,6 +17,7 @@ _WORD = re.compile(r"[가-힣]+|[^\W\d_가-힣](?:[^\W\d_가-힣]|')*")
 
 
 def ending_of(line: Line) -> Ending:
+    """How the line's end sounds, or `SILENT` if there are no rules for it."""
     if line.language not in LANGUAGES:
         return SILENT
     text = unicodedata.normalize("NFKC", line.text[-_LAST_CHARACTERS:]).replace("’", "'")

@@ -1,4 +1,4 @@
-"""English: spelling does not tell the sound, so it is looked up by the word's longest known end.
+"""English rhyme. Spelling does not tell the sound, so the word's longest known end is looked up.
 
 `scripts/english_rhymes.py` makes the table from the CMU Pronouncing Dictionary.
 """

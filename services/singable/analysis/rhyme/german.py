@@ -1,4 +1,4 @@
-"""German: all sounds from the last stressed vowel on. Impure rhymes (Blick, Glück) are near."""
+"""German rhyme: all sounds from the last stressed vowel on. Blick and Glück are a near rhyme."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Korean: the last syllable's vowel and closing consonant, or the last two vowels."""
+"""Korean rhyme: the last syllable's vowel and closing consonant, or the last two vowels."""
 
 from singable.analysis.rhyme.sound import Ending
 

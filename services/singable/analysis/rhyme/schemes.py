@@ -1,10 +1,11 @@
-"""Rhyme schemes. Heard words have no verse breaks, so verses are found from the rhymes too."""
+"""Finds rhyme schemes. Heard words have no verse breaks, so the rhymes find the verses too."""
 
 from collections.abc import Sequence, Set
 from itertools import combinations
 from string import ascii_uppercase
 
 from singable.analysis.rhyme.sound import Ending
+from singable.stages import cancellable
 
 # By a verse's lines, in rhymed lines: a longer verse holds more rhymes by chance.
 VERSE_COSTS = {4: 0.0, 6: 1.5, 2: 1.8, 5: 1.8, 3: 2.0, 1: 2.0}
@@ -15,9 +16,9 @@ NEAR_RHYME_DISTANCES = (2, 1, 3)  # Likeliest first.
 
 
 def find_schemes(endings: Sequence[Ending], breaks: Set[int] = frozenset()) -> list[str]:
-    """A scheme for each verse, covering every line. A verse likes to begin at one of `breaks`."""
+    """Cuts the lines into verses, preferably at `breaks`, and returns each verse's scheme."""
     best = [(0.0, "")]  # For each count of lines: their worth, and their last verse.
-    for end in range(1, len(endings) + 1):
+    for end in cancellable(range(1, len(endings) + 1)):
         choices = []
         for size, cost in VERSE_COSTS.items():
             if (start := end - size) >= 0:
@@ -34,7 +35,7 @@ def find_schemes(endings: Sequence[Ending], breaks: Set[int] = frozenset()) -> l
 
 
 def _scheme(verse: Sequence[Ending]) -> tuple[str, float]:
-    """A near rhyme counts only between lines that have no full one."""
+    """A verse's scheme and its worth. A near rhyme counts only for lines with no full one."""
     groups = list(range(len(verse)))
     full, near = set(), set()
     for a, b in combinations(range(len(verse)), 2):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Ending:
-    """Lines rhyme fully if they share a `full` sound. A word may be sung in several ways."""
+    """The sounds that a line's last word may end in, for full rhymes and for near ones."""
 
     language: str
     full: Set[str]
@@ -16,7 +16,7 @@ class Ending:
         return self.language == other.language and not self.full.isdisjoint(other.full)
 
     def rhymes(self, other: "Ending") -> bool:
-        """Fully, or nearly enough for a song."""
+        """Whether the two rhyme fully, or nearly enough for a song."""
         nearly = self.language == other.language and not self.near.isdisjoint(other.near)
         return nearly or self.rhymes_fully(other)
 

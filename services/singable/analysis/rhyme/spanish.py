@@ -1,4 +1,4 @@
-"""Spanish: all sounds from the stressed vowel on, or only the vowels (rima asonante)."""
+"""Spanish rhyme: all sounds from the stressed vowel on, or only the vowels (rima asonante)."""
 
 import re
 

@@ -35,6 +35,8 @@ _PAIR_SETTINGS = {
 
 @dataclass(frozen=True, eq=False)
 class Launch:
+    """A kernel with its compile-time settings."""
+
     kernel: Any
     settings: dict[str, int]
 
@@ -56,10 +58,11 @@ def chamfer(
     subset: Tensor | None = None,
     order: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """Each side is its contiguous vectors, scales, weights and offsets, already checked.
+    """Launches the kernels, and returns `(forward, backward)` without waiting for the device.
 
+    Each side is its contiguous vectors, scales, weights and offsets, already checked.
     `query_lengths` only choose the kernel, so upper bounds will do. `order` is `longest_first`,
-    if it was kept. Nothing waits for the device.
+    if it was kept.
     """
     vectors, device = songs[0], songs[0].device
     columns = longest_first(songs[3], subset) if order is None else order
@@ -89,7 +92,7 @@ def chamfer(
 def launch_for(
     dtype: torch.dtype, dim: int, shared_bytes: int, lines: int, several: bool = False
 ) -> Launch:
-    """For a query of so many lines, alone or among `several` short ones."""
+    """The launch for a query of so many lines, alone or among `several` short ones."""
     lone, batched, long, any_length = _launches(dtype, dim, shared_bytes)
     if lines <= _SHORT:
         return batched if several else lone
@@ -98,6 +101,7 @@ def launch_for(
 
 @cache
 def _launches(dtype: torch.dtype, dim: int, shared_bytes: int) -> tuple[Launch, ...]:
+    """The launches for a lone short query, a batch of short ones, a long one, and any other."""
     parts = _parts(dim)
     vectors_held = (shared_bytes - _SCRATCH_BYTES) // (sum(parts.values()) * dtype.itemsize)
 

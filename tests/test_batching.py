@@ -4,7 +4,7 @@ from threading import Event
 import pytest
 from servers import until
 
-from singable.transcription.batching import Batcher
+from singable.batching import Batcher
 
 
 def queued(items, largest, fails=lambda batch: False):

@@ -1,6 +1,6 @@
-"""How alike each sung line of one song is to each of another's, and what that is evidence of.
+"""The similarity of every sung line of one song to every sung line of another.
 
-A search looks at each distinct line once. A person follows the song as it is sung.
+A search looks at each distinct line once, but a report follows the songs as they are sung.
 """
 
 from dataclasses import astuple, dataclass
@@ -13,31 +13,27 @@ from singable.matching import Statistics
 from singable.matching.alignment import Floats
 from singable.matching.gains import Lines, in_each_shape, with_previous
 from singable.matching.statistics import rarity_of
-from singable.matching.trigrams import letter_similarity
+from singable.matching.trigrams import trigram_similarity
 from singable.models.thresholds import Thresholds
+from singable.stages import checkpoint
 
 SYLLABLE_STRICTNESS = 10
 _MERGES = np.array([0, 1, 1], dtype=np.float32)[:, None, None]
 
 
 @dataclass(frozen=True, slots=True)
-class Sung:
-    """A song's distinct lines, and which of them is sung at each place."""
+class SungLines:
+    """A song in sung order. `rows` says which of its `distinct` lines is sung at each place."""
 
     distinct: Lines
     rows: list[int]
     languages: NDArray[np.str_]
 
     @classmethod
-    def of(cls, lyrics: EncodedLyrics) -> "Sung":
+    def of(cls, lyrics: EncodedLyrics) -> "SungLines":
         rows = {line.text: row for row, line in enumerate(lyrics.distinct)}
         languages = np.array([line.language for line in lyrics.lines])
         return cls(Lines.of([lyrics]), [rows[line.text] for line in lyrics.lines], languages)
-
-    def letters(self, other: "Sung", statistics: Statistics | None) -> Floats:
-        """Between the distinct lines."""
-        rarity = rarity_of(statistics)
-        return letter_similarity(self.distinct.trigrams, other.distinct.trigrams, rarity)
 
     def pair_norms(self) -> Floats:
         """The length of each line's vector added to the one before it."""
@@ -46,36 +42,43 @@ class Sung:
 
 
 @dataclass(frozen=True, slots=True)
-class Likeness:
-    """Each array is (shape, query line, song line), for the shapes in `alignment.SHAPES`.
+class SungSimilarities:
+    """How alike the lines of each possible pairing are, and what that is evidence of.
 
-    `odds` is the log of how much likelier a pairing's likeness is in a version than by chance.
+    The arrays are (shape, query line, song line), for the shapes in `alignment.SHAPES`. `odds` is
+    the log-likelihood ratio of a pairing's similarities, in a version against by chance.
     """
 
-    query: Sung
-    song: Sung
+    query: SungLines
+    song: SungLines
     meaning: Floats
-    letters: Floats
+    trigrams: Floats
     syllables: Floats
     odds: Floats
 
     @classmethod
     def between(
-        cls, query: Sung, song: Sung, statistics: Statistics | None, thresholds: Thresholds
-    ) -> "Likeness":
+        cls,
+        query: SungLines,
+        song: SungLines,
+        statistics: Statistics | None,
+        thresholds: Thresholds,
+    ) -> "SungSimilarities":
         ours, theirs, sung = query.distinct, song.distinct, np.ix_(query.rows, song.rows)
         cosines = ours.meaning @ theirs.meaning.T
-        if statistics is None:  # Unwhitened vectors are all alike, so the usual likeness becomes 0.
+        if statistics is None:  # Unwhitened vectors are all alike, so the usual cosine becomes 0.
             usual = np.quantile(cosines, 0.25).clip(max=0.9)
             cosines = (cosines - usual) / (1 - usual)
         norms = query.pair_norms()[:, None], song.pair_norms()
         meaning = in_each_shape(cosines[sung], *norms).clip(-1, 1)
-        letters = in_each_shape(query.letters(song, statistics)[sung], 2**0.5, 2**0.5)
+        spelling = trigram_similarity(ours.trigrams, theirs.trigrams, rarity_of(statistics))
+        trigrams = in_each_shape(spelling[sung], 2**0.5, 2**0.5)
+        checkpoint()
         a, b = ours.syllables[query.rows, None], theirs.syllables[song.rows]
         counts = (a, b), (a, with_previous(b, 0)), (with_previous(a, 0), b)
         fits = np.stack([np.exp(-SYLLABLE_STRICTNESS * abs(x - y) / (x + y)) for x, y in counts])
         commonness = (ours.commonness[:, None] + theirs.commonness)[sung]
-        measures = 1, meaning, letters, fits, commonness, _MERGES
+        measures = 1, meaning, trigrams, fits, commonness, _MERGES
         within, odds = query.languages[:, None] == song.languages, np.zeros_like(meaning)
         for values, weights in zip(
             measures,
@@ -88,5 +91,6 @@ class Likeness:
             ).T,
             strict=True,
         ):
+            checkpoint()
             odds += values * np.where(within, *weights)
-        return cls(query, song, meaning, letters, fits, odds)
+        return cls(query, song, meaning, trigrams, fits, odds)

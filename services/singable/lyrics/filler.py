@@ -1,4 +1,4 @@
-"""Stock phrases: words that any song may hold, and so are evidence of none."""
+"""Filler: vocables and stock words that any song may hold, and so are evidence of none."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ _VOCABLES = re.compile(
     r"[yw]?[aeou]+h*|wh?o+a*h*|ye+a*h*|ya+y*|he+y+|h[aeou]+h*|h?m+|a+y+|ey|oi|sha|tra|dee|dum"
     r"|([lndbf][aou])[aou]*h?\1*|о+х?|а+х?|эй|е+|(?:ля|ла|на)+|[오아우워예라랄나야啊哦喔噢啦耶ラー]"
 )
-_STOCK_WORDS = frozenset(
+_FILLER_WORDS = frozenset(
     """
     baby babe girl boy darling honey come on let let's go get up down now right alright all okay ok
     i i'm me my you you're your we it it's is are do don't the and so to no yes one two three four
@@ -17,7 +17,7 @@ _STOCK_WORDS = frozenset(
     bébé chérie je t'aime mon amour oui non ich liebe dich ja nein ti amore
     """.split()  # noqa: SIM905
 )
-_STOCK_PHRASES = re.compile(
+_FILLER_PHRASES = re.compile(
     "할렐루야|아멘|사랑해요?|베이비|哈利路亚|阿们|我爱你|宝贝|ハレルヤ|アーメン|愛してる|ベイビー"
 )
 _SYLLABIC = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -26,12 +26,12 @@ _ONE_SYLLABLE = re.compile(f"[{_SYLLABIC}]")
 
 
 def content_word_count(texts: Iterable[str]) -> float:
-    """How many different words the lines hold, stock ones aside.
+    """The number of different words in the lines, filler aside.
 
-    Scripts that are written by the syllable count two characters as a word.
+    In scripts that are written by the syllable, two characters count as a word.
     """
-    text = _STOCK_PHRASES.sub(" ", " ".join(texts).casefold().replace("’", "'"))
-    words = {word.strip("'") for word in _WORD.findall(text)} - _STOCK_WORDS - {""}
+    text = _FILLER_PHRASES.sub(" ", " ".join(texts).casefold().replace("’", "'"))
+    words = {word.strip("'") for word in _WORD.findall(text)} - _FILLER_WORDS - {""}
     return sum(
         0.5 if _ONE_SYLLABLE.match(word) else 1.0 for word in words if not _VOCABLES.fullmatch(word)
     )
