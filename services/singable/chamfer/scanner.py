@@ -114,7 +114,7 @@ class Scanner(ABC):
 
 
 class CpuScanner(Scanner):
-    """Scans on the CPU. It reads the songs where they lie, so a memory map stays in the page cache."""
+    """Scans the songs on the CPU, where they lie, so a memory map stays in the page cache."""
 
     def __init__(
         self, songs: PackedSongs, groups: NDArray[np.int32], sizes: Scores, threads: int | None

@@ -54,11 +54,11 @@ class Scoring:
     @classmethod
     def of(cls, profile: Profile) -> "Scoring":
         """The profile's scoring. One that has none borrows `minilm`'s, and is uncalibrated."""
-        path = profile.part(SCORING_PART) or PROFILES["default"].part(SCORING_PART)
+        path = profile.part(SCORING_PART) or PROFILES["minilm"].part(SCORING_PART)
         if path is None:
             raise FileNotFoundError(f"this installation lacks its {SCORING_PART}")
         stored = json.loads(path.read_text(encoding="utf-8"))
-        return cls(stored["weights"], Calibration(**stored["calibration"]))
+        return cls(stored["weights"], Calibration(**stored["calibration"]), profile.thresholds)
 
     def save(self, path: Path) -> None:
         stored = {"weights": self.weights, "calibration": asdict(self.calibration)}
