@@ -4,20 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
 from singable.catalogue import (
     Catalogue,
     EncodedLyrics,
     Song,
     StoredTranscript,
-    mean_vectors,
-    migrations,
 )
-from singable.catalogue.database import Database
 from singable.catalogue.records import TRAITS
-from singable.catalogue.schema import metadata
 from singable.errors import CatalogueError
 from singable.lyrics import Line, Lyrics, RawLine
 
@@ -34,16 +28,10 @@ def encoded(value):
 
 def searched(store):
     """The one song as a search would read it."""
-    tail = store.journal.tail(0, 0)
+    tail = store.journal.tail(0, 0, store.state())
     versions = [song.version for song in tail.written]
-    [entry] = store.journal.entries(versions, tail.state.fingerprint).values()
+    [entry] = store.journal.entries(versions, tail.state).values()
     return entry
-
-
-@pytest.fixture
-def database(store, location):
-    with closing(Database.open(location)) as database:
-        yield database
 
 
 @pytest.fixture
@@ -64,17 +52,6 @@ def test_a_song_comes_back_as_it_was_stored(store):
     )
 
 
-def test_the_migrations_build_the_schema(database):
-    def is_migrated(name, kind, _parents):
-        return kind != "table" or not name.startswith(
-            (mean_vectors.PREFIX, migrations.VERSION_TABLE)
-        )
-
-    with database.transaction() as sql:
-        options = {"include_name": is_migrated, "compare_type": False}
-        assert compare_metadata(MigrationContext.configure(sql, opts=options), metadata) == []
-
-
 def test_songs_come_in_the_order_of_their_bytes(store):
     ids = ["B", "a", "a b", "ab", "é", "夜"]
     store.put([(None, Song(name, lyrics="x"), encoded(1)) for name in reversed(ids)], "old")
@@ -90,7 +67,7 @@ def test_writers_side_by_side_commit_in_the_order_of_their_revisions(store):
         writes = [writers.submit(write, number) for number in range(40)]
         while len(seen) < 40:
             done = all(one.done() for one in writes)
-            tail = store.journal.tail(revision, revision)
+            tail = store.journal.tail(revision, revision, store.state())
             seen |= {song.version.revision for song in tail.written}
             revision = tail.state.revision
             assert len(seen) == 40 or not done
@@ -148,24 +125,9 @@ def test_a_takedown_clears_transcripts_that_no_song_owns(store):
     assert store.transcript("abc", "model#1", None) is None
 
 
-def test_a_newer_format_is_used_unless_it_says_otherwise(database, location):
-    def claim_format_99(table):
-        with database.transaction(writes=True) as sql:
-            sql.exec_driver_sql(f"UPDATE {table} SET version_num = '99'")
-
-    claim_format_99(migrations.VERSION_TABLE)
-    with closing(Catalogue.open(location)) as store:
-        assert store.get("007") == SONG
-    claim_format_99(migrations.OLDEST_READER_TABLE)
-    with pytest.raises(CatalogueError, match="upgrade Singable"):
-        Catalogue.open(location)
-    with database.transaction() as sql:
-        assert migrations.versions(sql) == ("99", "99")
-
-
 @pytest.mark.parametrize("name", ["holiday.jpg", "catalogue.sqlite"])
 def test_a_folder_of_other_things_is_refused_untouched(tmp_path, name):
     (tmp_path / name).write_bytes(b"not a database, but long enough to be taken for one" * 9)
-    with pytest.raises(CatalogueError, match="not a"):
+    with pytest.raises(CatalogueError, match=r"not a (catalogue|database)"):
         Catalogue.open(str(tmp_path), create=True)
     assert [file.name for file in tmp_path.iterdir()] == [name]

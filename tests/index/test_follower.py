@@ -88,7 +88,8 @@ def test_a_write_leaves_the_files_alone(store):
 def test_a_takedown_erases_the_vectors_from_the_files(store):
     [file] = cached(store, "vectors")
     assert encoded("song words 3").vectors.tobytes() in file.read_bytes()
-    follow(store).erase(["song 3"], store.remove(["song 3"]))
+    store.remove(["song 3"])
+    follow(store).erase()
     assert encoded("song words 3").vectors.tobytes() not in file.read_bytes()
     assert len(contents(follow(store))) == 19
     assert cached(store, "vectors") == [file]

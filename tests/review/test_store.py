@@ -12,10 +12,10 @@ from singable.catalogue import Catalogue, Song, StoredTranscript
 from singable.catalogue.database import Database
 from singable.errors import InvalidInputError, SongNotFoundError
 from singable.lyrics import RawLine
-from singable.review.queue import Reviews
-from singable.review.records import Choice, ConflictError, ItemNotFoundError, Query
+from singable.review.queue import ReviewQueue
+from singable.review.records import Choice, ConflictError, ItemNotFoundError, Upload
 
-LINES = [{"text": "the tide has turned"}]
+LINES = [{"text": "the tide has turned", "confidence": 1.0}]
 MINUTE = 60
 
 
@@ -35,11 +35,11 @@ def catalogue(location):
 
 @pytest.fixture
 def store(catalogue):
-    return Reviews(catalogue.database)
+    return ReviewQueue(catalogue.database)
 
 
 def put(store, name, sha256="hash", verdict="review", mp3=None, likely="a"):
-    query = Query(name, sha256, False, "夜", None, {"isrc": 7}, "en", None, verdict, "tie", "f", 1)
+    query = Upload(name, sha256, False, "夜", None, {"isrc": 7}, "en", None, verdict, "tie", "f", 1)
     matches = [
         {"id": song_id, "verdict": verdict, "score": 9.0, "confidence": 0.5}
         for song_id, verdict in {likely: "review", "b": "no_match"}.items()
@@ -53,9 +53,9 @@ def test_reviewers_on_several_replicas_never_get_the_same_item(catalogue, store,
     def work(reviewer):
         taken = []
         with closing(Catalogue.open(location)) as replica:
-            while item := replica.reviews.take(reviewer, 10 * MINUTE):
+            while item := ReviewQueue(replica.database).take(reviewer, 10 * MINUTE):
                 taken.append(item.id)
-                replica.reviews.decide(item.id, reviewer, Choice.UNSURE)
+                ReviewQueue(replica.database).decide(item.id, reviewer, Choice.UNSURE)
         return taken
 
     with ThreadPoolExecutor(4) as pool:
@@ -150,12 +150,12 @@ def test_the_queue_moves_between_databases(store, tmp_path):
     rows = json.loads(json.dumps(list(store.rows())))
     with closing(stocked(str(tmp_path / "other"))) as other:
         for _ in range(2):
-            other.reviews.restore(rows)
-        assert list(other.reviews.items(page=1)) == list(store.items())
+            ReviewQueue(other.database).restore(rows)
+        assert list(ReviewQueue(other.database).items(page=1)) == list(store.items())
         for item_id in (first, second):
             store.drop(item_id)
         assert not any(store.counts().values())
-        store.restore(other.reviews.rows())
+        store.restore(ReviewQueue(other.database).rows())
     assert list(store.rows()) == rows
     with pytest.raises(InvalidInputError, match="not as it was exported"):
         store.restore([{"query": "half"}])
@@ -173,6 +173,6 @@ def test_songs_are_found_in_pages_with_the_very_id_first(catalogue, store, monke
     catalogue.put([(None, song, None) for song in more], None)
     found, after = [], None
     while not found or after:
-        page, after = store.songs.find("ete", in_lyrics=True, after=after, limit=1)
+        page, after = catalogue.text_search.find("ete", in_lyrics=True, after=after, limit=1)
         found += [(hit["id"], hit.get("line")) for hit in page]
     assert found == [("ete", None), ("B", None), ("d", None), ("f", "l’ÉTÉ")]

@@ -1,28 +1,35 @@
 """What was written after a given revision: how an index follows the catalogue.
 
 Writers take turns, and each raises the revision in its turn. Commits therefore land in the order of
-their revisions, and a follower misses none.
+their revisions, and a follower misses none. A restored backup may use a revision's number again,
+but never its random stamp.
 """
 
+import json
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, func, literal, select, text, tuple_
 
-from singable.catalogue.database import PAGE, Database, in_pages
+from singable.catalogue import formats
+from singable.catalogue.database import PAGE, AnyRow, AnySelect, Database, in_pages
 from singable.catalogue.records import EncodedLyrics, Song, State
-from singable.catalogue.rows import (
-    LABEL_COLUMNS,
-    VECTOR_COLUMNS,
-    AnyRow,
-    AnySelect,
-    encoded_from,
-    labels_from,
-)
-from singable.catalogue.schema import retired, songs, state, vectors, writes
-from singable.errors import CatalogueChangedError
+from singable.catalogue.rows import LABEL_COLUMNS, VECTOR_COLUMNS, encoded_from, labels_from
+from singable.catalogue.schema import profiles, retired, songs, state, vectors, writes
+from singable.errors import CatalogueChangedError, CatalogueError
+
+# Characters. A larger field would swell every answer that lists its song, even as a `no_match`.
+LARGEST_FIELD_IN_ANSWERS = 1_000_000
+
+_ORDER = songs.c.revision, songs.c.id
+_STATE = select(state, writes.c.stamp).join(writes, writes.c.revision == state.c.revision)
+# pg_restore commits table by table, and adds a table's primary key once its rows are in.
+_IS_RESTORED = text("""
+SELECT count(*) = 4 FROM pg_constraint WHERE contype = 'p'
+AND conrelid IN ('songs'::regclass, 'vectors'::regclass, 'retired'::regclass, 'writes'::regclass)
+""")
 
 
 class Version(NamedTuple):
@@ -41,7 +48,7 @@ class Written(NamedTuple):
 
 
 class Retired(NamedTuple):
-    """From `revision` on, the song's earlier versions are replaced, or `removed`."""
+    """A note that from `revision` on, a song's earlier versions are replaced, or `removed`."""
 
     revision: int
     song_id: str
@@ -58,59 +65,79 @@ class Tail:
 
 
 class Journal:
+    """The catalogue's history. A method that is given a `State` reads that state's history only.
+
+    It raises `CatalogueChangedError` after a restore of another, or a switch of fingerprints.
+    """
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def stamp(self, revision: int) -> str | None:
-        """Tells this history from another with the same revisions, such as a restored backup's."""
+        """Return a revision's random stamp, or None if the catalogue has not reached it."""
         with self._database.transaction() as sql:
-            stamp: str | None = sql.scalar(select(writes.c.stamp).filter_by(revision=revision))
-        return stamp
+            return _stamp(sql, revision)
+
+    def includes(self, earlier: State) -> bool:
+        """Whether the catalogue has passed through this state. After a restore it may not have."""
+        return self.stamp(earlier.revision) == earlier.stamp
 
     def count(self, after: int) -> int:
+        """Return how many songs were written after a revision."""
         with self._database.transaction() as sql:
             query = select(func.count()).select_from(songs).where(songs.c.revision > after)
             return sql.execute(query).scalar_one()
 
     def written(self, after: int, until: State) -> Iterator[list[Written]]:
-        """In pages that hold up no writer. What changes meanwhile is in a later tail."""
-        for rows in self._pages(_written(until.fingerprint), after, until):
+        """Yield the songs written between two revisions. What changes meanwhile is left out."""
+        for rows in self._pages(_written(until.fingerprint), after, until.revision, until):
             yield list(map(_written_from, rows))
 
-    def labels(self, after: int, until: State) -> Iterator[Song]:
-        """The songs of the same revisions, without their words."""
-        for rows in self._pages(select(*LABEL_COLUMNS, songs.c.revision), after, until):
+    def labels(self, first: int, last: int, of: State) -> Iterator[Song]:
+        """Yield the songs written from one revision to another, without their words."""
+        for rows in self._pages(select(*LABEL_COLUMNS, songs.c.revision), first - 1, last, of):
             yield from map(labels_from, rows)
 
-    def tail(self, written_after: int, retired_after: int) -> Tail:
+    def tail(self, written_after: int, retired_after: int, since: State) -> Tail:
+        """Return what was written, and what was retired, after these revisions."""
         with self._database.transaction() as sql:
-            now = read_state(sql)
-            new = _written(now.fingerprint).where(songs.c.revision > written_after)
+            expect(sql, since)
+            new = _written(since.fingerprint).where(songs.c.revision > written_after)
             written = list(map(_written_from, sql.execute(new.order_by(*_ORDER))))
-            gone = sql.execute(select(retired).where(retired.c.revision > retired_after))
-            return Tail(now, written, [Retired(*row) for row in gone])
+            gone = sql.execute(select(retired).where(retired.c.revision > retired_after)).all()
+            return Tail(read_state(sql), written, [Retired(*row) for row in gone])
+
+    def removed(self, after: int) -> tuple[State, list[str]]:
+        """Return the present state, and the ids taken down after a revision."""
+        query = select(retired.c.song_id).where(retired.c.revision > after, retired.c.removed)
+        with self._database.transaction() as sql:
+            return read_state(sql), list(sql.scalars(query))
 
     def entries(
-        self, versions: Sequence[Version], fingerprint: str | None
+        self, versions: Sequence[Version], of: State
     ) -> Mapping[Version, tuple[Song, EncodedLyrics]]:
-        """These very versions, without their source text."""
-        query = _with_vectors(fingerprint, *LABEL_COLUMNS, songs.c.revision, *VECTOR_COLUMNS)
+        """Return these very versions, without their source text."""
+        query = _with_vectors(of.fingerprint, *LABEL_COLUMNS, songs.c.revision, *VECTOR_COLUMNS)
         found = {}
         with self._database.transaction() as sql:
+            expect(sql, of)
             for ids in in_pages([version.id for version in versions]):
                 for row in sql.execute(query.where(songs.c.id.in_(ids))):
                     lyrics = encoded_from(*row[-len(VECTOR_COLUMNS) :])
-                    found[Version(row.id, row.revision)] = labels_from(row), lyrics
+                    found[Version(row.id, row.revision)] = _for_answers(labels_from(row)), lyrics
         if not found.keys() >= set(versions):
-            raise _changed(self._database.location)
+            raise _changed()
         return found
 
-    def _pages(self, query: AnySelect, after: int, until: State) -> Iterator[Sequence[AnyRow]]:
-        query = query.where(songs.c.revision <= until.revision).order_by(*_ORDER).limit(PAGE)
+    def _pages(
+        self, query: AnySelect, after: int, last: int, of: State
+    ) -> Iterator[Sequence[AnyRow]]:
+        """Read in short transactions, which hold up no writer."""
+        query = query.where(songs.c.revision <= last).order_by(*_ORDER).limit(PAGE)
         page = query.where(songs.c.revision > after)
         while True:
             with self._database.transaction() as sql:
-                expect_fingerprint(sql, until.fingerprint, self._database.location)
+                expect(sql, of)
                 rows = sql.execute(page).all()
             if not rows:
                 return
@@ -118,16 +145,24 @@ class Journal:
             page = query.where(tuple_(*_ORDER) > (rows[-1].revision, rows[-1].id))
 
 
-_ORDER = songs.c.revision, songs.c.id
-
-
 def read_state(sql: Connection) -> State:
-    return State(*sql.execute(select(state)).one())
+    row = sql.execute(_STATE).first()
+    if row is None or (formats.is_postgres(sql) and not sql.scalar(_IS_RESTORED)):
+        raise CatalogueError("the catalogue is incomplete: it is being restored, or is damaged")
+    return State(**row._asdict(), profile=read_profile(sql, row.fingerprint))
 
 
-def expect_fingerprint(sql: Connection, fingerprint: str | None, location: str) -> None:
-    if read_state(sql).fingerprint != fingerprint:
-        raise _changed(location)
+def read_profile(sql: Connection, fingerprint: str | None) -> Mapping[str, Any] | None:
+    """Return the record of the models that made a fingerprint. Format 4 has none."""
+    query = select(profiles.c.record).filter_by(fingerprint=fingerprint)
+    return sql.execute(query).scalar() if formats.is_current(sql) else None
+
+
+def expect(sql: Connection, earlier: State) -> None:
+    """Raise unless the catalogue has passed through a state, and still has its fingerprint."""
+    fingerprint = sql.scalar(select(state.c.fingerprint))
+    if (fingerprint, _stamp(sql, earlier.revision)) != (earlier.fingerprint, earlier.stamp):
+        raise _changed()
 
 
 def read_written(
@@ -139,15 +174,33 @@ def read_written(
 
 
 def raise_revision(sql: Connection) -> int:
-    sql.execute(state.update().values(revision=state.c.revision + 1))
-    revision = read_state(sql).revision
+    """Begin the next revision, and return its number."""
+    revision = read_state(sql).revision + 1
+    sql.execute(state.update().values(revision=revision))
     sql.execute(writes.insert(), {"revision": revision, "stamp": secrets.token_hex(8)})
     return revision
 
 
 def retire(sql: Connection, song_ids: Sequence[str], revision: int, *, removed: bool) -> None:
+    """Note that `revision` replaces or removes these songs."""
     if rows := [Retired(revision, song_id, removed)._asdict() for song_id in set(song_ids)]:
         sql.execute(retired.insert(), rows)
+
+
+def has_had_takedown(sql: Connection) -> bool:
+    return sql.execute(select(retired).where(retired.c.removed).limit(1)).first() is not None
+
+
+def _stamp(sql: Connection, revision: int) -> str | None:
+    return sql.execute(select(writes.c.stamp).filter_by(revision=revision)).scalar()
+
+
+def _for_answers(song: Song) -> Song:
+    if len(json.dumps(song.fields, ensure_ascii=False)) <= LARGEST_FIELD_IN_ANSWERS:
+        return song
+    fields = song.fields.items()
+    small = {name: value for name, value in fields if len(str(value)) <= LARGEST_FIELD_IN_ANSWERS}
+    return replace(song, fields=small)
 
 
 def _written(fingerprint: str | None) -> AnySelect:
@@ -160,8 +213,8 @@ def _with_vectors(fingerprint: str | None, *columns: ColumnElement[Any]) -> AnyS
     return query.execution_options(blobs=True)
 
 
-def _changed(location: str) -> CatalogueChangedError:
-    return CatalogueChangedError(f"{location} changed meanwhile: run this again")
+def _changed() -> CatalogueChangedError:
+    return CatalogueChangedError("the catalogue changed meanwhile: run this again")
 
 
 def _written_from(row: AnyRow) -> Written:

@@ -10,11 +10,11 @@ Keys = NDArray[np.uint64]
 
 
 def keys_of(names: Iterable[str]) -> Keys:
-    """Among 100 million songs, a name has a twin once in 200 billion times."""
+    """Return a hash of each name. Among 100 million, a name collides once in 200 billion times."""
     digests = (hashlib.blake2b(name.encode(), digest_size=8).digest() for name in names)
     return np.frombuffer(b"".join(digests), dtype="<u8")
 
 
 def work_name(song_id: str, work: str | None) -> str:
-    """A song with no `work` is a work of its own."""
+    """Return a name that a work's versions share. A song with no `work` is a work of its own."""
     return f"work {work}" if work else f"song {song_id}"

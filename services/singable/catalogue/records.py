@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, astuple, dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from singable.lyrics import Line, Lyrics, RawLine
 from singable.models.vectors import SYLLABLE_DIMS, Vectors
+from singable.sources import Source
 
 LABELS = ("title", "artist", "work", "language")
 
@@ -31,12 +32,18 @@ class StoredTranscript:
     lines: tuple[RawLine, ...]
 
     def to_json(self) -> dict[str, Any]:
+        """Return it as an export or a table holds it."""
         return asdict(self)
 
     @classmethod
     def from_json(cls, value: Mapping[str, Any]) -> "StoredTranscript":
-        """Raises ValueError for anything that `to_json` could not have written."""
-        return TypeAdapter(cls).validate_python(value)
+        """Read what `to_json` wrote. Raises ValueError for anything else."""
+        return _transcript_validator().validate_python(value)
+
+
+@cache
+def _transcript_validator() -> TypeAdapter[StoredTranscript]:
+    return TypeAdapter(StoredTranscript)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,14 +67,26 @@ class Song:
 
     @property
     def words(self) -> object:
-        """All that its vectors depend on."""
+        """The words that the song is searched by: all that its vectors depend on."""
         return self.transcript if self.use_transcript else (self.lyrics, self.language)
 
     @property
     def exported_transcripts(self) -> list[dict[str, Any]]:
-        """As a manifest's `transcripts` holds them."""
+        """Its transcript, if any, in the form of a manifest's `transcripts`."""
         heard = self.transcript
         return [heard.to_json() | {"used": self.use_transcript}] if heard else []
+
+    def as_source(self) -> Source:
+        """Return the whole song as an export holds it, for `add` to store again unchanged."""
+        return Source(
+            self.id,
+            self.lyrics,
+            **{name: getattr(self, name) for name in LABELS},
+            fields=self.fields,
+            transcripts=self.exported_transcripts,
+            origin=self.file,
+            verbatim=True,
+        )
 
     def has(self, where: Mapping[str, str]) -> bool:
         """Whether each named field, in any letter case, has the value as a user would type it."""
@@ -102,18 +121,20 @@ class EncodedLyrics:
         lines = json.dumps([astuple(line) for line in lyrics.lines], ensure_ascii=False)
         return cls(lyrics.language, lines, traits, vectors)
 
-    def gist(self) -> Vectors:
-        """The weighted sum of the lines' meanings."""
+    def mean_vector(self) -> Vectors:
+        """Return one vector for the whole song: the weighted sum of its lines' meanings."""
         meanings = self.vectors[:, :-SYLLABLE_DIMS].astype(np.float32)
         return np.asarray((self.traits["scale"] * self.traits["weight"]) @ meanings)
 
     @cached_property
     def lines(self) -> tuple[Line, ...]:
-        return tuple(Line(*values) for values in json.loads(self.lines_json))
+        """Every line, in sung order."""
+        rows = load_json(self.lines_json)
+        return tuple(Line(*[*row, usable_confidence(last)]) for *row, last in rows)
 
     @cached_property
     def syllables(self) -> dict[str, int]:
-        """By text, for each vector. All that a rerank needs, and much quicker than `lines`."""
+        """The syllable count of each distinct text. Much quicker to get than `lines`."""
         return {text: syllables for text, _, syllables, *_ in json.loads(self.lines_json)}
 
     @cached_property
@@ -123,22 +144,39 @@ class EncodedLyrics:
 
     @cached_property
     def distinct(self) -> list[Line]:
+        """The line of each vector."""
         return [self.lines[position] for position in self.positions]
 
 
 def first_positions(lines: tuple[Line, ...]) -> list[int]:
+    """Return the position at which each distinct text first appears."""
     first: dict[str, int] = {}
     for position, line in enumerate(lines):
         first.setdefault(line.text, position)
     return list(first.values())
 
 
+# Reads stored JSON. A stored NaN or infinity, which no answer or export could carry, becomes None.
+load_json = json.JSONDecoder(parse_constant=lambda _: None).decode
+
+
+def usable_confidence(stored: float | None) -> float:
+    """Return a stored line's confidence, between 0 and 1. One that is no number counts as 1."""
+    return 1.0 if stored is None else min(max(stored, 0.0), 1.0)
+
+
 @dataclass(frozen=True, slots=True)
 class State:
-    """`statistics` names the catalogue's own, or is None while it uses the profile's."""
+    """A catalogue at one revision. Equal states have equal songs, even across a restore.
+
+    `statistics` names the catalogue's own, or is None while it uses the profile's. `stamp` is the
+    revision's random stamp, and `profile` records the models behind `fingerprint`.
+    """
 
     revision: int
     fingerprint: str | None
     statistics: str | None
     previous_fingerprint: str | None = None
     previous_statistics: str | None = None
+    stamp: str | None = None
+    profile: Mapping[str, Any] | None = field(default=None, hash=False)

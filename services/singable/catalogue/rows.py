@@ -1,16 +1,21 @@
-"""Records to table rows, and back."""
+"""Records to table rows, and back. What is read is made safe to search, whoever stored it."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, fields
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from sqlalchemy import Row, Select
 
-from singable.catalogue.records import TRAITS, EncodedLyrics, Song, StoredTranscript
+from singable.catalogue.database import AnyRow
+from singable.catalogue.records import (
+    TRAITS,
+    EncodedLyrics,
+    Song,
+    StoredTranscript,
+    usable_confidence,
+)
 from singable.catalogue.schema import songs, vectors
-
-AnyRow: TypeAlias = "Row[*tuple[Any, ...]]"
-AnySelect: TypeAlias = "Select[*tuple[Any, ...]]"
+from singable.lyrics import RawLine
 
 SONG_COLUMNS = [songs.c[field.name] for field in fields(Song)]
 LABEL_COLUMNS = [column for column in SONG_COLUMNS if column.name not in ("lyrics", "transcript")]
@@ -23,13 +28,22 @@ def song_row(song: Song, revision: int) -> dict[str, Any]:
 
 
 def labels_from(row: AnyRow) -> Song:
-    """From a row that begins with `LABEL_COLUMNS`."""
+    """Return a song without its words, from a row that begins with `LABEL_COLUMNS`."""
     return Song(**{column.name: value for column, value in zip(LABEL_COLUMNS, row, strict=False)})
 
 
 def song_from(row: AnyRow) -> Song:
-    transcript = StoredTranscript.from_json(row.transcript) if row.transcript else None
-    return Song(**{**row._asdict(), "transcript": transcript})
+    """Return the song in a row of `SONG_COLUMNS`."""
+    values = dict(zip(row._fields, row, strict=True))
+    return Song(**values | {"transcript": row.transcript and transcript_from(row.transcript)})
+
+
+def transcript_from(stored: Mapping[str, Any]) -> StoredTranscript:
+    lines = tuple(
+        RawLine(line["text"], line["start"], line["end"], usable_confidence(line["confidence"]))
+        for line in stored["lines"]
+    )
+    return StoredTranscript(**{**stored, "lines": lines})
 
 
 def vector_row(song_id: str, fingerprint: str, encoded: EncodedLyrics) -> dict[str, Any]:
@@ -44,6 +58,10 @@ def vector_row(song_id: str, fingerprint: str, encoded: EncodedLyrics) -> dict[s
 
 
 def encoded_from(language: str, lines: str, traits: bytes, vectors: bytes) -> EncodedLyrics:
-    table = np.frombuffer(traits, dtype=TRAITS)
+    """Return the lyrics in a row of `VECTOR_COLUMNS`."""
+    numbers = np.frombuffer(traits, dtype="<f4")
+    if not (finite := np.isfinite(numbers)).all():  # One NaN weight would spoil every song's score.
+        numbers = np.where(finite, numbers, np.float32(1))
+    table = numbers.view(TRAITS)
     matrix = np.frombuffer(vectors, dtype=np.int8).reshape(len(table), -1 if vectors else 0)
     return EncodedLyrics(language, lines, table, matrix)

@@ -1,4 +1,4 @@
-"""The tables as the newest migration leaves them."""
+"""The catalogue's tables, in the newest format."""
 
 from sqlalchemy import (
     JSON,
@@ -7,15 +7,19 @@ from sqlalchemy import (
     Column,
     ForeignKey,
     Index,
+    Integer,
     LargeBinary,
     MetaData,
     Table,
     Text,
 )
 
-VERSION = "4"
+VERSION = "5"
 
 metadata = MetaData()
+
+# Ids sort by their bytes, as in SQLite, whatever the server's locale.
+_ID = Text().with_variant(Text(collation="C"), "postgresql")
 
 # One row. Every write raises `revision`; `fingerprint` points to the vectors in use.
 state = Table(
@@ -28,7 +32,7 @@ state = Table(
     Column("previous_statistics", Text),
 )
 
-# A row for each revision, with a random stamp.
+# A random stamp for each revision, which tells this history from that of a restored backup.
 writes = Table(
     "writes",
     metadata,
@@ -48,7 +52,7 @@ retired = Table(
 songs = Table(
     "songs",
     metadata,
-    Column("id", Text, primary_key=True),
+    Column("id", _ID, primary_key=True),
     Column("title", Text),
     Column("artist", Text),
     Column("work", Text),
@@ -67,7 +71,7 @@ songs = Table(
 vectors = Table(
     "vectors",
     metadata,
-    Column("song_id", Text, ForeignKey("songs.id", ondelete="CASCADE"), primary_key=True),
+    Column("song_id", _ID, ForeignKey("songs.id", ondelete="CASCADE"), primary_key=True),
     Column("fingerprint", Text, primary_key=True),
     Column("language", Text, nullable=False),
     Column("lines", Text, nullable=False),
@@ -98,3 +102,97 @@ calibrations = Table(
     Column("fingerprint", Text, primary_key=True),
     Column("content", JSON, nullable=False),
 )
+
+# The review queue. `state` and `decision_id` follow from the item's decisions. Times are ISO 8601
+# in UTC.
+items = Table(
+    "review_items",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("query", Text, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("stored", Boolean, nullable=False),
+    Column("title", Text),
+    Column("artist", Text),
+    Column("fields", JSON, nullable=False),
+    Column("language", Text, nullable=False),
+    Column("heard_by", Text),
+    Column("verdict", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("queued_at", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("decision_id", Text),
+    Column("leased_to", Text),
+    Column("leased_until", Text),
+    Index("review_items_in_order", "state", "queued_at", "id"),
+    Index("review_items_by_age", "queued_at", "id"),
+    Index("review_items_by_query", "query"),
+    Index("review_items_by_sha256", "sha256"),
+    Index("review_items_by_lease", "leased_to"),
+)
+
+candidates = Table(
+    "review_candidates",
+    metadata,
+    Column("item_id", Text, ForeignKey("review_items.id", ondelete="CASCADE"), primary_key=True),
+    Column("song_id", Text, ForeignKey("songs.id", ondelete="CASCADE"), primary_key=True),
+    Column("place", Integer, nullable=False),
+    Column("verdict", Text, nullable=False),
+    Column("summary", JSON, nullable=False),
+    Index("review_candidates_by_song", "song_id"),
+)
+
+# An upload's own words. `lines` is null for an upload that is itself a stored song.
+words = Table(
+    "review_words",
+    metadata,
+    Column("item_id", Text, ForeignKey("review_items.id", ondelete="CASCADE"), primary_key=True),
+    Column("lines", JSON(none_as_null=True)),
+)
+
+audio = Table(
+    "review_audio",
+    metadata,
+    Column(
+        "item_id", Text, ForeignKey("review_words.item_id", ondelete="CASCADE"), primary_key=True
+    ),
+    Column("mp3", LargeBinary, nullable=False),
+)
+
+# Only ever added to, or marked as undone. `song_id` outlives its song.
+decisions = Table(
+    "review_decisions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("item_id", Text, ForeignKey("review_items.id", ondelete="CASCADE"), nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("decision", Text, nullable=False),
+    Column("song_id", Text),
+    Column("work", Text),
+    Column("note", Text),
+    Column("reviewer", Text, nullable=False),
+    Column("decided_at", Text, nullable=False),
+    Column("undone_at", Text),
+    Column("shown", JSON, nullable=False),
+    Index("review_decisions_by_item", "item_id", "number"),
+    Index("review_decisions_by_song", "song_id"),
+)
+
+# The tables below came with format 5. They have no foreign keys, which would stop
+# `pg_restore --clean` from putting back a dump of format 4.
+
+# The models that made each fingerprint's vectors.
+profiles = Table(
+    "profiles",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("record", JSON, nullable=False),
+)
+
+# The items that came from an export, whose `revision` counts another catalogue's writes.
+restored_items = Table("review_restored", metadata, Column("item_id", Text, primary_key=True))
+
+# The tables whose files may still hold deleted words in their free space.
+unscrubbed = Table("unscrubbed", metadata, Column("name", Text, primary_key=True))

@@ -26,20 +26,23 @@ _OPTIONAL = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f'’]")
 Hit = dict[str, Any]
 
 
-class SongSearch:
+class TextSearch:
+    """The review page's search of labels, fields and lyrics."""
+
     def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
+        self._database = database
 
     def find(
         self, typed: str, *, in_lyrics: bool, after: str | None, limit: int
     ) -> tuple[list[Hit], str | None]:
-        """Each word must be in a song's labels, its fields, or one same line, given as `line`.
+        """Return the songs that hold every typed word, and the `after` of the next page.
 
-        The song of that very id comes first, and the rest by id. Also returns the next `after`.
+        The words may be in a song's labels, its fields, or one of its lines, given as `line`. The
+        song with that very id comes first, and the rest by id.
         """
-        terms, exact_id, found = _folded(typed).split(), typed.strip(), []
-        if exact_id and not after:
-            with self._transaction() as sql:
+        terms, exact_id, found = fold(typed).split(), typed.strip(), []
+        if exact_id and self._database.can_hold(exact_id) and not after:
+            with self._database.transaction() as sql:
                 query = select(*(songs.c[name] for name in NAMES)).filter_by(id=exact_id)
                 found = [dict(row) for row in sql.execute(query).mappings()]
         for read, row in enumerate(self._rows(after, in_lyrics)):
@@ -52,21 +55,15 @@ class SongSearch:
 
     def _rows(self, after: str | None, with_words: bool) -> Iterator[Sequence[Any]]:
         names = (*NAMES, "lyrics", "transcript") if with_words else NAMES
-        query = select(*(songs.c[name] for name in names)).order_by(songs.c.id)
-        while True:
+        query, start = select(*(songs.c[name] for name in names)), [after] if after else []
+        for rows in self._database.pages(query, songs.c.id, after=start, size=SONGS_AT_A_TIME):
             checkpoint()
-            page = query.where(songs.c.id > after) if after else query
-            with self._transaction() as sql:
-                rows = sql.execute(page.limit(SONGS_AT_A_TIME)).all()
-            if not rows:
-                return
             yield from rows
-            after = rows[-1].id
 
 
 def _hit(row: Sequence[Any], terms: list[str]) -> Hit | None:
     *labels, fields = row[: len(NAMES)]
-    text = _folded("\n".join([str(one) for one in (*labels, *fields.values()) if one is not None]))
+    text = fold("\n".join([str(one) for one in (*labels, *fields.values()) if one is not None]))
     if not (missing := [term for term in terms if term not in text]):
         return dict(zip(NAMES, row, strict=False))
     if len(row) > len(NAMES) and (line := _line_with(missing, *row[len(NAMES) :])):
@@ -77,13 +74,14 @@ def _hit(row: Sequence[Any], terms: list[str]) -> Hit | None:
 def _line_with(terms: list[str], lyrics: str | None, transcript: Any) -> str | None:
     heard = (line["text"] for line in transcript["lines"]) if transcript else ()
     text = "\n".join((lyrics or "", *heard))
-    if terms[0] not in (folded := _folded(text)):
+    if terms[0] not in (folded := fold(text)):
         return None
     lines = zip(text.split("\n"), folded.split("\n"), strict=True)
     return next((line for line, plain in lines if all(term in plain for term in terms)), None)
 
 
-def _folded(text: str) -> str:
+def fold(text: str) -> str:
+    """Return the text in lower case, without accents or apostrophes."""
     if text.isascii():
         return text.lower().replace("'", "")
     plain = _OPTIONAL.sub("", unicodedata.normalize("NFKD", text.casefold()))

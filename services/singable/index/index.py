@@ -1,6 +1,6 @@
 """The catalogue at one revision, as segments laid end to end."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,15 +21,16 @@ T = TypeVar("T", bound=np.generic)
 
 
 class CatalogueSample(NamedTuple):
-    """What an index of a shortlist knows of the whole catalogue."""
+    """What an index of a shortlist knows of the whole catalogue: a sample, and its works' count."""
 
-    sample: Positions
+    positions: Positions
     works: int
 
 
 class Index:
-    """A position counts the songs of all segments. It is not `alive` if a later write retired it.
+    """The songs that one search can see, with the scans over them.
 
+    A position counts the songs of all segments, and is not `alive` if a later write retired it.
     `works` and `languages` hold equal numbers for equal labels; `sizes` are log line counts.
     """
 
@@ -39,9 +40,9 @@ class Index:
         records: Records,
         device: str = "cpu",
         threads: int | None = None,
-        census: CatalogueSample | None = None,
+        sample: CatalogueSample | None = None,
     ) -> None:
-        self.census = census
+        self.sample = sample
         self._segments = [segment for segment, _ in parts]
         self._starts = np.cumsum([0, *map(len, self._segments)])
         self._records = records
@@ -58,7 +59,7 @@ class Index:
 
     @classmethod
     def of(cls, entries: Sequence[Entry], threads: int | None = None) -> "Index":
-        """Of songs that are in no catalogue."""
+        """Return an index of songs that are in no catalogue."""
         songs = [Written(Version(song.id, 0), song.work, lyrics) for song, lyrics in entries]
         parts = [(Segment.of(songs), np.ones(len(songs), dtype=bool))]
         return cls(parts, HeldRecords(entries), threads=threads)
@@ -67,13 +68,14 @@ class Index:
         return len(self.alive)
 
     def entries(self, positions: Iterable[int]) -> list[Entry]:
-        """Raises `CatalogueChangedError` if one of the songs has changed since this revision."""
+        """Return the songs' labels and lines. Raises `CatalogueChangedError` if one has changed."""
         at = np.fromiter(positions, dtype=np.int64)
         parts = np.searchsorted(self._starts, at, side="right") - 1
         rows = zip(parts.tolist(), (at - self._starts[parts]).tolist(), strict=True)
         return self._records.entries([self._segments[part].version(row) for part, row in rows])
 
     def select(self, where: Where, excluded_id: str | None = None) -> Mask:
+        """Return the living songs that pass a `--where` filter, less the one excluded."""
         allowed = self.alive
         if where:
             having = (self._records.having(segment, where) for segment in self._segments)
@@ -84,24 +86,23 @@ class Index:
         return np.asarray(self.alive & (self.keys == keys_of([song_id])[0]))
 
     def of_work(self, work: str) -> Mask:
-        """The songs with that label, or the unlabelled one with that id."""
+        """Return the songs with that label, or the unlabelled one with that id."""
         names = keys_of([work_name(work, work), work_name(work, None)])
         return self.alive & np.isin(self.works, names)
 
     def count_works(self, allowed: Mask) -> int:
-        if self.census:
-            return self.census.works
+        if self.sample:
+            return self.sample.works
         return self._all_works if allowed is self.alive else count_distinct(self.works[allowed])
 
     def scores(self, query: EncodedLyrics, positions: Positions) -> Scores:
-        """The Chamfer scores of the songs at `positions`, which rise."""
-        packed = pack([query])
+        """Return the Chamfer scores of the songs at `positions`, which must be in rising order."""
+        packed, scores = pack([query]), []
         groups = np.split(positions, np.searchsorted(positions, self._starts[1:-1]))
-        scores = (
-            segment.scanner(self.device, self._threads).scores(packed, rows - span.start)
-            for (segment, span), rows in zip(self._spans(), groups, strict=False)
-            if len(rows)
-        )
+        for segment, start, rows in zip(self._segments, self._starts, groups, strict=False):
+            if len(rows):
+                scanner = segment.scanner(self.device, self._threads)
+                scores.append(scanner.scores(packed, rows - start))
         return _joined(scores, np.float32)
 
     def best(
@@ -113,27 +114,26 @@ class Index:
         scale: Scores,
         allowed: Mask,
     ) -> Positions:
-        """`Scanner.best` over all segments, with `shift` and `scale` for each language."""
+        """Return the `k` best songs, as `Scanner.best` does. Shifts and scales go by language."""
         packed, positions, values = pack([query]), [], []
-        for (segment, span), to in zip(self._spans(), self._numbers, strict=True):
+        for segment, start, to in zip(self._segments, self._starts, self._numbers, strict=False):
             scanner = segment.scanner(self.device, self._threads)
-            rows, best = scanner.best(packed, k, slope, shift[to], scale[to], allowed[span])
-            positions.append(rows + span.start)
+            among = allowed[start : start + len(segment)]
+            rows, best = scanner.best(packed, k, slope, shift[to], scale[to], among)
+            positions.append(rows + start)
             values.append(best)
         return np.concatenate(positions)[np.argsort(-np.concatenate(values), kind="stable")[:k]]
 
     def resemblance(self, query: EncodedLyrics) -> Scores:
-        """A rough score for every position, from one small vector a song."""
-        ours = query.gist()
-        sketches = (segment.columns["sketches"] for segment in self._segments)
-        return _joined((sketch_scores(ours, rows, self._threads) for rows in sketches), np.float32)
+        """Return a rough score for every position, from one small vector a song."""
+        ours, scores = query.mean_vector(), []
+        for segment in self._segments:
+            scores.append(sketch_scores(ours, segment.columns["sketches"], self._threads))
+        return _joined(scores, np.float32)
 
     @cached_property
     def _all_works(self) -> int:
         return count_distinct(self.works[self.alive])
-
-    def _spans(self) -> Iterator[tuple[Segment, slice]]:
-        return zip(self._segments, map(slice, self._starts, self._starts[1:]), strict=True)
 
 
 def count_distinct(keys: NDArray[np.uint64]) -> int:

@@ -22,13 +22,17 @@ FILTERS_KEPT = 32  # A byte a song each.
 
 
 class Records(Protocol):
-    def entries(self, versions: Sequence[Version]) -> list[Entry]: ...
+    """Where an index gets the labels and lines of its songs."""
 
-    def having(self, segment: Segment, where: Where) -> NDArray[np.bool_]: ...
+    def entries(self, versions: Sequence[Version]) -> list[Entry]:
+        """Return the labels and lines of these songs."""
+
+    def having(self, segment: Segment, where: Where) -> NDArray[np.bool_]:
+        """Return which of a segment's songs pass a filter."""
 
 
 class HeldRecords:
-    """For songs that are in no catalogue."""
+    """The records of songs that are in no catalogue."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self._entries = {entry[0].id: entry for entry in entries}
@@ -41,11 +45,11 @@ class HeldRecords:
 
 
 class StoredRecords:
-    """A catalogue's, of one fingerprint, with the most recently used kept in memory."""
+    """The records in one history of a catalogue, with the most recently used kept in memory."""
 
-    def __init__(self, journal: Journal, fingerprint: str | None) -> None:
+    def __init__(self, journal: Journal, state: State) -> None:
         self._journal = journal
-        self._fingerprint = fingerprint
+        self.state = state
         self._recent: OrderedDict[Version, Entry] = OrderedDict()
         self._filters: WeakKeyDictionary[Segment, dict[object, NDArray[np.bool_]]]
         self._filters = WeakKeyDictionary()
@@ -56,27 +60,28 @@ class StoredRecords:
             found = {one: self._recent.pop(one) for one in versions if one in self._recent}
             self._recent.update(found)
         if missing := [version for version in versions if version not in found]:
-            found.update(self._journal.entries(missing, self._fingerprint))
+            found.update(self._journal.entries(missing, self.state))
             with self._lock:
                 self._recent.update(found)
                 while len(self._recent) > SONGS_KEPT:
                     self._recent.popitem(last=False)
         return [found[version] for version in versions]
 
-    def forget(self, song_ids: set[str]) -> None:
+    def advance(self, state: State, retired_ids: set[str]) -> None:
+        """Move on to a later state of the same history, and forget the songs retired since."""
         with self._lock:
-            for version in [one for one in self._recent if one.id in song_ids]:
+            self.state = state
+            for version in [one for one in self._recent if one.id in retired_ids]:
                 del self._recent[version]
 
     def having(self, segment: Segment, where: Where) -> NDArray[np.bool_]:
-        """Reads the labels of the segment's songs, once for each filter."""
+        """Return which of a segment's songs pass a filter. Each filter reads their labels once."""
         key = frozenset(where.items())
         with self._lock:
             known = self._filters.setdefault(segment, {})
         if (mask := known.get(key)) is None:
             revisions = segment.columns["revisions"]
-            until = State(int(revisions.max()), self._fingerprint, None)
-            songs = self._journal.labels(int(revisions.min()) - 1, until)
+            songs = self._journal.labels(int(revisions.min()), int(revisions.max()), self.state)
             mask = segment.holds(song.id for song in cancellable(songs) if song.has(where))
             if len(known) >= FILTERS_KEPT:
                 known.clear()

@@ -18,7 +18,7 @@ LINE_COLUMNS = ("vectors", "scales", "weights")
 
 
 class Segment:
-    """Immutable. `languages` names the numbers in the column of that name."""
+    """An immutable run of songs. `languages` names the numbers in the column of that name."""
 
     def __init__(self, columns: Columns, languages: Sequence[str]) -> None:
         self.columns = columns
@@ -44,10 +44,11 @@ class Segment:
         return Version(song_id, self.columns["revisions"].item(row))
 
     def holds(self, song_ids: Iterable[str]) -> NDArray[np.bool_]:
+        """Return which rows are songs with these ids."""
         return np.isin(self.columns["keys"], keys_of(song_ids))
 
     def scanner(self, device: str, threads: int | None) -> Scanner:
-        """Kept, since on a GPU it is a copy of the vectors."""
+        """Return the scanner for a device. It is kept, since on a GPU it copies the vectors."""
         if (device, threads) not in self._scanners:
             vectors, scales, weights = (self.columns[name] for name in LINE_COLUMNS)
             songs = PackedSongs(vectors, scales, weights, self.offsets, trusted=True)
@@ -63,12 +64,12 @@ class Segment:
 def columns_of(
     songs: Sequence[Written], languages: dict[str, int], *, sketched: bool = True
 ) -> Columns:
-    """`languages` numbers them, and grows. Sketches are needed only to shortlist the songs."""
+    """Return the songs as columns, numbering new `languages`. Only shortlists need sketches."""
     lyrics = [song.lyrics for song in songs]
     ids = [song.version.id.encode() for song in songs]
     packed = pack(lyrics)
     numbers = [languages.setdefault(song.language, len(languages)) for song in lyrics]
-    return {
+    columns = {
         "keys": keys_of(song.version.id for song in songs),
         "works": keys_of(work_name(song.version.id, song.work) for song in songs),
         "revisions": np.array([song.version.revision for song in songs], dtype=np.int64),
@@ -76,12 +77,15 @@ def columns_of(
         "lengths": np.diff(packed.offsets).astype(np.int32),
         "id_lengths": np.array(list(map(len, ids)), dtype=np.int32),
         "ids": np.frombuffer(b"".join(ids), dtype=np.uint8),
-        **({"sketches": sketch(np.stack([song.gist() for song in lyrics]))} if sketched else {}),
         **{name: getattr(packed, name) for name in LINE_COLUMNS},
     }
+    if sketched:
+        columns["sketches"] = sketch(np.stack([song.mean_vector() for song in lyrics]))
+    return columns
 
 
 def pack(songs: Sequence[EncodedLyrics]) -> PackedSongs:
+    """Lay the songs' vectors end to end, as the kernel takes them."""
     return PackedSongs(
         vectors=np.concatenate([song.vectors for song in songs]),
         scales=np.concatenate([song.traits["scale"] for song in songs]),

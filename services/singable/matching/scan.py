@@ -35,7 +35,7 @@ class Scan:
         with stage("scan"):
             scores = index.scores(query, reference.positions)
             normaliser = reference.fit(scores)
-            if index.census:  # The database has made the shortlist already.
+            if index.sample:  # The database has made the shortlist already.
                 shortlist = np.flatnonzero(allowed)
                 scores = index.scores(query, shortlist)
                 return self._ranked(shortlist, scores, normaliser, allowed)[0]
@@ -65,8 +65,8 @@ class Scan:
 
     @cached_property
     def _reference(self) -> Reference:
-        if census := self._index.census:
-            return Reference(self._index, census.sample)
+        if sample := self._index.sample:
+            return Reference(self._index, sample.positions)
         return Reference.whole(self._index) if self._is_small else Reference.sampled(self._index)
 
     def _shortlists(self, query: EncodedLyrics, allowed: Mask, works: int) -> Iterator[Positions]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
-from singable.review.records import Decision, Item
+from singable.review.records import Decision, Item, harmless
 
 Format = Literal["csv", "jsonl"]
 
@@ -20,7 +20,7 @@ _TELLS_EXCEL_OF_UTF8 = "\ufeff"
 
 
 def exported(items: Iterable[Item], kind: Format, *, history: bool) -> Iterator[str]:
-    """Lines for the decisions that stand; with `history`, also for those undone or replaced."""
+    """Yield a line for each decision that stands; with `history`, also for the others."""
     if kind == "csv":
         yield _TELLS_EXCEL_OF_UTF8 + _csv_line(COLUMNS)
     for item in items:
@@ -52,5 +52,7 @@ def _csv_line(cells: Iterable[Any]) -> str:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False) if value else None
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+        value = json.dumps(value, ensure_ascii=False) if value else None
+    if not isinstance(value, str):
+        return value
+    return harmless(f"'{value}" if _FORMULA.match(value) else value, lines=True)

@@ -1,85 +1,109 @@
-"""The review queue in SQL. Each method is one transaction, and none raises the revision.
+"""The review queue in SQL. Each change is one transaction, and none raises the revision.
 
 Writers take turns in either database, so a lease is safe across processes and machines.
 """
 
 import secrets
 from base64 import b64decode, b64encode
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields, replace
+from itertools import islice
 from typing import Any, cast
 
-from sqlalchemy import Connection, exists, func, or_, select, true
+from sqlalchemy import ColumnElement, Connection, exists, func, or_, select, true, tuple_
 
-from singable.catalogue.database import PAGE, Database
-from singable.catalogue.review_schema import audio, decisions, items, words
-from singable.catalogue.schema import songs
-from singable.catalogue.text_search import SongSearch
+from singable.catalogue import formats
+from singable.catalogue.database import PAGE, Database, in_pages, mark_unscrubbed
+from singable.catalogue.journal import has_had_takedown, read_state
+from singable.catalogue.records import usable_confidence
+from singable.catalogue.schema import (
+    audio,
+    candidates,
+    decisions,
+    heard,
+    items,
+    restored_items,
+    songs,
+    words,
+)
+from singable.catalogue.text_search import TextSearch
 from singable.errors import InvalidInputError, SongNotFoundError
 from singable.review.records import (
     PENDING,
     STATES,
+    WITHDRAWN,
     Choice,
     ConflictError,
     Decision,
     Item,
     ItemNotFoundError,
-    Query,
+    Upload,
+    harmless,
     item_id_of,
     timestamp,
 )
-from singable.review.rows import (
-    IN_ORDER,
-    QUERY_FIELDS,
-    Lines,
-    behind,
-    read_item,
-    read_items,
-    settle,
-    write_item,
-    write_words,
-)
+
+Lines = Sequence[Mapping[str, Any]]
+
+ITEMS_RESTORED_AT_A_TIME = 50  # Each may carry a megabyte of audio.
+
+_UPLOAD_FIELDS = [field.name for field in fields(Upload)]
+_IN_ORDER = (items.c.queued_at, items.c.id)
+_NO_LEASE = {"leased_to": None, "leased_until": None}
+_HAS_WORDS = exists().where(words.c.item_id == items.c.id)
+_HAS_AUDIO = exists().where(audio.c.item_id == items.c.id)
 
 
-class Reviews:
+class ReviewQueue:
+    """The uploads that wait for a reviewer, with their leases and decisions."""
+
     def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
-        self.songs = SongSearch(database)
+        self._database, self._transaction = database, database.transaction
+        self.songs = TextSearch(database)
 
     def put(
         self,
-        query: Query,
+        upload: Upload,
         matches: Sequence[Mapping[str, Any]],
         lines: Lines | None,
         mp3: bytes | None = None,
     ) -> str:
-        """Queue a query, or bring its item up to date. Returns the item's id."""
-        item_id = item_id_of(query.query, query.sha256)
+        """Queue an upload, or bring its item up to date. Returns the item's id."""
+        item_id = item_id_of(upload.query, upload.sha256)
         with self._transaction(writes=True) as sql:
-            if write_item(sql, item_id, asdict(query), matches, timestamp()):
-                write_words(sql, item_id, lines, mp3)
-            settle(sql, item_id)
+            if _write_item(sql, item_id, asdict(upload), matches, timestamp()):
+                _write_words(sql, item_id, lines, mp3)
+            _mark_restored(sql, item_id, False)
+            _settle(sql, item_id)
         return item_id
 
     def has(self, query: str, sha256: str | None = None) -> bool:
         """Whether an item has that name, and those words if they are given."""
+        if not self._database.can_hold(query):
+            return False
         same = items.c.sha256 == sha256 if sha256 else true()
         with self._transaction() as sql:
             return bool(sql.scalar(select(exists().where(items.c.query == query, same))))
 
     def get(self, item_id: str) -> Item:
         with self._transaction() as sql:
-            return read_item(sql, item_id)
+            return _read_item(sql, item_id)
 
     def lines(self, item_id: str) -> Lines | None:
+        """Return an item's lines, or None if they are erased or are a stored song's."""
         with self._transaction() as sql:
-            return cast(Lines | None, sql.scalar(select(words.c.lines).filter_by(item_id=item_id)))
+            return _read_lines(sql, [item_id]).get(item_id) if item_id.isalnum() else None
 
     def audio(self, item_id: str) -> bytes | None:
+        """Return the MP3 that was kept of an item, if any."""
+        if not item_id.isalnum():
+            return None
         with self._transaction() as sql:
             return cast(bytes | None, sql.scalar(select(audio.c.mp3).filter_by(item_id=item_id)))
 
     def counts(self) -> dict[str, int]:
+        """Return how many items are in each state."""
         with self._transaction() as sql:
             counted = select(items.c.state, func.count().label("size")).group_by(items.c.state)
             return dict.fromkeys(STATES, 0) | {row.state: row.size for row in sql.execute(counted)}
@@ -87,16 +111,22 @@ class Reviews:
     def items(
         self, state: str | None = None, after: str | None = None, page: int = PAGE
     ) -> Iterator[Item]:
-        """Oldest first, beginning behind the item `after`."""
+        """Yield the items, oldest first, beginning behind the item `after`."""
         wanted = items.c.state == state if state else true()
-        last = self.get(after) if after else None
-        while True:
-            with self._transaction() as sql:
-                found = read_items(sql, wanted & behind(last) if last else wanted, page)
-            if not found:
-                return
-            yield from found
-            last = found[-1]
+        return self._items(wanted, self.get(after) if after else None, page)
+
+    def unscreened(self, song_ids: Sequence[str]) -> Iterator[Item]:
+        """Yield the items with words, last searched before one of these songs was added."""
+        with self._transaction() as sql:
+            newest = select(func.max(songs.c.revision))
+            pages = in_pages(list(filter(self._database.can_hold, song_ids)))
+            stored = [sql.scalar(newest.where(songs.c.id.in_(page))) or 0 for page in pages]
+            older = items.c.revision < max(stored, default=0)
+            # The revision of an item from an export says nothing of this catalogue.
+            foreign = items.c.revision > read_state(sql).revision
+            if formats.is_current(sql):
+                foreign |= items.c.id.in_(select(restored_items))
+        return self._items(_HAS_WORDS & (older | foreign), None, PAGE) if any(stored) else iter(())
 
     def take(self, reviewer: str, seconds: float, after: str | None = None) -> Item | None:
         """Lease the reviewer's own item again, or else the oldest that nobody holds.
@@ -104,29 +134,30 @@ class Reviews:
         With `after`, give that item back and go on behind it, then from the start.
         """
         with self._transaction(writes=True) as sql:
-            own = items.c.leased_to == reviewer
+            own = items.c.leased_to == harmless(reviewer)
             free = or_(own, items.c.leased_to.is_(None), items.c.leased_until <= timestamp())
             waiting = select(items.c.id).where(items.c.state == PENDING, free)
-            waiting = waiting.order_by(*IN_ORDER).limit(1)
+            waiting = waiting.order_by(*_IN_ORDER).limit(1)
             if after:
-                item_id = sql.scalar(waiting.where(behind(read_item(sql, after))))
+                item_id = sql.scalar(waiting.where(_behind(_read_item(sql, after))))
             else:
                 held = sql.execute(select(items.c.id, items.c.state).where(own)).first()
                 item_id = held.id if held and held.state == PENDING else None
             item_id = item_id or sql.scalar(waiting)
             _lease(sql, item_id, reviewer, seconds)
-            return read_item(sql, item_id) if item_id else None
+            return _read_item(sql, item_id) if item_id else None
 
     def hold(self, item_id: str, reviewer: str, seconds: float) -> Item:
         """Lease this very item, or renew its lease."""
         with self._transaction(writes=True) as sql:
-            _check_free(read_item(sql, item_id), reviewer)
+            _check_free(_read_item(sql, item_id), reviewer)
             _lease(sql, item_id, reviewer, seconds)
-            return read_item(sql, item_id)
+            return _read_item(sql, item_id)
 
     def release(self, item_id: str, reviewer: str) -> None:
+        """End the reviewer's lease of an item."""
         with self._transaction(writes=True) as sql:
-            if read_item(sql, item_id).held_by == reviewer:
+            if _read_item(sql, item_id).held_by == harmless(reviewer):
                 _lease(sql, None, reviewer)
 
     def decide(
@@ -140,9 +171,9 @@ class Reviews:
         note: str | None = None,
         replaces: str | None = None,
     ) -> Item:
-        """`replaces` must name the decision that stands, so that none is overruled unseen."""
+        """Record a decision. `replaces` names the one that stands, so none is overruled unseen."""
         with self._transaction(writes=True) as sql:
-            item = read_item(sql, item_id)
+            item = _read_item(sql, item_id)
             _check_free(item, reviewer)
             if (item.decision and item.decision.id) != replaces:
                 who = item.decision.reviewer if item.decision else "Another reviewer"
@@ -150,7 +181,7 @@ class Reviews:
             match = next((one for one in item.matches if one["id"] == song_id), None)
             _check_choice(choice, song_id, work, listed=match is not None)
             if song_id:
-                work = _work_of(sql, song_id)
+                work = self._work_of(sql, song_id)
             else:
                 match = next(iter(item.matches), None)
             shown = {name: match and match[name] for name in ("score", "confidence")}
@@ -159,58 +190,87 @@ class Reviews:
                 secrets.token_hex(10), item_id, choice, song_id, work, note, reviewer,
                 timestamp(), None, shown,
             )  # fmt: skip
-            sql.execute(decisions.insert(), asdict(made) | {"number": len(item.decisions)})
+            number = len(item.decisions)
+            sql.execute(decisions.insert(), asdict(_harmless(made)) | {"number": number})
             sql.execute(items.update().filter_by(id=item_id).values(_NO_LEASE))
-            settle(sql, item_id)
-            return read_item(sql, item_id)
+            _settle(sql, item_id)
+            return _read_item(sql, item_id)
 
     def undo(self, item_id: str, decision_id: str, reviewer: str, seconds: float) -> Item:
         """Take back one's own decision, and hold its item again. The record of it stays."""
         with self._transaction(writes=True) as sql:
-            item = read_item(sql, item_id)
+            item = _read_item(sql, item_id)
             if not (made := next((one for one in item.decisions if one.id == decision_id), None)):
                 raise ItemNotFoundError(f"{item.query} has no decision {decision_id!r}")
-            if made.reviewer != reviewer:
+            if made.reviewer != harmless(reviewer):
                 raise ConflictError(f"only {made.reviewer} can undo that: decide anew instead")
             undone = decisions.update().filter_by(id=decision_id, undone_at=None)
             sql.execute(undone.values(undone_at=timestamp()))
-            settle(sql, item_id)
+            _settle(sql, item_id)
             if not item.held_by:
                 _lease(sql, item_id, reviewer, seconds)
-            return read_item(sql, item_id)
+            return _read_item(sql, item_id)
 
     def drop(self, item_id: str) -> None:
-        """Delete an item with its words, audio and decisions."""
-        with self._transaction(writes=True) as sql:
-            sql.execute(items.delete().filter_by(id=read_item(sql, item_id).id))
+        """Delete an item with its words, audio, decisions and cached transcript."""
+        with self._transaction(writes=True, scrubs=False) as sql:
+            item = _read_item(sql, item_id)
+            sql.execute(items.delete().filter_by(id=item.id))
+            sql.execute(heard.delete().filter_by(audio_sha256=item.sha256))
+            _mark_restored(sql, item.id, False)
+            mark_unscrubbed(sql, items, words, audio, decisions, heard)
+        self._database.scrub()
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        """Each item with all that belongs to it, as JSON can hold it. Leases are left out."""
-        for item in self.items():
-            row = {name: getattr(item, name) for name in (*QUERY_FIELDS, "queued_at", "has_words")}
-            mp3 = self.audio(item.id) if item.has_audio else None
-            yield row | {
-                "matches": list(item.matches),
-                "decisions": list(map(asdict, item.decisions)),
-                "lines": self.lines(item.id),
-                "mp3": mp3 and b64encode(mp3).decode(),
-            }
+        """Yield each item with all that belongs to it but its lease, as a row of an export."""
+        listed = self.items()
+        while page := list(islice(listed, PAGE)):
+            with self._transaction() as sql:
+                lines = _read_lines(sql, [item.id for item in page])
+            for item in page:
+                mp3 = self.audio(item.id) if item.has_audio else None
+                yield {name: getattr(item, name) for name in (*_UPLOAD_FIELDS, "queued_at")} | {
+                    "has_words": item.id in lines,
+                    "matches": list(item.matches),
+                    "decisions": list(map(asdict, item.decisions)),
+                    "lines": lines.get(item.id),
+                    "mp3": mp3 and b64encode(mp3).decode(),
+                }
 
     def restore(self, rows: Iterable[Mapping[str, Any]]) -> None:
-        """Take in what `rows` gave, once the songs are there. Doing it again changes nothing."""
-        for row in rows:
+        """Store what `rows` gave, once the songs are there. Doing it again changes nothing."""
+        rows = iter(rows)
+        while page := list(islice(rows, ITEMS_RESTORED_AT_A_TIME)):
             try:
                 with self._transaction(writes=True) as sql:
-                    _restore(sql, row)
-            except (KeyError, TypeError, ValueError) as error:
+                    after_takedown = has_had_takedown(sql)
+                    for row in page:
+                        _restore(sql, row, after_takedown)
+            except (AttributeError, KeyError, TypeError, ValueError) as error:
                 raise InvalidInputError("a review item is not as it was exported") from error
 
+    def _work_of(self, sql: Connection, song_id: str) -> str:
+        query = select(songs.c.work).filter_by(id=song_id)
+        if self._database.can_hold(song_id) and (song := sql.execute(query).first()):
+            return song.work or song_id
+        raise SongNotFoundError(f"no song has the id {song_id!r}")
 
-_NO_LEASE = {"leased_to": None, "leased_until": None}
+    def _items(self, wanted: ColumnElement[bool], last: Item | None, page: int) -> Iterator[Item]:
+        while True:  # In pages, so that a slow consumer never holds up a writer.
+            with self._transaction() as sql:
+                found = _read_items(sql, wanted & _behind(last) if last else wanted, page)
+            if not found:
+                return
+            yield from found
+            last = found[-1]
+
+
+Reviews = ReviewQueue
 
 
 def _lease(sql: Connection, item_id: str | None, reviewer: str, seconds: float = 0) -> None:
-    """A reviewer holds one item at most."""
+    """Lease an item, or none, in place of any other that the reviewer holds."""
+    reviewer = harmless(reviewer)
     sql.execute(items.update().filter_by(leased_to=reviewer).values(_NO_LEASE))
     if item_id:
         lease = {"leased_to": reviewer, "leased_until": timestamp(seconds)}
@@ -218,7 +278,7 @@ def _lease(sql: Connection, item_id: str | None, reviewer: str, seconds: float =
 
 
 def _check_free(item: Item, reviewer: str) -> None:
-    if item.held_by not in (None, reviewer):
+    if item.held_by not in (None, harmless(reviewer)):
         raise ConflictError(f"{item.held_by} is reviewing {item.query}")
 
 
@@ -233,22 +293,127 @@ def _check_choice(choice: Choice, song_id: str | None, work: str | None, *, list
         raise InvalidInputError(f"`{choice}` takes no `song_id` and no `work`")
 
 
-def _work_of(sql: Connection, song_id: str) -> str:
-    if song := sql.execute(select(songs.c.work).filter_by(id=song_id)).first():
-        return song.work or song_id
-    raise SongNotFoundError(f"no song has the id {song_id!r}")
+def _read_items(sql: Connection, wanted: ColumnElement[bool], limit: int) -> list[Item]:
+    query = select(items, _HAS_WORDS.label("has_words"), _HAS_AUDIO.label("has_audio"))
+    rows = sql.execute(query.where(wanted).order_by(*_IN_ORDER).limit(limit)).mappings().all()
+    ids, now = [row["id"] for row in rows], timestamp()
+
+    matches, made = defaultdict(list), defaultdict(list)
+    listed = select(candidates.c.item_id, candidates.c.summary).order_by(candidates.c.place)
+    for item_id, summary in sql.execute(listed.where(candidates.c.item_id.in_(ids))):
+        matches[item_id].append(summary)
+    history = select(*(decisions.c[field.name] for field in fields(Decision)))
+    history = history.where(decisions.c.item_id.in_(ids)).order_by(decisions.c.number)
+    for row in sql.execute(history):
+        made[row.item_id].append(_harmless(Decision(*row)))
+
+    as_they_are = (*_UPLOAD_FIELDS, "id", "state", "queued_at", "has_words", "has_audio")
+    return [
+        Item(
+            **{name: row[name] for name in as_they_are},
+            held_by=harmless(row["leased_to"]) if (row["leased_until"] or "") > now else None,
+            matches=tuple(matches[row["id"]]),
+            decision=next((one for one in made[row["id"]] if one.id == row["decision_id"]), None),
+            decisions=tuple(made[row["id"]]),
+        )
+        for row in rows
+    ]
 
 
-def _restore(sql: Connection, row: Mapping[str, Any]) -> None:
+def _read_item(sql: Connection, item_id: str) -> Item:
+    if item_id.isalnum() and (found := _read_items(sql, items.c.id == item_id, 1)):
+        return found[0]
+    raise ItemNotFoundError(f"the queue has no item {item_id!r}")
+
+
+def _read_lines(sql: Connection, item_ids: Sequence[str]) -> dict[str, Lines | None]:
+    rows = sql.execute(select(words).where(words.c.item_id.in_(item_ids)))
+    return {item_id: lines and _usable(lines) for item_id, lines in rows}
+
+
+def _usable(lines: Lines) -> Lines:
+    return [{**line, "confidence": usable_confidence(line["confidence"])} for line in lines]
+
+
+def _harmless(made: Decision) -> Decision:
+    note = made.note and harmless(made.note, lines=True)
+    return replace(made, reviewer=harmless(made.reviewer), note=note)
+
+
+def _behind(item: Item) -> ColumnElement[bool]:
+    return tuple_(*_IN_ORDER) > (item.queued_at, item.id)
+
+
+def _write_item(
+    sql: Connection,
+    item_id: str,
+    upload: Mapping[str, Any],
+    matches: Sequence[Mapping[str, Any]],
+    queued_at: str,
+) -> bool:
+    """Store an item and its candidates. One that is there keeps its place and its decisions.
+
+    Returns whether its words may be stored: not if a song that they resemble has gone meanwhile.
+    """
+    if not sql.execute(items.update().where(items.c.id == item_id).values(upload)).rowcount:
+        sql.execute(items.insert(), {**upload, "id": item_id, "queued_at": queued_at, "state": ""})
+    pages = in_pages([match["id"] for match in matches])
+    there = {
+        one for page in pages for one in sql.scalars(select(songs.c.id).where(songs.c.id.in_(page)))
+    }
+    sql.execute(candidates.delete().where(candidates.c.item_id == item_id))
+    for place, match in enumerate(matches):
+        if match["id"] in there:
+            row = {"song_id": match["id"], "verdict": match["verdict"], "summary": match}
+            sql.execute(candidates.insert(), row | {"item_id": item_id, "place": place})
+    return all(match["id"] in there or match["verdict"] == "no_match" for match in matches)
+
+
+def _write_words(sql: Connection, item_id: str, lines: Lines | None, mp3: bytes | None) -> None:
+    """Store an item's lines, and its audio if any is given. Audio that was kept before stays."""
+    if not sql.execute(words.update().filter_by(item_id=item_id).values(lines=lines)).rowcount:
+        sql.execute(words.insert(), {"item_id": item_id, "lines": lines})
+    if mp3:
+        sql.execute(audio.delete().filter_by(item_id=item_id))
+        sql.execute(audio.insert(), {"item_id": item_id, "mp3": mp3})
+
+
+def _settle(sql: Connection, item_id: str) -> None:
+    """Give the item the state of its last decision that is not undone."""
+    standing = select(decisions.c.id, decisions.c.decision).filter_by(
+        item_id=item_id, undone_at=None
+    )
+    last = sql.execute(standing.order_by(decisions.c.number.desc()).limit(1)).first()
+    has_words = sql.scalar(select(exists().where(words.c.item_id == item_id)))
+    decision_id, state = last or (None, PENDING if has_words else WITHDRAWN)
+    sql.execute(items.update().filter_by(id=item_id).values(decision_id=decision_id, state=state))
+
+
+def _mark_restored(sql: Connection, item_id: str, restored: bool) -> None:
+    if formats.is_current(sql):
+        sql.execute(restored_items.delete().filter_by(item_id=item_id))
+        if restored:
+            sql.execute(restored_items.insert(), {"item_id": item_id})
+
+
+def _restore(sql: Connection, row: Mapping[str, Any], after_takedown: bool) -> None:
+    """Store an exported item. One that is there keeps its answer, and gains the decisions it lacks.
+
+    An item that is there without words gets them only if no takedown can have erased them.
+    """
     item_id = item_id_of(row["query"], row["sha256"])
-    query = {name: row[name] for name in QUERY_FIELDS}
-    if write_item(sql, item_id, query, row["matches"], row["queued_at"]) and row["has_words"]:
-        write_words(sql, item_id, row["lines"], row["mp3"] and b64decode(row["mp3"]))
-    known = {one.id for one in read_item(sql, item_id).decisions}
-    for made in (Decision(**one) for one in row["decisions"]):
+    there = sql.execute(select(_HAS_WORDS, items.c.id).where(items.c.id == item_id)).first()
+    if not (there and (there[0] or after_takedown)):
+        upload = {name: row[name] for name in _UPLOAD_FIELDS}
+        if _write_item(sql, item_id, upload, row["matches"], row["queued_at"]) and row["has_words"]:
+            lines = row["lines"] and _usable(row["lines"])
+            _write_words(sql, item_id, lines, row["mp3"] and b64decode(row["mp3"]))
+        _mark_restored(sql, item_id, True)
+    known = set(sql.scalars(select(decisions.c.id).filter_by(item_id=item_id)))
+    for made in (_harmless(Decision(**one)) for one in row["decisions"]):
         if made.id not in known:
             sql.execute(decisions.insert(), asdict(made) | {"number": len(known)})
             known.add(made.id)
         elif made.undone_at:
             sql.execute(decisions.update().filter_by(id=made.id).values(undone_at=made.undone_at))
-    settle(sql, item_id)
+    _settle(sql, item_id)

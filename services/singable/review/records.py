@@ -1,6 +1,7 @@
 """What the review queue holds, and the ways in which it refuses."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -8,6 +9,9 @@ from enum import StrEnum
 from typing import Any
 
 from singable.errors import SingableError
+
+# Control characters, lone surrogates, and marks that break a line or reverse its direction.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class ItemNotFoundError(SingableError):
@@ -38,10 +42,11 @@ STATES = (PENDING, *map(str, Choice), WITHDRAWN)
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
-    """What was asked, and the latest answer. `sha256` is of the recording, or else of the text.
+class Upload:
+    """A queued query and its latest answer.
 
-    `stored` says that the query is the catalogue's song with the id `query`.
+    `query` is its name, and `sha256` the hash of its recording, or else of its text. `stored` says
+    that it is the catalogue's song with the id `query`.
     """
 
     query: str
@@ -60,7 +65,7 @@ class Query:
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """`shown` is the engine's verdict, score, confidence and fingerprint at the time."""
+    """What a reviewer decided. `shown` holds the verdict and figures that they were shown."""
 
     id: str
     item_id: str
@@ -75,8 +80,8 @@ class Decision:
 
 
 @dataclass(frozen=True, slots=True)
-class Item(Query):
-    """`matches` are the candidates without their lines, and `decision` is the one that stands."""
+class Item(Upload):
+    """An upload in the queue. `matches` lack their lines, and `decision` is the one that stands."""
 
     id: str
     state: str
@@ -89,12 +94,22 @@ class Item(Query):
     decisions: tuple[Decision, ...]
 
 
+Query = Upload
+
+
 def item_id_of(query: str, sha256: str) -> str:
-    """The same on a rerun and in another database, but not for other words under the same name."""
+    """Return an item's id: the same in any catalogue, but another for other words of one name."""
     return hashlib.sha256(f"{sha256} {query}".encode(errors="replace")).hexdigest()[:20]
 
 
+def harmless(text: str, *, lines: bool = False) -> str:
+    """Return text with its control characters spelled out. `lines` keeps line breaks and tabs."""
+    kept = "\n\t" if lines else ""
+    text = text.replace("\r\n", "\n") if lines else text
+    return _CONTROL.sub(lambda found: found[0] if found[0] in kept else ascii(found[0])[1:-1], text)
+
+
 def timestamp(seconds_ahead: float = 0) -> str:
-    """Of one length, so that text sorts as time does."""
+    """Return the time in UTC, always of one length, so that the text sorts as time does."""
     moment = datetime.now(UTC) + timedelta(seconds=seconds_ahead)
     return moment.isoformat(timespec="microseconds")

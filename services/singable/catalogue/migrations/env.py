@@ -1,4 +1,0 @@
-from alembic import context
-
-context.configure(**context.config.attributes, transactional_ddl=True)
-context.run_migrations()
