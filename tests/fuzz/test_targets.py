@@ -1,6 +1,5 @@
 """What must hold for any bytes. `run.py` drives these with atheris; here they get their seeds."""
 
-import io
 import json
 import tempfile
 import unicodedata
@@ -13,10 +12,8 @@ from singable.errors import SingableError
 from singable.limits import Limits
 from singable.lyrics import decode_text, format_lyrics, parse_lyrics
 from singable.lyrics.parsing import parse_lines
-from singable.sources import Failure, Source, sidecar_lyrics
+from singable.sources import Failure, Source, read_delivery, sidecar_lyrics
 from singable.sources.kinds import kind_of_content
-from singable.sources.model import ReadOptions
-from singable.sources.reading import read_rows
 from singable.transcription import decode_audio
 
 LIMITS = Limits(max_lyrics_bytes=4000, max_lyrics_lines=100, max_audio_minutes=0.1)
@@ -41,7 +38,10 @@ def encodings(data):
 
 def manifests(data):
     kind_of_content(data)
-    for _, item in read_rows(io.BytesIO(data), "songs", Path(), ReadOptions(None, None, LIMITS)):
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder) / "songs.csv").write_bytes(data)
+        items = list(read_delivery([path], limits=LIMITS))
+    for item in items:
         if isinstance(item, Source):
             stored = [item.id, item.lyrics, item.title, item.work, item.fields, item.transcripts]
             json.dumps(stored, ensure_ascii=False, allow_nan=False).encode()

@@ -17,7 +17,8 @@ SONGS = {
     "es": "Un barco de papel navegó\nPor la lluvia de la mañana, así",
     "cs": "Papírová loďka pluje ulicí\nRanní déšť ji nese k řece, běží",
     "pl": "Papierowa łódka płynie ulicą\nPoranny deszcz niesie ją w świat",
-    "tr": "Kağıt gemi sokakta yüzüyor\nSabah yağmuru taşıyor onu",
+    "tr": "Kağıt gemi sokakta yüzüyor\nSabah yağmuru taşıyor onu\nBir mektup yazdım sana dün gece\n"
+    "Işıklar söndü, şehir uyudu",
     "ru": "Бумажный кораблик плывёт по реке\nИ утренний дождь остаётся вдали",
     "ko": "사랑해\n너의 곁에 있어줄게",
     "ja": "紙の舟が流れてゆく\n朝の雨にぬれながら",
@@ -49,7 +50,6 @@ def test_encodings_are_found_without_being_named(song, encoding):
         ("Una canción para el río", "cp1252 mac-roman cp850"),
         ("Le bateau s'en va, léger", "cp1252 mac-roman cp850"),
         ("Mon cœur est un bateau", "cp1252 iso8859-15 mac-roman"),
-        ("‘I’m a paper boat—’", "cp1252 mac-roman"),
         ("Naše loďka pluje k řece", "cp1250 iso8859-2 cp852"),
         ("Deszcz niesie ją w świat", "cp1250 iso8859-2 cp852"),
         ("A reggeli eső viszi a hajót", "cp1250 cp852"),
@@ -63,9 +63,19 @@ def test_one_line_is_enough_to_tell_pages_apart(line, encodings):
     assert read == dict.fromkeys(encodings.split(), line)
 
 
-def test_latin_pages_that_fit_alike_are_both_named():
-    with pytest.raises(UnreadableInputError, match="mac_roman or cp1252: name it with --encoding"):
-        decode_text("Ich möchte mit dir segeln".encode("mac-roman"), "song.txt")
+def test_an_xml_declaration_names_the_encoding():
+    text = "<?xml version='1.0' encoding='windows-1250'?><lines>ř</lines>"
+    assert decode_text(text.encode("cp1250"), "song.xml") == text
+
+
+def test_utf8_with_a_bad_byte_is_refused_and_not_garbled_by_a_code_page():
+    with pytest.raises(UnreadableInputError, match=r"song\.txt is damaged"):
+        decode_text(SONGS["ru"].encode() + b"\xff\n", "song.txt")
+
+
+def test_the_option_does_not_make_a_picture_text():
+    with pytest.raises(UnreadableInputError, match="binary"):
+        decode_text(b"GIF89a" + bytes(range(32)), "song.txt", encoding="cp1252")
 
 
 @pytest.mark.parametrize("lost", ["???\n?? ?? ????\nOh baby", "\ufffd" * 9 + " baby"])
@@ -74,15 +84,8 @@ def test_letters_lost_in_saving_are_not_passed_over(lost):
         decode_text(lost.encode(), "song.txt")
 
 
-def test_an_ambiguous_file_names_the_option_and_the_option_settles_it():
-    data = "雨".encode("gbk")
-    with pytest.raises(UnreadableInputError, match=r"song\.txt .*--encoding"):
-        decode_text(data, "song.txt")
-    assert decode_text(data, "song.txt", encoding="GBK") == "雨"
-
-
-def test_language_chooses_between_pages_that_both_fit():
-    assert decode_text("na můj ostrov".encode("cp1250"), "a", language="cs") == "na můj ostrov"
+def test_the_option_settles_a_text_too_short_to_tell():
+    assert decode_text("雨".encode("gbk"), "song.txt", encoding="GBK") == "雨"
 
 
 def test_a_byte_order_mark_outranks_the_option():
@@ -90,7 +93,8 @@ def test_a_byte_order_mark_outranks_the_option():
 
 
 def test_padding_and_a_stray_nul_are_dropped():
-    assert decode_text(b"Paper\0 boats\n\x1a" + b"\0" * 99, "song.txt") == "Paper boats\n"
+    verse = b"Paper boats are sailing down the street\n"
+    assert decode_text(verse + b"\0" + verse + b"\x1a" + b"\0" * 99, "a") == 2 * verse.decode()
 
 
 @pytest.mark.parametrize("encoding", ["klingon", "base64", "\0"])

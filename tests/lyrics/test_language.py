@@ -5,7 +5,8 @@ import unicodedata
 import pytest
 
 from singable.errors import InvalidInputError
-from singable.lyrics.language import detect_language, looks_romanised, normalise_language
+from singable.lyrics.language import detect_language, looks_romanised
+from singable.lyrics.language_codes import normalise_language
 
 SONGS = {
     "en": "Paper boats are sailing in the morning rain / I will wait for you beside the river",
@@ -129,3 +130,15 @@ def test_plain_english_and_korean_load_no_model_or_table():
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stdout.strip() == "[]", result.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_the_language_model_needs_no_room_in_the_temporary_folder():
+    script = """
+import resource
+from singable.lyrics.language import detect_language
+resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
+print(detect_language(["Papierowa łódka płynie ulicą", "Poranny deszcz niesie ją w świat"]))
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("pl\n", "")

@@ -1,6 +1,7 @@
 import io
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -61,6 +62,26 @@ def test_namesakes_in_other_folders_and_spare_lyric_files_are_all_given(folder):
 def test_audio_that_a_manifest_names_is_not_given_twice(folder):
     folder({"a.mp3": b"", "sub/b.mp3": b"", "z.csv": "id,audio\n1,sub\\b.mp3\n"})
     assert outline(".") == [("a", None, "a.mp3"), ("1", None, "b.mp3")]
+
+
+def test_audio_of_a_bad_row_is_not_given_under_its_own_name(folder):
+    folder({"a.mp3": b"", "z.csv": "id,audio,language\n1,a.mp3,no such\n"})
+    assert outline(".") == [("1", "invalid")]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs long paths")
+def test_a_folder_may_be_deeper_than_python_can_recurse(folder):
+    folder({})
+    levels = [Path("d/" * depth) for depth in range(1, 1101)]
+    for level in levels:
+        level.mkdir()
+    (song := levels[-1] / "deep.txt").write_text(WORDS)
+    try:
+        assert outline("d") == [("deep", WORDS, None)]
+    finally:  # pytest's own cleaning recurses.
+        song.unlink()
+        for level in reversed(levels):
+            level.rmdir()
 
 
 def test_ids_are_composed(folder):

@@ -1,4 +1,6 @@
+import io
 import json
+import sys
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -66,6 +68,31 @@ def test_an_accent_far_down_a_legacy_file_is_decoded(read):
     assert read("a.csv", content.encode("cp1252"))[-1].lyrics == "la mañana"
 
 
+@pytest.mark.parametrize("encoding", ["cp949", "utf-8"])
+def test_a_few_songs_among_many_english_ones_choose_the_encoding(read, encoding):
+    korean = "종이배가 골목을 따라 흘러가네"
+    english = "".join(f"{n},plain words of a song\n" for n in range(1000))
+    content = f"id,lyrics\nk,{korean}\n{english}".encode(encoding)
+    assert read("a.csv", content)[0].lyrics == korean
+
+
+def test_a_bad_byte_never_garbles_the_other_rows(read):
+    good, bad = '{"id": "é"}\n'.encode(), b'{"id": "b", "lyrics": "\xff"}\n'
+    [refused] = read("a.jsonl", good + bad + good)
+    assert "mixes UTF-8 with another encoding" in str(refused.error)
+    before, failed, after = read("a.jsonl", good + bad + good, encoding="utf-8")
+    assert before == after == Source("é")
+    assert str(failed.error).startswith("a.jsonl row 2: some bytes")
+
+
+@pytest.mark.parametrize("row", [b'{"id": "b", "lyrics": 5}\n', '{"lyrics": "é"}\n'.encode()])
+def test_the_first_bad_row_is_reported_before_the_rest_is_read(monkeypatch, row):
+    stdin = io.BytesIO(row * 1_000_000)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(stdin))
+    assert "row 1:" in str(next(read_sources(["-"])).error)
+    assert stdin.tell() < 3_000_000
+
+
 def test_numbers_become_ids_and_other_fields_keep_their_types(read):
     extra = {"year": 1999, "tags": ["a", {"b": None}]}
     heard = [{"audio_sha256": "0", "model": "small", "lines": []}]
@@ -106,7 +133,6 @@ BAD_ROWS = [
     ("jsonl", b'{"id": true}', "a.jsonl row 2", "`id` must be text"),
     ("jsonl", b'{"id": "b\\nc"}', "a.jsonl row 2", "control character"),
     ("jsonl", b'{"id": "b", "ID": "c"}', "a.jsonl row 2", "same name"),
-    ("jsonl", b'{"id": "b", "lyrics": "\xff"}', "a.jsonl row 2", "--encoding"),
     ("jsonl", b'{"id": "b", "x": ' + b"[" * 9999, "a.jsonl row 2", "nested too deeply"),
     ("jsonl", b'{"id": "b", "lyrics": 5}', "b", "text or a list of lines"),
     ("jsonl", b'{"id": "b", "lyrics": "b.lrc"}', "b", "not the name of a file"),

@@ -33,3 +33,14 @@ def refuse_lost_letters(text: str, name: str) -> None:
         raise UnreadableInputError(
             f"{name} has lost {lost:,} letters to question marks: save its original as UTF-8"
         )
+
+
+def refuse_damaged_utf8(data: bytes, name: str) -> None:
+    """Refuses UTF-8 with a few bad bytes, since any code page would garble all of its accents."""
+    text = data.decode(errors="replace")
+    bad = text.count("\ufffd")
+    if 0 < 2 * bad < len(text) - len(text.encode("ascii", "ignore")):
+        raise UnreadableInputError(
+            f"{name} is damaged, or mixes UTF-8 with another encoding: mend it, or name one with "
+            "--encoding (with utf-8, a manifest's sound rows are read)"
+        )

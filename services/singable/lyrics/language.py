@@ -1,5 +1,7 @@
 """Tells the language of a song or a line from its words."""
 
+import io
+import lzma
 import math
 import re
 from collections import Counter
@@ -8,7 +10,6 @@ from functools import cache
 from typing import Any
 
 from singable.lyrics.language_codes import ROMANISED_JAPANESE, ROMANISED_KOREAN, WIDELY_SUNG
-from singable.lyrics.language_codes import normalise_language as normalise_language  # As released.
 from singable.lyrics.model import UNDETERMINED
 from singable.lyrics.syllables import romanised
 from singable.lyrics.syllables.scripts import HAN, KANA, LANGUAGES_OF_SCRIPT, LATIN, fold, script_of
@@ -182,7 +183,19 @@ def language_scores(words: Sequence[str]) -> dict[str, float]:
 
 @cache
 def _model() -> Any:
-    # Our own instance: the library's shared one can be narrowed by any other caller.
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+    """Our own py3langid identifier, since any other caller can narrow the library's shared one.
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE)
+    It is unpacked in memory: the library's loader needs 68 MB free in the temporary folder.
+    """
+    import numpy as np
+    from py3langid.langid import MODEL_DIR, MODEL_FILE, LanguageIdentifier
+
+    with np.load(io.BytesIO(lzma.decompress((MODEL_DIR / MODEL_FILE).read_bytes()))) as parts:
+        return LanguageIdentifier(
+            parts["ptc"],
+            parts["pc"],
+            parts["classes"].tolist(),
+            memoryview(parts["nextmove"]),
+            parts["out_feat"].tolist(),
+            tk_row=parts["nextmove_row"].tolist(),
+        )

@@ -174,21 +174,38 @@ def _reads_back(row: dict[str, Any], song: Source) -> bool:
     return all(getattr(read, name) == getattr(song, name) for name in names)
 
 
-def read_row(row: Any, folder: Path) -> Source | Extra:
-    """What a row of any manifest holds, not yet validated. Only an export's can be an `Extra`."""
+def read_row(row: Any, folder: Path, *, is_export: bool = False) -> Source | Extra:
+    """What a row of any manifest holds, not yet validated.
+
+    In a file known to be an export, an odd song is taken verbatim even if its row does not say so.
+    """
     if not isinstance(row, dict) or not isinstance(row.get(EXPORT_KEY), dict):
-        return source_from_row(row, folder)
+        song = _stored_song(row, {}) if is_export and _is_as_exported(row) else None
+        return song if song and not _reads_back(row, song) else source_from_row(row, folder)
     if len(row) == 1:
-        return _extra(row[EXPORT_KEY])
+        return valid_extra(row[EXPORT_KEY])
     row = dict(row)
     notes: _SongNotes = _checked(_SongNotes, row.pop(EXPORT_KEY), f"`{EXPORT_KEY}`")
-    if not notes.get("verbatim"):
-        return replace(source_from_row(row, folder), origin=notes.get("origin"))
-    if "id" not in row:
-        raise InvalidInputError("the row has no `id`")
-    columns = {name: row.pop(name) for name in _SONG_COLUMNS if name in row}
-    fields = row | notes.get("fields", {})
-    return Source(**columns, fields=fields, verbatim=True, origin=notes.get("origin"))
+    is_verbatim = notes.get("verbatim") and _is_as_exported(row)
+    song = (
+        _stored_song(row, notes.get("fields", {})) if is_verbatim else source_from_row(row, folder)
+    )
+    return replace(song, origin=notes.get("origin"))
+
+
+def _is_as_exported(row: Any) -> bool:
+    """Whether `export` could have written the row. One that was edited may name `audio`, say."""
+    return (
+        isinstance(row, dict)
+        and isinstance(row.get("id"), str)
+        and not any(is_reserved(name) for name in row.keys() - _SONG_COLUMNS)
+    )
+
+
+def _stored_song(row: dict[str, Any], reserved_fields: dict[str, Any]) -> Source:
+    columns = {name: row[name] for name in _SONG_COLUMNS if name in row}
+    fields = {name: value for name, value in row.items() if name not in columns}
+    return Source(**columns, fields=fields | reserved_fields, verbatim=True)
 
 
 def read_extras(path: Path) -> Iterator[Extra]:
@@ -197,7 +214,7 @@ def read_extras(path: Path) -> Iterator[Extra]:
         for number, line in enumerate(lines, start=1):
             try:
                 if line.strip():
-                    yield _extra(json.loads(line))
+                    yield valid_extra(json.loads(line))
             except (InvalidInputError, RecursionError, ValueError) as error:
                 raise UnreadableInputError(
                     f"{path} is damaged, or a later release's (line {number}): "
@@ -205,7 +222,8 @@ def read_extras(path: Path) -> Iterator[Extra]:
                 ) from error
 
 
-def _extra(value: Any) -> Extra:
+def valid_extra(value: Any) -> Extra:
+    """The extra in a `{KIND: row}`, which must be as an export writes it."""
     if not isinstance(value, dict) or len(value) != 1 or not value.keys() <= _ROW_OF_KIND.keys():
         raise InvalidInputError("the row is neither a song nor an extra that this release knows")
     [(kind, row)] = value.items()

@@ -1,10 +1,11 @@
 """The rows of a JSONL, JSON, CSV, TSV or Parquet file, read one at a time, and their songs."""
 
 import csv
-import io
 import json
 import os
 import re
+import shutil
+import tempfile
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -21,7 +22,7 @@ from singable.errors import (
     UnreadableInputError,
 )
 from singable.limits import Limits
-from singable.lyrics.charsets import choose_stream_encoding
+from singable.lyrics.decoding import decode_stream
 from singable.sources.kinds import HEAD_BYTES, LYRIC_SUFFIXES, is_json, is_parquet
 from singable.sources.model import LABELS, ReadOptions, Source
 from singable.sources.s3 import is_s3, path_of
@@ -39,6 +40,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 # A JSON row may hold one song's lyrics, escaped, and its transcripts.
 _JSON_ROW_TO_LYRICS_RATIO = 16
 _EXTRA_OPENING = f'{{"{EXPORT_KEY}":'
+_JSON_DOCUMENT = re.compile(rb"(?:\s|\xef\xbb\xbf)*(?:\[|\{[ \t]*[\r\n])")
 _READ_AHEAD = 2**16
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -113,35 +115,30 @@ def audio_in_cell(value: Any, folder: Path) -> Path | None:
     return next(filter(os.path.exists, spellings), spellings[0])
 
 
-def read_records(file: IO[bytes], name: str, key: str, options: ReadOptions) -> Records:
-    """`key` is a column that a table must have, by which its header is found."""
-    file.seek(0)
-    head = file.read(HEAD_BYTES)
+def read_records(
+    file: IO[bytes], name: str, key: str, options: ReadOptions, head: bytes = b""
+) -> Records:
+    """The rows of a file or a pipe, of which `head` has been read. Raises if it is unreadable.
+
+    `key` is a column that a table must have, by which its header is found.
+    """
+    head = head or file.read(HEAD_BYTES)
     if head.startswith(_WORKBOOK_MAGIC):
         raise UnreadableInputError(f"{name} is a workbook or an archive: save it as CSV")
     if is_parquet(head) or name.lower().endswith((".parquet", ".pq")):
-        records = _parquet_records(file, name, key)
+        records = _parquet_records(file if file.seekable() else _spooled(head, file), name, key)
     else:
-        records = _text_records(file, head, name, key, options)
+        text = decode_stream(head, file, name, options.encoding)
+        if not is_json(head) and not name.lower().endswith(("json", "jsonl")):
+            records = _table_records(text, name, key, options.limits)
+        elif _JSON_DOCUMENT.match(text.buffer.peek()):
+            records = enumerate(_document_values(text, options.limits), start=1)
+        else:
+            records = _json_lines(text, options.limits)
     if (first := next(records, None)) is None:
         raise EmptyInputError(f"{name} has no rows")
     yield first
     yield from records
-
-
-def _text_records(
-    file: IO[bytes], head: bytes, name: str, key: str, options: ReadOptions
-) -> Records:
-    codec = choose_stream_encoding(file, name, encoding=options.encoding, language=options.language)
-    file.seek(0)
-    text = io.TextIOWrapper(file, codec, errors="surrogateescape")
-    try:
-        if is_json(head) or name.lower().endswith(("json", "jsonl")):
-            yield from _json_records(text, options.limits)
-        else:
-            yield from _table_records(text, name, key, options.limits)
-    except UnicodeError as error:
-        raise UnreadableInputError(f"{name} is not valid {codec}: try --encoding") from error
 
 
 def _longest_row(limits: Limits, lyrics_per_row: int) -> int:
@@ -183,25 +180,14 @@ def _undecoded(text: str) -> SingableError | None:
     return None
 
 
-def _json_records(text: IO[str], limits: Limits) -> Records:
+def _json_lines(text: IO[str], limits: Limits) -> Records:
+    """The value on each line. An export's extra may hold audio, and so be far longer."""
     longest = _longest_row(limits, _JSON_ROW_TO_LYRICS_RATIO)
-    lines = (
-        (number, line)
-        for number, line in enumerate(
-            _bounded_lines(text, longest, limits.max_audio_bytes), start=1
-        )
-        if line.strip() and not line.startswith(("#", "//"))
-    )
-    first = next(lines, None)
-    if first is None:
-        return
-    if first[1].lstrip().startswith("[") or first[1].strip() == "{":
-        text.seek(0)
-        yield from enumerate(_document_values(text, longest, limits), start=1)
-        return
-    for number, line in chain([first], lines):
-        is_cut = len(line) >= longest and not line.startswith(_EXTRA_OPENING)
-        yield number, _row_too_long(limits) if is_cut else _line_value(line)
+    for number, line in enumerate(_bounded_lines(text, longest, limits.max_audio_bytes), start=1):
+        if len(line) >= longest and not line.startswith(_EXTRA_OPENING):
+            yield number, _row_too_long(limits)
+        elif line.strip() and not line.startswith(("#", "//")):
+            yield number, _line_value(line)
 
 
 def _line_value(line: str) -> Any:
@@ -211,8 +197,12 @@ def _line_value(line: str) -> Any:
         return _json_fault(error)
 
 
-def _document_values(text: IO[str], longest: int, limits: Limits) -> Iterator[Any]:
-    """One value at a time. A fault ends the reading, as nothing shows where the next one starts."""
+def _document_values(text: IO[str], limits: Limits) -> Iterator[Any]:
+    """The items of an array, or indented objects one after another.
+
+    A fault ends the reading, as nothing shows where the next value starts.
+    """
+    longest = _longest_row(limits, _JSON_ROW_TO_LYRICS_RATIO)
     held, position, is_open = text.read(_READ_AHEAD), 0, False
     while True:
         position = _BETWEEN_VALUES.match(held, position).end()  # type: ignore[union-attr]
@@ -268,7 +258,7 @@ class _RowLines(Iterator[str]):
 
 
 def _table_records(text: IO[str], name: str, key: str, limits: Limits) -> Records:
-    """Rows are numbered as a spreadsheet shows them. The header is the first row with `key`."""
+    """The rows of a CSV or TSV file, numbered as a spreadsheet shows them."""
     longest = _longest_row(limits, lyrics_per_row=1)
     csv.field_size_limit(max(csv.field_size_limit(), min(2 * longest, 2**31 - 1)))
     lines = _bounded_lines(text, longest)
@@ -296,7 +286,7 @@ def _table_records(text: IO[str], name: str, key: str, limits: Limits) -> Record
 
 
 def _find_header(top: Iterable[str], name: str, key: str) -> tuple[int, str, list[str]]:
-    """Titles and Excel's "sep=;" may stand above it."""
+    """The position, delimiter and cells of the first row with `key`. Titles may stand above it."""
     for position, line in enumerate(top):
         for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
@@ -333,7 +323,7 @@ def _bad_quotes(lines: int) -> SingableError:
 
 
 def _parquet_records(file: IO[bytes], name: str, key: str) -> Records:
-    """`key` is a column that it must have."""
+    """The rows of a Parquet file, as the values that JSON would hold."""
     try:
         from pyarrow import ArrowException
         from pyarrow.parquet import ParquetFile
@@ -353,6 +343,14 @@ def _parquet_records(file: IO[bytes], name: str, key: str) -> Records:
         raise UnreadableInputError(f"{name} cannot be read as Parquet{rest}: {error}") from error
 
 
+def _spooled(head: bytes, pipe: IO[bytes]) -> IO[bytes]:
+    """A copy of a pipe, since Parquet is read from its end."""
+    copy = tempfile.TemporaryFile()  # noqa: SIM115
+    copy.write(head)
+    shutil.copyfileobj(pipe, copy)
+    return copy
+
+
 def _check_columns(columns: list[str], name: str, key: str) -> None:
     if key not in (column.strip().lower() for column in columns):
         raise InvalidInputError(f"{name} has no column named `{key}`")
@@ -361,7 +359,7 @@ def _check_columns(columns: list[str], name: str, key: str) -> None:
 
 
 def _parquet_rows(batch: Any) -> list[Any]:
-    """A row with a value that cannot be converted fails alone."""
+    """The rows of a batch. One with a value that cannot be converted fails alone."""
     try:
         return [
             {

@@ -12,13 +12,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from singable.errors import EmptyInputError, InputNotFoundError, InvalidInputError, SingableError
 from singable.files import read_errors
 from singable.limits import DEFAULT_LIMITS, Limits, check_size
 from singable.lyrics import decode_text, read_text
-from singable.lyrics.charsets import check_encoding
+from singable.lyrics.decoding import check_encoding
 from singable.sources.exports import EXTRAS_SUFFIX, read_row
 from singable.sources.kinds import (
     HIDDEN,
@@ -29,7 +29,7 @@ from singable.sources.kinds import (
     kind_of_found_name,
     kind_of_named_file,
 )
-from singable.sources.manifests import audio_in_cell, cell_of, read_records
+from singable.sources.manifests import Records, audio_in_cell, cell_of, read_records
 from singable.sources.model import Extra, Failure, ReadOptions, Source, failure, printable
 from singable.sources.s3 import is_s3, keys_below, path_of
 from singable.sources.validation import given_language, normalise_id, valid_id, validate
@@ -186,7 +186,7 @@ def _list_s3(url: str, options: ReadOptions) -> Iterable[Entry]:
         prefix = url.rstrip("/")
         kinds = {
             f"{prefix}/{key}": kind
-            for key in keys_below(prefix)
+            for key in keys_below(url)
             if not any(part.startswith(_HIDDEN_ON_S3) for part in key.split("/"))
             and (kind := kind_of_found_name(Path(key)))
         }
@@ -254,10 +254,12 @@ def read_entry(entry: Entry, options: ReadOptions) -> Placed:
         case _SongFiles():
             yield from _read_song_files(entry, options)
         case Manifest(name) | _Stream(name):
-            read = _read_manifest if isinstance(entry, Manifest) else _read_stream
             try:
                 with read_errors(name):
-                    yield from read(name, options)
+                    if isinstance(entry, Manifest):
+                        yield from _read_manifest(entry, options)
+                    else:
+                        yield from _read_stream(name, options)
             except SingableError as error:
                 yield Place(name), failure(name, error)
 
@@ -279,10 +281,11 @@ def _read_song_files(files: _SongFiles, options: ReadOptions) -> Placed:
         yield Place(name), _validated(source, Place(name), options)
 
 
-def _read_manifest(name: str, options: ReadOptions) -> Placed:
-    path = path_of(name)
+def _read_manifest(manifest: Manifest, options: ReadOptions) -> Placed:
+    name, path = manifest.name, path_of(manifest.name)
     with path.open("rb") as file:
-        yield from read_rows(file, name, _absolute(path).parent, options)
+        records = read_records(file, name, "id", options)
+        yield from _read_rows(records, name, _absolute(path).parent, options, bool(manifest.extras))
 
 
 def _read_stream(name: str, options: ReadOptions) -> Placed:
@@ -294,25 +297,21 @@ def _read_stream(name: str, options: ReadOptions) -> Placed:
         if kind is Kind.AUDIO:
             raise InvalidInputError(f"{shown} is audio, which must be given as a file")
         if kind is Kind.MANIFEST:
-            import shutil
-            import tempfile
-
-            with tempfile.TemporaryFile() as copy:
-                copy.write(head)
-                shutil.copyfileobj(stream, copy)
-                yield from read_rows(copy, shown, Path.cwd(), options)
+            records = read_records(stream, shown, "id", options, head)
+            yield from _read_rows(records, shown, Path.cwd(), options)
             return
     check_size(len(head), shown, options.limits)
     text = decode_text(head, shown, encoding=options.encoding)
     yield Place(shown), _validated(Source(song_id, text), Place(shown), options)
 
 
-def read_rows(file: IO[bytes], name: str, folder: Path, options: ReadOptions) -> Placed:
-    """What a manifest's rows hold. Raises for a fault of the whole file."""
-    for number, row in read_records(file, name, "id", options):
+def _read_rows(
+    records: Records, name: str, folder: Path, options: ReadOptions, is_export: bool = False
+) -> Placed:
+    for number, row in records:
         place = Place(name, number)
         try:
-            item = read_row(row, folder)
+            item = read_row(row, folder, is_export=is_export)
         except SingableError as error:
             yield place, failure(_query_name(cell_of(row, "id"), place), error, place)
         else:

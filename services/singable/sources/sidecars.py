@@ -55,8 +55,7 @@ def _lyric_files_beside(audio: Path) -> Iterator[Path]:
 
 def _texts(path: Path, is_audio: bool, options: ReadOptions) -> list[str]:
     if not is_audio:
-        language, encoding, limits = options.language, options.encoding, options.limits
-        return [read_text(path, encoding=encoding, language=language, limits=limits)]
+        return [read_text(path, encoding=options.encoding, limits=options.limits)]
     # Whoever listens to a file over the limit refuses it.
     is_within_limit = path.stat().st_size <= options.limits.max_audio_bytes
     return tagged_lyrics(path, options) if is_within_limit else []

@@ -1,16 +1,13 @@
 """The lyrics in a recording's tags: ID3, MP4, Vorbis comments and ASF."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 
-from singable.errors import UnreadableInputError
 from singable.files import read_errors
 from singable.limits import check_size
 from singable.lyrics import decode_text
 from singable.lyrics.garbling import refuse_lost_letters
-from singable.lyrics.latin_pages import likeliest_latin_pages
 from singable.sources.model import ReadOptions
 
 # Taggers agree on no one name. FFmpeg adds the language, as in "lyrics-eng".
@@ -45,20 +42,12 @@ def tagged_lyrics(audio: Path, options: ReadOptions) -> list[str]:
 
 
 def _decoded(text: str, name: str, options: ReadOptions) -> str:
-    """Old taggers wrote their own code page, or UTF-8, where ID3 says Latin-1."""
+    """A tag's true text. Where ID3 says Latin-1, old taggers wrote their own page or UTF-8."""
     check_size(len(text.encode()), name, options.limits)
     refuse_lost_letters(text, name)
     if options.encoding or text.isascii() or max(text) > "\xff":
         return text
-    data = text.encode("latin-1")
-    with suppress(UnicodeError):
-        return data.decode()
-    try:
-        return decode_text(data, name, language=options.language)
-    except UnreadableInputError:
-        if "cp1252" in likeliest_latin_pages(data, options.language):
-            return data.decode("cp1252")  # In doubt, believe what the tag says of itself.
-        raise
+    return decode_text(text.encode("latin-1"), name)
 
 
 def _is_fragments(text: str) -> bool:

@@ -63,7 +63,8 @@ def validate(source: Source, limits: Limits = DEFAULT_LIMITS) -> Source:
     exact = source.verbatim
     read_label = _stored_label if exact else _label
     labels: dict[str, Any] = {name: read_label(getattr(source, name), name) for name in LABELS}
-    language = given_language(labels["language"])
+    if language := labels["language"]:
+        labels["language"] = normalise_language(language) if exact else given_language(language)
     if not isinstance(source.transcripts, list | tuple):
         raise InvalidInputError("`transcripts` must be a list of objects, as `export` writes it")
     return replace(
@@ -77,7 +78,7 @@ def validate(source: Source, limits: Limits = DEFAULT_LIMITS) -> Source:
         fields=_fields(source.fields, limits, exact),
         transcripts=[_transcript(one, limits, exact) for one in source.transcripts] or (),
         origin=_origin(source.origin),
-        **(labels if exact else labels | {"language": language}),
+        **labels,
     )
 
 
