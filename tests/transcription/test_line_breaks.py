@@ -4,7 +4,7 @@ from singable.lyrics.model import RawLine
 from singable.lyrics.words import split_words
 from singable.models.segmenter.inference import segment_by_rule
 from singable.transcription.line_breaks import break_into_lines, word_run
-from singable.transcription.words import Word
+from singable.transcription.heard_words import Word
 
 ENGLISH = [
     "we fold our little paper boats at dawn ",

@@ -13,7 +13,7 @@ from singable.settings import Settings
 from singable.stages import Trace, tracing
 from singable.transcription import SAMPLE_RATE, Transcript, decode_audio
 from singable.transcription.whisper import Steering
-from singable.transcription.words import bare
+from singable.transcription.heard_words import plain_text
 
 INTRO_SECONDS, LINE_SECONDS = 3, 3.2
 
@@ -50,8 +50,8 @@ def spanish(need, examples, tmp_path):
 
 
 def likeness(transcript, lines):
-    heard = bare(" ".join(line.text for line in transcript.lines)).split()
-    return SequenceMatcher(None, heard, bare(" ".join(lines)).split(), autojunk=False).ratio()
+    heard = plain_text(" ".join(line.text for line in transcript.lines)).split()
+    return SequenceMatcher(None, heard, plain_text(" ".join(lines)).split(), autojunk=False).ratio()
 
 
 def music(recording, seconds):
@@ -70,7 +70,7 @@ def test_singing_that_lasts_a_moment_longer_than_a_window_is_all_heard(tiny, rec
     sound = np.concatenate([music(recording, 3), sound])[: -SAMPLE_RATE // 2][-480_160:]
     transcript = tiny.transcribe(sound, "en")
     assert likeness(transcript, lines) > 0.85
-    assert bare(transcript.lines[-1].text).endswith(bare(lines[-1]).split()[-1])
+    assert plain_text(transcript.lines[-1].text).endswith(plain_text(lines[-1]).split()[-1])
 
 
 def test_a_stem_places_the_windows_and_may_be_heard_itself(tiny, recording, verse):

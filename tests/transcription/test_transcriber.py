@@ -8,7 +8,7 @@ import pytest
 from singable.errors import InvalidInputError, ModelUnavailableError
 from singable.lyrics import parse_lyrics
 from singable.transcription import SAMPLE_RATE, Transcriber, Transcript, decode_audio
-from singable.transcription.words import bare
+from singable.transcription.heard_words import plain_text
 
 SILENCE = np.zeros(40 * SAMPLE_RATE, dtype=np.float32)
 
@@ -30,7 +30,7 @@ def test_the_example_is_heard_line_by_line(heard, songs):
     written = songs["night-train"].splitlines()
     transcript, _ = heard
     assert transcript.language == "en"
-    expected, found = [bare(text) for text in written], [bare(x.text) for x in transcript.lines]
+    expected, found = [plain_text(text) for text in written], [plain_text(x.text) for x in transcript.lines]
     assert SequenceMatcher(None, " ".join(expected).split(), " ".join(found).split()).ratio() > 0.93
     assert sum(line in found for line in expected) >= 10
 

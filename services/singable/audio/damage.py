@@ -1,4 +1,4 @@
-"""Read an audio stream past its damage, and count how much of it was lost.
+"""Reads an audio stream past its damage, and counts how much of it was lost.
 
 FFmpeg passes over most damage without a word, so it is found from what is missing: gaps in the
 clock, bytes that gave no sound, and an end that comes sooner than the header says.
@@ -119,7 +119,7 @@ def _declared_seconds(container: InputContainer, stream: AudioStream, file: IO[b
 
 
 def _share_of_riff(file: IO[bytes]) -> float:
-    """FFmpeg gives the length of what is left of a WAV file, not of what its header promises."""
+    """The share of the size in a WAV file's header that is there. FFmpeg times only that part."""
     size = file.seek(0, os.SEEK_END)
     file.seek(4)
     promised = int.from_bytes(file.read(4), "little") + 8
@@ -127,6 +127,6 @@ def _share_of_riff(file: IO[bytes]) -> float:
 
 
 def _ends_as_ogg_must(file: IO[bytes]) -> bool:
-    """Ogg declares no length, but flags its last page."""
+    """Whether the last page is flagged as such. Ogg declares no length to check instead."""
     file.seek(max(0, file.seek(0, os.SEEK_END) - _LARGEST_OGG_PAGE))
     return re.search(rb"OggS\0[\4-\7]", file.read()) is not None

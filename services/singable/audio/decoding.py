@@ -1,4 +1,4 @@
-"""An audio file to the samples that Whisper hears."""
+"""Decodes an audio file to the samples that Whisper hears."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from singable.audio.damage import Tally, frames_and_gaps
-from singable.audio.probing import check_audio_file, check_length, open_audio
+from singable.audio.probing import check_length, open_audio
 from singable.errors import EmptyInputError, UnreadableInputError
 from singable.limits import DEFAULT_LIMITS, Limits
 from singable.stages import checkpoint
@@ -32,7 +32,7 @@ _PAN = {"L": (2, 0), "R": (0, 2)}
 
 
 def decode_audio(path: Path, limits: Limits = DEFAULT_LIMITS) -> Samples:
-    """Return the file's sound as 16 kHz mono in -1..1. Damage is logged, and heard as silence."""
+    """The file's sound as 16 kHz mono in -1..1. Damage is logged, and heard as silence."""
     sound = bytearray()  # Grows in place, where joining arrays would hold the sound twice.
     tally = Tally()
     for block in _blocks(path, limits, SAMPLE_RATE, tally):
@@ -47,7 +47,6 @@ def stereo_blocks(path: Path, limits: Limits, rate: int) -> Iterator[Samples]:
 
 
 def _blocks(path: Path, limits: Limits, rate: int, tally: Tally) -> Iterator[Samples]:
-    check_audio_file(path, limits)
     length = 0
     with open_audio(path) as opened:
         # Joined files and broadcasts change format midway, which one resampler cannot follow.
@@ -74,7 +73,7 @@ def _frame_format(frame: AudioFrame | float) -> tuple[str, str, int] | None:
 
 
 def _silent_blocks(seconds: float, rate: int) -> Iterator[Samples]:
-    """In place of lost sound, so that the words after it keep their times."""
+    """Silence in place of lost sound, so that the words after it keep their times."""
     length = round(seconds * rate)
     for start in range(0, length, rate):
         yield np.zeros((2, min(rate, length - start)), dtype=np.float32)

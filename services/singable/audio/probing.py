@@ -1,4 +1,4 @@
-"""Open an audio file safely, and hold it to the limits."""
+"""Opens an audio file safely, and holds it to the limits."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _PADDING_SECONDS = 0.5
 
 
 def check_audio_file(path: Path, limits: Limits) -> None:
-    """Refuse what can be refused without decoding it."""
+    """Refuses a file that is not one, is empty or is past the limits, without decoding it."""
     with read_errors(path):
         status = path.stat()
     if not stat.S_ISREG(status.st_mode):
@@ -63,6 +63,7 @@ def _times(stream: AudioStream, limits: Limits) -> Iterator[float]:
 
 @contextmanager
 def open_audio(path: Path) -> Iterator[tuple[InputContainer, AudioStream, IO[bytes]]]:
+    """The file's container, its main audio track, and the open file itself."""
     import av
 
     with read_errors(path), path.open("rb") as file:
@@ -82,7 +83,7 @@ def open_audio(path: Path) -> Iterator[tuple[InputContainer, AudioStream, IO[byt
 
 
 def _main_track(container: InputContainer, path: Path) -> AudioStream:
-    """Of a video's several, the one that a player would choose."""
+    """The audio track that a player would choose."""
     from av.stream import Disposition
 
     tracks = [track for track in container.streams.audio if track.codec_context]

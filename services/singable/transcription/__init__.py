@@ -1,14 +1,5 @@
-"""Audio to lyric lines. The decoder and the speech model are imported on first use."""
+"""Turns sound into lyric lines. The speech model is imported on first use."""
 
-from singable.audio.decoding import SAMPLE_RATE, decode_audio
-from singable.audio.probing import check_audio_file
-from singable.transcription.transcriber import LISTENING_RULES, Transcriber, Transcript
+from singable.transcription.transcriber import LISTENING_RULES, Listening, Transcriber, Transcript
 
-__all__ = [
-    "LISTENING_RULES",
-    "SAMPLE_RATE",
-    "Transcriber",
-    "Transcript",
-    "check_audio_file",
-    "decode_audio",
-]
+__all__ = ["LISTENING_RULES", "Listening", "Transcriber", "Transcript"]

@@ -1,4 +1,4 @@
-"""Text that Whisper writes over music although nobody sang it.
+"""Hallucinations: text that Whisper writes over music although nobody sang it.
 
 It learned from subtitles, so it fills instrumental passages with what subtitles show there.
 """
@@ -10,8 +10,8 @@ from itertools import groupby
 
 from singable.lyrics.model import RawLine
 from singable.lyrics.words import split_words
-from singable.transcription.window import Segment
-from singable.transcription.words import bare, distinct_words
+from singable.transcription.segments import Segment
+from singable.transcription.heard_words import plain_text, distinct_words
 
 # A real chorus is often sung four times over, and a fifth copy tells a matcher nothing new.
 MAX_REPEATS = 4
@@ -20,13 +20,13 @@ _MIN_WINDOW_WORDS = 3
 # The longest phrase, in words, whose repeats within one segment are counted.
 _MAX_PHRASE_WORDS = 12
 
-# How the commonest inventions begin. Denied these, Whisper may write what it passed over.
+# How the commonest hallucinations begin. With these banned, Whisper may write the sung words.
 OPENINGS = (
     *(" Music", " music", " Musique", " Música", " Musik", " BGM", " 🎵", " ...", " Thanks"),
     *(" Sous", " Subt", " Untertitel", " Abonnez", " Merci", " Gracias", " ¡", "字", "ご"),
 )
 
-# Patterns are matched against `bare` text. A credit gives itself away anywhere in a segment.
+# Patterns are matched against `plain_text`. A credit gives itself away anywhere in a segment.
 _CREDIT = re.compile(
     r"""
     \b(subtitles?|subtitled|subs|captions?|captioned|captioning|transcribed|transcription
@@ -60,32 +60,32 @@ _STOCK_PHRASE = r"""
 _STOCK_PHRASES = re.compile(rf"(?>(?:{_STOCK_PHRASE})(?:\ |$))+", re.VERBOSE)
 
 
-def remove_inventions(segments: Sequence[Segment]) -> list[Segment]:
+def remove_hallucinations(segments: Sequence[Segment]) -> list[Segment]:
     """The segments of one window that may have been sung, with stutters shortened."""
     kept = [
         replace(segment, text=_shorten_repeats(segment.text))
         for segment in segments
-        if not _is_invented(segment.text)
+        if not _is_hallucination(segment.text)
     ]
     words = distinct_words(" ".join(segment.text for segment in kept))
     return kept if len(words) >= _MIN_WINDOW_WORDS else []
 
 
 def limit_repeats(lines: Sequence[RawLine]) -> list[RawLine]:
-    """Shorten each run of one line, which may span windows."""
-    runs = groupby(lines, key=lambda line: bare(line.text))
+    """The lines, with each run of one line cut to `MAX_REPEATS`. A run may span windows."""
+    runs = groupby(lines, key=lambda line: plain_text(line.text))
     return [line for _, run in runs for line in list(run)[:MAX_REPEATS]]
 
 
-def _is_invented(text: str) -> bool:
-    plain = bare(text)
+def _is_hallucination(text: str) -> bool:
+    plain = plain_text(text)
     letters = {char for char in plain if char.isalpha()}
     return len(letters) < 2 or bool(_CREDIT.search(plain) or _STOCK_PHRASES.fullmatch(plain))
 
 
 def _shorten_repeats(text: str) -> str:
     words = split_words(text)
-    keys = [bare(word) for word in words]
+    keys = [plain_text(word) for word in words]
     for size in range(1, _MAX_PHRASE_WORDS + 1):
         start = 0
         while start + size * (MAX_REPEATS + 1) <= len(keys):

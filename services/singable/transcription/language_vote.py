@@ -6,7 +6,7 @@ from statistics import fmean
 
 from singable.lyrics.language_codes import WIDELY_SUNG
 from singable.transcription.whisper import FRAME_SECONDS, Encoding
-from singable.transcription.words import Word, distinct_words
+from singable.transcription.heard_words import Word, distinct_words
 
 Probabilities = Mapping[str, float]
 
@@ -14,7 +14,7 @@ Probabilities = Mapping[str, float]
 _FULL_VOTE_WORDS = 20
 # Whisper's wrong guesses on singing are hesitant. One this sure is a verse in another language.
 _SURE_PROBABILITY = 0.8
-# The say of a window that is well heard: a full vote at a usual confidence.
+# The weight of a window that is well heard: a full vote at a usual confidence.
 _WELL_HEARD = 0.5
 # When it cannot make the words out, Whisper names Welsh, Nynorsk, Latin or Basque.
 _RARE_LANGUAGE_ODDS = 0.25
@@ -45,13 +45,13 @@ def opening_language(
 
 
 class LanguageVote:
-    """Windows vote by how much singing they hold, so an instrumental intro has no say."""
+    """A vote among windows, weighted by their sung words, so that an instrumental intro has none."""
 
     def __init__(self) -> None:
         self._votes: defaultdict[str, float] = defaultdict(float)
 
     def cast(self, probabilities: Probabilities, words: Sequence[Word]) -> None:
-        if weight := _say(words):
+        if weight := _vote_weight(words):
             for language, probability in probabilities.items():
                 self._votes[language] += weight * probability
 
@@ -71,7 +71,7 @@ class LanguageVote:
 
 def keeps_own_language(probability: float, words: Sequence[Word]) -> bool:
     """Whether a window is sung in the language that it was heard in, whichever wins the vote."""
-    return probability >= _SURE_PROBABILITY and _say(words) >= _WELL_HEARD / 2
+    return probability >= _SURE_PROBABILITY and _vote_weight(words) >= _WELL_HEARD / 2
 
 
 def _with_prior(probabilities: Probabilities) -> Probabilities:
@@ -87,7 +87,7 @@ def _leader(probabilities: Probabilities) -> str:
     return max(probabilities, key=probabilities.__getitem__)
 
 
-def _say(words: Sequence[Word]) -> float:
+def _vote_weight(words: Sequence[Word]) -> float:
     if not words:
         return 0.0
     distinct = len(distinct_words("".join(word.text for word in words)))

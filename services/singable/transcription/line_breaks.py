@@ -1,4 +1,4 @@
-"""Heard words to lines, broken where the segmenter says."""
+"""Breaks heard words into lines where the segmenter says."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -9,7 +9,7 @@ import numpy as np
 from singable.lyrics.model import RawLine
 from singable.models.segmenter.word_runs import Floats, WordRun, line_ends
 from singable.transcription.whisper import Encoding
-from singable.transcription.words import Word
+from singable.transcription.heard_words import Word
 
 # For each word of each run, the probability that it ends a line: `Models.segment`.
 Segmenter = Callable[[Sequence[WordRun]], list[Floats]]
@@ -24,7 +24,7 @@ _SEAM_WORDS = 16
 
 
 def word_run(words: Sequence[Word], start: float, encoding: Encoding | None = None) -> WordRun:
-    """As the segmenter reads them, in a window that starts at `start` seconds."""
+    """The segmenter's input for the words of a window that starts at `start` seconds."""
     return WordRun(
         [word.text for word in words],
         np.array([(word.start - start, word.end - start) for word in words], dtype=np.float32),
@@ -36,7 +36,7 @@ def word_run(words: Sequence[Word], start: float, encoding: Encoding | None = No
 def break_into_lines(
     windows: Sequence[tuple[Sequence[Word], Floats]], segmenter: Segmenter
 ) -> list[RawLine]:
-    """Takes each window's words with the segmenter's answer for them. A line may span windows."""
+    """Lines, from each window's words and their line-end probabilities. One may span windows."""
     words = [word for heard, _ in windows for word in heard]
     if not words:
         return []

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from singable.audio.decoding import SAMPLE_RATE, Samples, stereo_blocks
+from singable.audio import SAMPLE_RATE, Recording, Samples
+from singable.audio.decoding import stereo_blocks
 from singable.errors import ModelUnavailableError
-from singable.limits import DEFAULT_LIMITS, Limits
 from singable.stages import checkpoint
 
 _OVERLAP = 0.25  # Demucs's own default.
@@ -24,7 +24,7 @@ _SILENT_LEVEL = 1e-5
 
 
 class Separator:
-    """`model` is a Demucs model on the Hugging Face hub, such as htdemucs, or a copy's folder."""
+    """A loaded Demucs model. `model` is its name on the hub, such as htdemucs, or a folder."""
 
     def __init__(self, model: str, *, device: str = "cpu", threads: int | None = None) -> None:
         bag = _load(model)
@@ -43,15 +43,12 @@ class Separator:
         self._stride = int((1 - _OVERLAP) * self._chunk_size)
 
     def vocals(
-        self,
-        path: Path,
-        limits: Limits = DEFAULT_LIMITS,
-        progress: Callable[[float], None] | None = None,
+        self, recording: Recording, progress: Callable[[float], None] | None = None
     ) -> Samples:
-        """The voice as 16 kHz mono, sample for sample beside what `decode_audio` gives."""
-        # This pass also refuses a bad or overlong file before the network is spent on it.
-        length = sum(block.shape[1] for block in stereo_blocks(path, limits, SAMPLE_RATE))
-        chunks = _chunks(stereo_blocks(path, limits, self._rate), self._chunk_size, self._stride)
+        """The voice as 16 kHz mono, sample for sample beside `recording.samples`."""
+        length = len(recording.samples)
+        blocks = stereo_blocks(recording.path, recording.limits, self._rate)
+        chunks = _chunks(blocks, self._chunk_size, self._stride)
         voice = _cross_faded(self._voices(chunks), self._stride)
         stem, done = np.zeros(length, dtype=np.float32), 0
         for piece in _resampled(voice, self._rate):
@@ -70,7 +67,7 @@ class Separator:
             yield from self._separate(np.stack(batch))
 
     def _separate(self, chunks: Samples) -> Samples:
-        """Stereo chunks to their mono voices. The network expects a mix of unit variance."""
+        """The mono voice of each stereo chunk. The network expects a mix of unit variance."""
         import torch
         from demucs.apply import apply_model
 
@@ -118,7 +115,7 @@ def _load(model: str) -> Any:
 
 
 def _load_folder(folder: Path) -> Any:
-    """Laid out as on the hub: one YAML file, which lists the safetensors files beside it."""
+    """The model in a folder laid out as on the hub: a YAML file and the weights that it lists."""
     import yaml
     from demucs.apply import BagOfModels
     from demucs.hf import load_safetensors_model

@@ -1,4 +1,4 @@
-"""Samples to timed lyric lines."""
+"""Turns samples into timed lyric lines, a window at a time."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from singable.audio.decoding import SAMPLE_RATE, Samples
+from singable.audio import SAMPLE_RATE, Samples
 from singable.errors import InvalidInputError
 from singable.lyrics.model import RawLine
 from singable.models.segmenter.inference import segment_by_rule
@@ -16,10 +16,10 @@ from singable.stages import checkpoint, stage
 from singable.transcription.hallucinations import limit_repeats
 from singable.transcription.language_vote import LanguageVote, keeps_own_language, opening_language
 from singable.transcription.line_breaks import Segmenter, break_into_lines, word_run
-from singable.transcription.passage import Passage, hear_window
-from singable.transcription.voice_activity import Singing, Window
+from singable.transcription.windows import HeardWindow, hear_window
+from singable.transcription.voice_activity import VoiceActivity, Window
 from singable.transcription.whisper import Encoding, Whisper
-from singable.transcription.words import bare
+from singable.transcription.heard_words import plain_text
 
 # Stored with each transcript. Raise it whenever the same model would write different lines.
 LISTENING_RULES: int = 2
@@ -33,10 +33,14 @@ _STANDARD_CODES = {"jw": "jv"}
 
 @dataclass(frozen=True, slots=True)
 class Transcript:
-    """Heard lines in order. `language` is None if none was given and nothing was sung."""
+    """The lines heard in a recording's first `seconds`, in order.
+
+    `language` is None if none was given and nothing was sung.
+    """
 
     lines: tuple[RawLine, ...]
     language: str | None
+    seconds: float
 
 
 class Transcriber:
@@ -47,17 +51,16 @@ class Transcriber:
     ) -> None:
         self.whisper = Whisper(model_folder, device, threads)
 
-    def transcribe(
+    def listen(
         self,
         samples: Samples,
         language: str | None = None,
-        progress: Callable[[float], None] | None = None,
         *,
         segmenter: Segmenter = segment_by_rule,
         vocals: Samples | None = None,
         hear: Literal["mix", "stem"] = "mix",
-    ) -> Transcript:
-        """Hear 16 kHz mono `samples`. `progress` is called with the fraction done.
+    ) -> "Listening":
+        """A `Listening` to 16 kHz mono `samples` that has heard nothing yet.
 
         `vocals`, their separated voice, places the windows. `hear` chooses what Whisper is given.
         """
@@ -69,75 +72,96 @@ class Transcriber:
         if sound is None:
             raise InvalidInputError("there is no stem to hear without separated vocals")
         given = None if language is None else self.whisper.language_code(language)
-        report = progress or (lambda fraction: None)
-
-        with stage("listen"):
-            listening = _Listening(self.whisper, segmenter, sound)
-            singing, position = Singing(samples, vocals), 0
-            while window := singing.window_from(position):
-                report(position / len(samples))
-                position = listening.hear(window, given)
-            sung_in = given or listening.vote.winner()
-            lines = listening.lines(sung_in) if sung_in else ()
-        report(1.0)
-
-        if sung_in is None or not (lines or given):
-            return Transcript((), None)
-        return Transcript(lines, _STANDARD_CODES.get(sung_in, sung_in))
+        return Listening(self.whisper, segmenter, sound, VoiceActivity(samples, vocals), given)
 
 
 @dataclass(frozen=True, slots=True)
-class _Heard:
-    """`endings` are the segmenter's. A passage is `doubtful` while its language is unsettled."""
+class _Segmented:
+    """A heard window with its line-end probabilities. It is `doubtful` if its language is."""
 
-    passage: Passage
+    heard: HeardWindow
     endings: Floats
     doubtful: bool = False
     encoding: Encoding | None = None
 
 
-class _Listening:
-    """What has been heard of one recording so far."""
+class Listening:
+    """One recording, heard a window at a time.
 
-    def __init__(self, whisper: Whisper, segmenter: Segmenter, sound: Samples) -> None:
-        self._whisper, self._segmenter, self._sound = whisper, segmenter, sound
-        self._heard: list[_Heard] = []
-        self.vote = LanguageVote()
+    Iterating hears the next window and yields the share of the recording that is done. A caller
+    may take the `transcript` so far after any window, and then go on or stop.
+    """
 
-    def hear(self, window: Window, given: str | None) -> int:
-        """Returns the sample at which the next window may start."""
-        encoding = self._encode(window)
-        if given:
-            heard = self._segmented(hear_window(self._whisper, encoding, window, given), encoding)
-        else:
-            odds, until = opening_language(self._whisper.detect_language, encoding, window.seconds)
-            language = self.vote.best_guess(odds)
-            passage = hear_window(self._whisper, encoding, window, language, until)
-            self.vote.cast(odds, passage.words)
-            heard = self._segmented(passage, encoding)
-            if not keeps_own_language(odds[language], passage.words):
-                room = sum(one.encoding is not None for one in self._heard) < _KEPT_ENCODINGS
-                heard = replace(heard, doubtful=True, encoding=encoding if room else None)
-        self._heard.append(heard)
-        return heard.passage.stop
+    def __init__(
+        self,
+        whisper: Whisper,
+        segmenter: Segmenter,
+        sound: Samples,
+        activity: VoiceActivity,
+        given_language: str | None,
+    ) -> None:
+        self._whisper, self._segmenter = whisper, segmenter
+        self._sound, self._activity, self._given_language = sound, activity, given_language
+        self._windows: list[_Segmented] = []
+        self._vote = LanguageVote()
+        self._position = 0
 
-    def lines(self, language: str) -> tuple[RawLine, ...]:
-        settled = [again for heard in self._heard for again in self._in_language(heard, language)]
+    def __iter__(self) -> Iterator[float]:
+        while window := self._activity.window_from(self._position):
+            with stage("listen"):
+                self._windows.append(self._hear(window))
+            self._position = self._windows[-1].heard.stop
+            yield self._position / len(self._sound)
+        self._position = len(self._sound)
+
+    def transcript(self) -> Transcript:
+        """What has been heard so far."""
+        seconds = self._position / SAMPLE_RATE
+        language = self._given_language or self._vote.winner()
+        with stage("listen"):
+            lines = self._lines(language) if language else ()
+        if language is None or not (lines or self._given_language):
+            return Transcript((), None, seconds)
+        return Transcript(lines, _STANDARD_CODES.get(language, language), seconds)
+
+    def finish(self, report: Callable[[float], None] = lambda share: None) -> Transcript:
+        """The whole transcript, once the rest is heard. `report` is given the share done."""
+        for share in self:
+            report(share)
+        return self.transcript()
+
+    def _hear(self, window: Window) -> _Segmented:
+        whisper, encoding = self._whisper, self._encode(window)
+        if self._given_language:
+            heard = hear_window(whisper, encoding, window, self._given_language)
+            return self._segmented(heard, encoding)
+        odds, until = opening_language(whisper.detect_language, encoding, window.seconds)
+        language = self._vote.best_guess(odds)
+        heard = hear_window(whisper, encoding, window, language, until)
+        self._vote.cast(odds, heard.words)
+        segmented = self._segmented(heard, encoding)
+        if keeps_own_language(odds[language], heard.words):
+            return segmented
+        room = sum(one.encoding is not None for one in self._windows) < _KEPT_ENCODINGS
+        return replace(segmented, doubtful=True, encoding=encoding if room else None)
+
+    def _lines(self, language: str) -> tuple[RawLine, ...]:
+        settled = [again for one in self._windows for again in self._in_language(one, language)]
         with stage("segment"):
-            sung = [(one.passage.words, one.endings) for one in settled if one.passage.words]
+            sung = [(one.heard.words, one.endings) for one in settled if one.heard.words]
             lines = break_into_lines(sung, self._segmenter)
-        # One line in several windows of sound is an invention that no list names, not a song.
-        if len(settled) > 2 and len({bare(line.text) for line in lines}) == 1:
+        # One line in several windows of sound is a hallucination that no list names, not a song.
+        if len(settled) > 2 and len({plain_text(line.text) for line in lines}) == 1:
             return ()
         return tuple(limit_repeats(lines))
 
-    def _in_language(self, heard: _Heard, language: str) -> Iterator[_Heard]:
-        """Hear a window again if it was decoded in a language that went on to lose the vote."""
-        first = heard.passage
-        if not heard.doubtful or first.language == language:
-            yield heard
+    def _in_language(self, segmented: _Segmented, language: str) -> Iterator[_Segmented]:
+        """The window as it is, or heard again if it was decoded in a language that lost the vote."""
+        first = segmented.heard
+        if not segmented.doubtful or first.language == language:
+            yield segmented
             return
-        window, encoding = first.window, heard.encoding
+        window, encoding = first.window, segmented.encoding
         while True:
             encoding = self._encode(window) if encoding is None else encoding
             again = hear_window(self._whisper, encoding, window, language)
@@ -152,10 +176,10 @@ class _Listening:
         checkpoint()
         return encoding
 
-    def _segmented(self, passage: Passage, encoding: Encoding) -> _Heard:
-        """At once, so that a long recording's encodings need not be kept."""
-        if not passage.words:
-            return _Heard(passage, np.empty(0, dtype=np.float32))
+    def _segmented(self, heard: HeardWindow, encoding: Encoding) -> _Segmented:
+        """The window with its line ends, found at once so that its encoding need not be kept."""
+        if not heard.words:
+            return _Segmented(heard, np.empty(0, dtype=np.float32))
         with stage("segment"):
-            run = word_run(passage.words, passage.window.start / SAMPLE_RATE, encoding)
-            return _Heard(passage, self._segmenter([run])[0])
+            run = word_run(heard.words, heard.window.start / SAMPLE_RATE, encoding)
+            return _Segmented(heard, self._segmenter([run])[0])

@@ -1,4 +1,4 @@
-"""Where a recording may be sung, and the windows that cover those places."""
+"""Voice activity detection: where a recording may be sung, and the windows that cover it."""
 
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from singable.audio.decoding import SAMPLE_RATE, Samples
+from singable.audio import SAMPLE_RATE, Samples
 from singable.transcription.whisper import WINDOW_SAMPLES
 
 _FRAME = SAMPLE_RATE // 10
@@ -33,7 +33,7 @@ _REST_REACH = 10 * SAMPLE_RATE
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """Samples `start` to `stop`. If `cut`, the singing may go on past its end."""
+    """The samples from `start` to `stop`. If `cut`, the singing may go on past its end."""
 
     start: int
     stop: int
@@ -47,7 +47,7 @@ class Window:
         return _finite(samples[self.start : self.stop])
 
 
-class Singing:
+class VoiceActivity:
     """The stretches in which `vocals` are loud. Without that stem, all that are not silent."""
 
     def __init__(self, mix: Samples, vocals: Samples | None = None) -> None:

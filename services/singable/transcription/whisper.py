@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from singable.audio.decoding import SAMPLE_RATE, Samples
+from singable.audio import SAMPLE_RATE, Samples
 from singable.errors import InvalidInputError, ModelUnavailableError
 from singable.transcription.batching import Batcher
 
@@ -19,7 +19,7 @@ WINDOW_SAMPLES = WINDOW_SECONDS * SAMPLE_RATE
 # Holds 30 s of fast singing. A loop stops here; real words that do not fit go to the next window.
 MAX_TOKENS = 176
 
-# Of the encoding, and of timestamps.
+# The step of the encoding's frames, and of timestamps.
 FRAME_SECONDS = 0.02
 # The beams share each read of the weights, so on a CPU five cost a third more than one.
 _BEAMS = 5
@@ -120,20 +120,20 @@ class Whisper:
         return self._encoder(self._spectrogram(padded, padding=0))
 
     def detect_language(self, encoding: Encoding) -> dict[str, float]:
-        """Of a whole window, or of any slice of its frames."""
+        """Each language's probability in a window, or in any slice of its frames."""
         if not self._model.is_multilingual:
             return {"en": 1.0}
         ranked = self._model.detect_language(_batch([encoding]))[0]
         return {token.strip("<|>"): probability for token, probability in ranked}
 
     def decode(self, encoding: Encoding, language: str, steering: Steering) -> Decoding:
-        """With no earlier text, so that a mistake cannot spread to the next window."""
+        """The window's tokens. No earlier text is given, so a mistake cannot spread."""
         return self._decoder((encoding, language, steering), kind=steering)
 
     def align(
         self, encoding: Encoding, language: str, text: str, seconds: float
     ) -> list[AlignedToken]:
-        """Time `text` within the window's first `seconds`."""
+        """The tokens of `text`, timed within the window's first `seconds`."""
         tokens = self._vocabulary.encode(f" {text}", add_special_tokens=False)
         start = self._tokenizer(language).sot_sequence
         spectrogram_frames = 2 * round(seconds / FRAME_SECONDS)

@@ -1,4 +1,4 @@
-"""Segments to words, each with its time and with how sure Whisper is of it."""
+"""Splits segments into words, each with its time and with how sure Whisper is of it."""
 
 import math
 import re
@@ -8,8 +8,8 @@ from statistics import fmean
 
 from singable.lyrics.words import UNSPACED, split_words
 from singable.transcription.whisper import AlignedToken
-from singable.transcription.window import Segment
-from singable.transcription.words import Word, bare
+from singable.transcription.segments import Segment
+from singable.transcription.heard_words import Word, plain_text
 
 _UNSPACED_ENDING = re.compile(f"[{UNSPACED}ー，。、！？」』]$")
 # Alignment gives a rest to the word after it. Few words are held longer than this.
@@ -19,7 +19,7 @@ _LONGEST_WORD_SECONDS = 2.0
 def timed_words(
     segments: Sequence[Segment], align: Callable[[str], list[AlignedToken]], offset: float
 ) -> list[Word]:
-    """Each word stays within its segment's times. The window starts at `offset` seconds."""
+    """The words, each within its segment's times, of a window that starts at `offset` seconds."""
     texts = [s.text if _UNSPACED_ENDING.search(s.text) else f"{s.text} " for s in segments]
     whole = "".join(texts).rstrip()
     tokens = align(whole)
@@ -33,7 +33,7 @@ def timed_words(
             last = max(bisect_right(stops, at + len(piece.rstrip())), first + 1)
             at += len(piece)
             # Punctuation is neither sung nor a sign of how well the word was heard.
-            own = [t for t in tokens[first:last] if bare(whole[t.stop - 1 : t.stop])]
+            own = [t for t in tokens[first:last] if plain_text(whole[t.stop - 1 : t.stop])]
             own = own or [tokens[first]]
             start, end = (
                 min(max(time, segment.start), segment.end) for time in (own[0].start, own[-1].end)

@@ -8,7 +8,7 @@ from singable.lyrics.words import split_words
 
 @dataclass(frozen=True, slots=True)
 class Word:
-    """`text` runs up to the next word. Times are in seconds from the start of the recording."""
+    """A heard word. `text` runs up to the next; times are seconds from the recording's start."""
 
     text: str
     start: float
@@ -17,11 +17,11 @@ class Word:
     ends_segment: bool = False
 
 
-def bare(text: str) -> str:
+def plain_text(text: str) -> str:
     """Lower-case letters, marks and digits, with single spaces for everything else."""
     kept = (char if unicodedata.category(char)[0] in "LMN" else " " for char in text.lower())
     return " ".join("".join(kept).split())
 
 
 def distinct_words(text: str) -> set[str]:
-    return {bare(word) for word in split_words(text)} - {""}
+    return {plain_text(word) for word in split_words(text)} - {""}

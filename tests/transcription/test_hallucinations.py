@@ -1,14 +1,14 @@
 import pytest
 
 from singable.lyrics.model import RawLine
-from singable.transcription.hallucinations import limit_repeats, remove_inventions
-from singable.transcription.window import Segment
+from singable.transcription.hallucinations import limit_repeats, remove_hallucinations
+from singable.transcription.segments import Segment
 
 VERSE = ["We fold our little paper boats", "And take them out into the rain"]
 
 
 def clean(texts):
-    kept = remove_inventions([Segment(text, 0, 1) for text in texts])
+    kept = remove_hallucinations([Segment(text, 0, 1) for text in texts])
     return [line.text for line in limit_repeats([RawLine(segment.text) for segment in kept])]
 
 

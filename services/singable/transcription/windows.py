@@ -1,17 +1,17 @@
-"""Hear one window: its words, and how far into the recording they account for."""
+"""Hears one window of a recording: its words, and where the next window should start."""
 
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 
-from singable.audio.decoding import SAMPLE_RATE
+from singable.audio import SAMPLE_RATE
 from singable.stages import checkpoint
-from singable.transcription.hallucinations import OPENINGS, remove_inventions
+from singable.transcription.hallucinations import OPENINGS, remove_hallucinations
 from singable.transcription.voice_activity import Window
 from singable.transcription.whisper import Decoding, Encoding, Steering, Whisper
-from singable.transcription.window import Reading, read_window
+from singable.transcription.segments import Reading, read_window
 from singable.transcription.word_timing import timed_words
-from singable.transcription.words import Word
+from singable.transcription.heard_words import Word
 
 # Bounds the work on audio where Whisper finishes almost nothing.
 _MIN_STEP_SECONDS = 5.0
@@ -27,13 +27,14 @@ _LINE_SECONDS = 2.0
 _SOUNDS_SUNG = 0.15
 _PROBE_TOKENS = 32
 _LOOP_PENALTY = 1.2
-# The mean word probability below which a window is guesswork. Pressed, Whisper guesses more.
-_GUESSWORK = 0.3
-_GUESSWORK_WHEN_PRESSED = 0.45
+# A window whose mean word probability is lower is dropped as guesswork.
+_LEAST_PROBABILITY = 0.3
+# The retry needs a higher threshold, because banning tokens produces more false words.
+_LEAST_PROBABILITY_ON_RETRY = 0.45
 
 
 @dataclass(frozen=True, slots=True)
-class Passage:
+class HeardWindow:
     """What was heard in `window` up to sample `stop`, where the next one takes over."""
 
     window: Window
@@ -41,8 +42,8 @@ class Passage:
     language: str
     words: tuple[Word, ...] = ()
 
-    def before(self, stop: int) -> "Passage":
-        """Without the words from that sample on, which another window has heard."""
+    def before(self, stop: int) -> "HeardWindow":
+        """A copy without the words from the sample `stop` on, which another window has heard."""
         end = stop / SAMPLE_RATE
         words = [replace(w, end=min(w.end, end)) for w in self.words if w.start + w.end < 2 * end]
         return replace(self, stop=min(self.stop, stop), words=tuple(words))
@@ -50,18 +51,18 @@ class Passage:
 
 def hear_window(
     whisper: Whisper, encoding: Encoding, window: Window, language: str, until: float | None = None
-) -> Passage:
-    """`until` is the second at which another language takes over, left to the next window."""
+) -> HeardWindow:
+    """The window's words. Another language takes over at `until` seconds, for the next window."""
 
     def read(steering: Steering) -> tuple[Decoding, Reading]:
         checkpoint()
         decoding = whisper.decode(encoding, language, steering)
         reading = read_window(decoding, window.seconds, whisper.spell)
-        return decoding, replace(reading, segments=tuple(remove_inventions(reading.segments)))
+        return decoding, replace(reading, segments=tuple(remove_hallucinations(reading.segments)))
 
-    (decoding, reading), least = read(Steering()), _GUESSWORK
+    (decoding, reading), least = read(Steering()), _LEAST_PROBABILITY
     if not reading.segments and whisper.detect_language(encoding).get(language, 0) >= _SOUNDS_SUNG:
-        steering, least = _away_from(decoding, reading, whisper), _GUESSWORK_WHEN_PRESSED
+        steering, least = _retry_steering(decoding, reading, whisper), _LEAST_PROBABILITY_ON_RETRY
         decoding, reading = read(replace(steering, max_tokens=_PROBE_TOKENS))
         if reading.segments and decoding.ran_out:
             _, reading = read(steering)
@@ -79,11 +80,11 @@ def hear_window(
         doubtful = window.seconds - segments[-1].end > _DOUBTFUL_REST_SECONDS
         heard = segments[-1].end if doubtful else window.seconds
     stop = window.start + round(max(heard, _MIN_STEP_SECONDS) * SAMPLE_RATE)
-    return Passage(window, min(stop, window.stop), language, tuple(words))
+    return HeardWindow(window, min(stop, window.stop), language, tuple(words))
 
 
-def _away_from(decoding: Decoding, reading: Reading, whisper: Whisper) -> Steering:
-    """A fluent credit or a loop outscores words that are hard to hear, so rule those out."""
+def _retry_steering(decoding: Decoding, reading: Reading, whisper: Whisper) -> Steering:
+    """Steering that bans credits and loops, which outscore words that are hard to hear."""
     opening = [token for token in decoding.tokens if isinstance(token, int)][:1]
     banned = {*opening, *map(whisper.first_token, OPENINGS)}
     return Steering(tuple(sorted(banned)), _LOOP_PENALTY if reading.looped else 1.0)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from singable.transcription import SAMPLE_RATE
-from singable.transcription.voice_activity import SLIVER_SAMPLES, Singing
+from singable.transcription.voice_activity import SLIVER_SAMPLES, VoiceActivity
 
 
 def sound(seconds, *stretches, level=0.1, floor=0.0):
@@ -14,7 +14,7 @@ def sound(seconds, *stretches, level=0.1, floor=0.0):
 
 
 def windows(mix, vocals=None):
-    singing, found, position = Singing(mix, vocals), [], 0
+    singing, found, position = VoiceActivity(mix, vocals), [], 0
     while window := singing.window_from(position):
         assert window.stop - window.start >= SLIVER_SAMPLES
         found.append((window.start / SAMPLE_RATE, window.stop / SAMPLE_RATE, window.cut))

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from singable.transcription import SAMPLE_RATE
-from singable.transcription.passage import hear_window
+from singable.transcription.windows import hear_window
 from singable.transcription.voice_activity import Window
 from singable.transcription.whisper import AlignedToken, Decoding
 

@@ -1,4 +1,4 @@
-"""One window's tokens to timed segments, without its loops."""
+"""Turns one window's tokens into timed segments, without the decoder's loops."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """`unfinished` if Whisper left words unwritten after the last of these segments."""
+    """A window's segments. It is `unfinished` if Whisper left words unwritten after the last."""
 
     segments: tuple[Segment, ...] = ()
     unfinished: bool = False
@@ -34,14 +34,14 @@ class Reading:
 
 
 @dataclass(slots=True)
-class _Span:
+class _TimedTokens:
     start: float
     tokens: list[int]
     end: float | None = None
 
 
 def read_window(decoding: Decoding, duration: float, spell: Callable[[list[int]], str]) -> Reading:
-    """Keep what Whisper finished, leaving an unfinished last segment to the next window."""
+    """The segments that Whisper finished. An unfinished last one is left to the next window."""
     if (
         decoding.no_speech_probability > _NO_SPEECH_PROBABILITY
         and decoding.mean_log_probability < _GUESSING_LOG_PROBABILITY
@@ -62,14 +62,14 @@ def read_window(decoding: Decoding, duration: float, spell: Callable[[list[int]]
     return Reading(tuple(segment for segment in segments if segment.text), unfinished, looped)
 
 
-def _spans(tokens: Sequence[int | float]) -> list[_Span]:
-    """Times come in pairs around text. A time left open marks words that run past the window."""
-    spans: list[_Span] = []
+def _spans(tokens: Sequence[int | float]) -> list[_TimedTokens]:
+    """The text between each pair of times. A time left open marks words that pass the window."""
+    spans: list[_TimedTokens] = []
     for token in tokens:
         is_time = isinstance(token, float)
         if not spans or spans[-1].end is not None:
             previous_end = (spans[-1].end or 0.0) if spans else 0.0
-            spans.append(_Span(token if is_time else previous_end, []))
+            spans.append(_TimedTokens(token if is_time else previous_end, []))
         elif is_time:
             spans[-1].end = token
         if isinstance(token, int):
@@ -78,7 +78,7 @@ def _spans(tokens: Sequence[int | float]) -> list[_Span]:
 
 
 def _without_loop(tokens: Sequence[int | float], repeats: int) -> Sequence[int | float]:
-    """Cut a loop after its first round. A window that is all loop heard nothing."""
+    """The tokens up to the end of a loop's first round, or none if they are all loop."""
     places = [place for place, token in enumerate(tokens) if isinstance(token, int)]
     text = [tokens[place] for place in places]
     for period in range(1, len(text) // repeats + 1):

@@ -1,0 +1,35 @@
+"""`Recording`: an audio file whose probe, hash and samples are each worked out once."""
+
+from pathlib import Path
+
+from singable.audio.decoding import Samples, decode_audio
+from singable.audio.probing import check_audio_file
+from singable.files import file_digest, read_errors
+from singable.limits import DEFAULT_LIMITS, Limits
+from singable.stages import stage
+
+
+class Recording:
+    """Making one refuses a file that is missing, empty or past the limits, without decoding it."""
+
+    def __init__(self, path: Path, limits: Limits = DEFAULT_LIMITS) -> None:
+        check_audio_file(path, limits)
+        self.path, self.limits = path, limits
+        # Not `cached_property`, whose one lock in Python 3.11 would let one thread decode at a time.
+        self._sha256: str | None = None
+        self._samples: Samples | None = None
+
+    @property
+    def sha256(self) -> str:
+        if self._sha256 is None:
+            with read_errors(self.path):
+                self._sha256 = file_digest(self.path)
+        return self._sha256
+
+    @property
+    def samples(self) -> Samples:
+        """The sound as 16 kHz mono."""
+        if self._samples is None:
+            with stage("decode"):
+                self._samples = decode_audio(self.path, self.limits)
+        return self._samples
