@@ -1,10 +1,11 @@
-"""Follow one piece of work through its stages: time each, and stop between steps when told to."""
+"""Follows one piece of work through its stages: times each, and stops when it is cancelled."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from threading import Event
 from typing import TypeVar
 
 from singable.errors import CancelledError
@@ -14,7 +15,7 @@ T = TypeVar("T")
 
 @dataclass(slots=True)
 class Trace:
-    """`seconds` holds the time of each stage, less that of the stages inside it."""
+    """One piece of work. `seconds` is each stage's time, less that of the stages inside it."""
 
     cancelled: Callable[[], bool] = lambda: False
     seconds: dict[str, float] = field(default_factory=dict)
@@ -31,6 +32,12 @@ def tracing(trace: Trace) -> Iterator[Trace]:
         yield trace
     finally:
         _trace.reset(token)
+
+
+def cancelled_by(event: Event) -> AbstractContextManager[Trace]:
+    """Goes on with the present trace, which `event` now cancels too."""
+    outer = _trace.get() or Trace()
+    return tracing(Trace(lambda: event.is_set() or outer.cancelled(), outer.seconds))
 
 
 def checkpoint() -> None:

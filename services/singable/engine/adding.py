@@ -1,23 +1,22 @@
-"""Add songs: merge each with what is stored, encode what changed, and commit in batches."""
+"""Adds songs: merges each with what is stored, encodes what changed, and commits in batches."""
 
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
+from itertools import groupby
 from typing import Literal
 
+from singable.audio import Recording
 from singable.catalogue.records import LABELS, Song
-from singable.engine.indexing import SONGS_PER_BATCH, active_encoder
-from singable.engine.listening import audio_digest, listen_ahead, listening_model
+from singable.engine.backup import restore_extras
+from singable.engine.choice import Use, missing_words, words_to_store
+from singable.engine.listening import listen, listening_model
+from singable.engine.prefetching import prefetched
+from singable.engine.queries import exported_transcript, song_lyrics
+from singable.engine.reindexing import SONGS_PER_BATCH, encoder_for_writing
 from singable.engine.runtime import Runtime
-from singable.engine.words import (
-    Use,
-    exported_transcript,
-    stored_lyrics,
-    transcript_of,
-)
 from singable.errors import (
     FATAL_ERRORS,
     IdTakenError,
@@ -25,13 +24,19 @@ from singable.errors import (
     NoLyricsError,
     SingableError,
 )
-from singable.limits import Limits
 from singable.lyrics import Lyrics
 from singable.lyrics.parsing import parse_lines
-from singable.sources import Failure, Source, sidecar_lyrics
+from singable.sources import Extra, Failure, Source, sidecar_lyrics
 from singable.stages import checkpoint, stage
+from singable.transcription.whisper import WINDOWS_PER_BATCH
 
 log = logging.getLogger(__name__)
+
+# `Song.file` also tells whether a recording's tags may correct the lyrics: only if they gave them.
+ROW_TAGS = "tags:"  # In place of a file: the lyrics are the tags of a manifest row's recording.
+RETYPED = "#retyped"  # After a file: a manifest has since given other lyrics.
+
+Item = Source | Extra | Failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,106 +57,143 @@ class AddOptions:
 
 @dataclass(frozen=True, slots=True)
 class _Change:
+    """A song as it is stored and as it should be, with its lines if they need encoding."""
+
     before: Song | None
     song: Song
-    new_words: Lyrics | None
+    new_lyrics: Lyrics | None
 
 
-def add_sources(
-    runtime: Runtime, sources: Iterable[Source | Failure], options: AddOptions
+def store(
+    runtime: Runtime, items: Iterable[Item], options: AddOptions
 ) -> Iterator[Added | Failure]:
-    """One result for each source, in order, each only after its commit."""
-    catalogue = runtime.catalogue(create=True)
-    wanted = partial(_will_listen, runtime, options)
-    with closing(listen_ahead(runtime, sources, catalogue, wanted=wanted)) as prepared:
-        yield from _add_in_batches(runtime, prepared, options)
+    """One result for each source or failure, in order, each only after its commit."""
+    if runtime.catalogue(create=True).state().fingerprint:
+        runtime.active_encoder()  # Other models are refused before any listening is spent.
+    seen: set[str] = set()
 
+    def may_be_heard(item: Item) -> bool:
+        return isinstance(item, Source) and bool(item.audio) and options.use != "lyrics"
 
-def _will_listen(runtime: Runtime, options: AddOptions, source: Source) -> bool:
-    """A guess: if it is wrong, a recording is prepared in vain, or only in its turn."""
-    stored = None if options.replace else runtime.catalogue().get(source.id)
-    if stored and stored.transcript:
-        return options.relisten
-    unworded = source.lyrics is None and not stored
-    return options.use == "audio" if options.use else unworded
+    def runs_ahead(item: Item) -> bool:
+        """A repeated id must wait, to be merged with what the earlier one stored."""
+        if not isinstance(item, Source) or item.id in seen:
+            return False
+        seen.add(item.id)
+        return may_be_heard(item)
 
-
-def _add_in_batches(
-    runtime: Runtime, sources: Iterable[Source | Failure], options: AddOptions
-) -> Iterator[Added | Failure]:
-    batch: list[_Change | Failure] = []
-    for source in sources:
-        if isinstance(source, Failure):
-            batch.append(source)
-            continue
-        repeated = any(isinstance(item, _Change) and item.song.id == source.id for item in batch)
-        # Listening is slow: what is ready should not wait behind it.
-        if repeated or source.audio or len(batch) >= SONGS_PER_BATCH:
-            yield from _commit(runtime, batch)
-            batch = []
-        try:
-            batch.append(_plan(runtime, source, options))
-        except FATAL_ERRORS:
-            raise
-        except SingableError as error:
-            batch.append(Failure(source.id, error))
+    batch: list[_Change | Extra | Failure] = []
+    threads = WINDOWS_PER_BATCH[runtime.settings.device]
+    with closing(prefetched(partial(_plan, runtime, options), items, runs_ahead, threads)) as plans:
+        for item, plan in plans:
+            repeated = isinstance(item, Source) and any(
+                isinstance(one, _Change) and one.song.id == item.id for one in batch
+            )
+            # Listening is slow: what is ready should not wait behind it.
+            if repeated or may_be_heard(item) or len(batch) >= SONGS_PER_BATCH:
+                yield from _commit(runtime, batch)
+                batch = []
+            if isinstance(planned := plan(), Failure) and not batch:
+                yield planned
+            else:
+                batch.append(planned)
     yield from _commit(runtime, batch)
 
 
-def _plan(runtime: Runtime, source: Source, options: AddOptions) -> _Change:
+def _plan(runtime: Runtime, options: AddOptions, item: Item) -> _Change | Extra | Failure:
+    if not isinstance(item, Source):
+        return item
+    try:
+        return _change(runtime, item, options)
+    except FATAL_ERRORS:
+        raise
+    except SingableError as error:
+        return Failure(item.id, error)
+
+
+def _change(runtime: Runtime, source: Source, options: AddOptions) -> _Change:
+    """What adding `source` would change. Raises if it cannot be added."""
     checkpoint()
-    before, replacing = runtime.catalogue().get(source.id), options.replace
-    if before and not replacing and not _is_same_song(before, source, runtime.settings.limits):
+    if not (source.id or source.verbatim):
+        raise InvalidInputError("the song has no `id`")
+    catalogue, limits = runtime.catalogue(), runtime.settings.limits
+    before = catalogue.get(source.id)
+    song = Song(source.id) if before is None or options.replace else before
+    if song is before and not _is_same_song(runtime, before, source):
         raise IdTakenError(
             f"{source.file}: the id {source.id!r} is another song's: rename it, or pass --replace"
         )
-    song = before if before and not replacing else Song(source.id)
-    given = {name: value for name in LABELS if (value := getattr(source, name)) is not None}
-    song = replace(song, **given, fields={**song.fields, **source.fields})
+    labels = {name: value for name in LABELS if (value := getattr(source, name)) is not None}
+    song = replace(song, **labels, fields={**song.fields, **source.fields})
     song = _with_words(runtime, song, source, options)
-    if source.file and (before is None or replacing or before.words != song.words):
-        song = replace(song, file=source.file.absolute().as_uri())
-    runtime.catalogue().check_storable(song)
+    catalogue.check_storable(song)
     if before and before.words == song.words:
         return _Change(before, song, None)
-    lyrics = stored_lyrics(runtime, song, limits=runtime.settings.limits)
+    lyrics = song_lyrics(runtime, song, limits=limits)
     if not lyrics.lines:
         where = "heard in its audio" if song.use_transcript else "in its text"
         raise NoLyricsError(f"{source.id}: no lyrics {where}, so it is not stored")
     return _Change(before, song, lyrics)
 
 
-def _with_words(runtime: Runtime, song: Song, source: Source, options: AddOptions) -> Song:
-    """Given both, use the lyrics, unless they are only a placeholder."""
-    unworded = source.lyrics is None and song.lyrics is None and not source.transcripts
-    if unworded and options.use != "audio":  # A tag never overwrites stored lyrics.
-        source = replace(source, lyrics=sidecar_lyrics(source, runtime.settings.limits))
-    if source.lyrics is not None and not _is_placeholder_beside_audio(source, runtime):
-        song = replace(song, lyrics=source.lyrics, use_transcript=False)
+def _with_words(runtime: Runtime, stored: Song, source: Source, options: AddOptions) -> Song:
+    """The song with the source's lyrics and transcript, heard now if need be."""
+    text = _typed_lyrics(runtime, stored, source, options.use)
+    words = words_to_store(source, options.use, has_lyrics=text is not None, stored=stored)
+    song = stored if text is None else replace(stored, lyrics=text)
     if source.transcripts:
-        used = bool(source.transcripts[-1].get("used"))
-        song = replace(song, transcript=exported_transcript(source), use_transcript=used)
-    use = options.use
-    listening = use == "audio" if use else song.use_transcript or song.lyrics is None
-    if (
-        listening
-        and source.audio
-        and (options.relisten or not _was_heard(runtime, song, source.audio))
-    ):
-        heard = transcript_of(runtime, replace(source, language=song.language), runtime.catalogue())
-        song = replace(song, transcript=heard)
-    if (song.transcript if listening else song.lyrics) is None:
-        raise InvalidInputError(f"{source.id} has no {use or 'lyrics and no audio'}")
-    return replace(song, use_transcript=listening)
+        song = replace(song, transcript=exported_transcript(source))
+    if words == "audio" and source.audio:
+        recording = Recording(source.audio, runtime.settings.limits)
+        if options.relisten or not _was_heard(runtime, song, recording):
+            song = replace(song, transcript=listen(runtime, recording, song.language))
+
+    if words:
+        heard = words != "lyrics"
+    elif options.use:
+        heard = options.use == "audio"
+    else:
+        heard = stored.use_transcript and not source.transcripts
+    if (song.transcript if heard else song.lyrics) is None:
+        raise missing_words(source.id, options.use)
+    song = replace(song, use_transcript=heard)
+    return replace(song, file=_origin(stored, song, source))
 
 
-def _was_heard(runtime: Runtime, song: Song, audio: Path) -> bool:
-    """By any model: an upgrade must not set a rerun listening to a whole catalogue again."""
+def _typed_lyrics(runtime: Runtime, stored: Song, source: Source, use: Use | None) -> str | None:
+    """The source's own lyrics unless they are a placeholder beside sound, or else its sidecar's."""
+    limits = runtime.settings.limits
+    if source.lyrics is not None:
+        has_sound = (source.audio or source.transcripts) and not source.verbatim
+        is_placeholder = has_sound and not parse_lines(source.lyrics, source.language, limits)
+        return None if is_placeholder else source.lyrics
+    from_tags = stored.lyrics is None or stored.file == (_uri(source) or ROW_TAGS)
+    if from_tags and not source.transcripts and use != "audio":
+        text = sidecar_lyrics(source, limits)
+        return None if text == stored.lyrics and stored.use_transcript else text
+    return None
+
+
+def _origin(stored: Song, song: Song, source: Source) -> str | None:
+    """`Song.file`, for a song that `source` has changed from `stored`."""
+    if source.origin:
+        return source.origin
+    if source.file:
+        return _uri(source) if song.words != stored.words else stored.file
+    if song.lyrics == stored.lyrics:
+        return stored.file
+    if source.lyrics is None:
+        return stored.file or ROW_TAGS
+    return None if stored.file in (None, ROW_TAGS) else f"{_file_of(stored)}{RETYPED}"
+
+
+def _was_heard(runtime: Runtime, song: Song, recording: Recording) -> bool:
+    """Whether any model has heard it, since an upgrade must not start all listening again."""
     heard = song.transcript
     if (
         heard is None
         or song.language not in (heard.given_language, heard.language)
-        or heard.audio_sha256 != audio_digest(audio, runtime.settings.limits)
+        or heard.audio_sha256 != recording.sha256
     ):
         return False
     if heard.model != listening_model(runtime):
@@ -159,33 +201,45 @@ def _was_heard(runtime: Runtime, song: Song, audio: Path) -> bool:
     return True
 
 
-def _is_placeholder_beside_audio(source: Source, runtime: Runtime) -> bool:
-    return bool(source.audio or source.transcripts) and not parse_lines(
-        source.lyrics or "", source.language, runtime.settings.limits
-    )
-
-
-def _is_same_song(stored: Song, source: Source, limits: Limits) -> bool:
-    """An edited file, a moved one, and a lyric file and its recording side by side all are."""
-    if source.file is None or stored.file == source.file.absolute().as_uri():
+def _is_same_song(runtime: Runtime, stored: Song, source: Source) -> bool:
+    """Whether a file may update the song: it was edited or moved, or lies beside the song's."""
+    if source.file is None or _file_of(stored) == _uri(source):
         return True
     if source.lyrics is not None and stored.lyrics is not None:
         return source.lyrics == stored.lyrics
     if source.audio and stored.transcript:
-        return audio_digest(source.audio, limits) == stored.transcript.audio_sha256
+        recording = Recording(source.audio, runtime.settings.limits)
+        return recording.sha256 == stored.transcript.audio_sha256
     stem = source.file.absolute().with_suffix("").as_uri()
-    return (stored.file or "").rpartition(".")[0] == stem
+    return _file_of(stored).rpartition(".")[0] == stem
 
 
-def _commit(runtime: Runtime, batch: list[_Change | Failure]) -> Iterator[Added | Failure]:
+def _uri(source: Source) -> str | None:
+    return source.file.absolute().as_uri() if source.file else None
+
+
+def _file_of(song: Song) -> str:
+    return (song.file or "").removesuffix(RETYPED)
+
+
+def _commit(runtime: Runtime, batch: list[_Change | Extra | Failure]) -> Iterator[Added | Failure]:
+    for are_extras, run in groupby(batch, lambda item: isinstance(item, Extra)):
+        items = list(run)
+        if are_extras:
+            yield from restore_extras(runtime, [one for one in items if isinstance(one, Extra)])
+        else:
+            yield from _commit_songs(runtime, [one for one in items if not isinstance(one, Extra)])
+
+
+def _commit_songs(runtime: Runtime, batch: list[_Change | Failure]) -> Iterator[Added | Failure]:
     catalogue = runtime.catalogue()
     changes = [item for item in batch if isinstance(item, _Change) and item.song != item.before]
     revision, overtaken = catalogue.state().revision, set[str]()
     if changes:
-        encoder = active_encoder(runtime)
-        encoded = iter(encoder.encode([item.new_words for item in changes if item.new_words]))
+        encoder = encoder_for_writing(runtime)
+        encoded = iter(encoder.encode([item.new_lyrics for item in changes if item.new_lyrics]))
         entries = [
-            (item.before, item.song, next(encoded) if item.new_words else None) for item in changes
+            (item.before, item.song, next(encoded) if item.new_lyrics else None) for item in changes
         ]
         with stage("store"):
             revision, overtaken = catalogue.put(entries, encoder.fingerprint)
@@ -198,6 +252,6 @@ def _commit(runtime: Runtime, batch: list[_Change | Failure]) -> Iterator[Added 
         elif item.before is None:
             yield Added(item.song.id, "added", revision)
         else:
-            yield Added(
-                item.song.id, "unchanged" if item.song == item.before else "updated", revision
-            )
+            status: Literal["updated", "unchanged"]
+            status = "unchanged" if item.song == item.before else "updated"
+            yield Added(item.song.id, status, revision)

@@ -1,4 +1,4 @@
-"""Explain a song's lines. Nothing is loaded until a line needs it."""
+"""Explains a song's lines. Nothing is loaded until a line needs it."""
 
 from collections.abc import Iterator, Sequence
 from threading import Lock
@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING
 
 from singable.annotation import Explanation
 from singable.annotation.model import Annotator, Answer, Excerpt
-from singable.catalogue import Song
+from singable.engine.queries import Query
 from singable.engine.runtime import Runtime, once
 from singable.errors import InvalidInputError, NoLyricsError
 from singable.lyrics import UNDETERMINED, Line, Lyrics
 from singable.models import Generator
-from singable.models.cache import generator_name
-from singable.models.generators import EmbeddedGenerator, TritonGenerator
-from singable.sources import Source
+from singable.models.backend import open_generator
 from singable.stages import stage
 
 if TYPE_CHECKING:
@@ -24,11 +22,11 @@ FEWEST_WORDS_TO_TELL = 5  # A lone "Baby, baby" is easily taken for another lang
 
 
 class Annotating:
-    """Safe to share among threads."""
+    """The annotator that the settings name, and its generator. Threads may share it."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._generator: EmbeddedGenerator | TritonGenerator | None = None
+        self._generator: Generator | None = None
         self._opening = Lock()
 
     @once
@@ -37,11 +35,11 @@ class Annotating:
 
         return load_annotator(self._runtime.settings.annotator, self._open_generator)
 
-    def explain(
-        self, lyrics: Lyrics, numbers: Sequence[int] | None, song: Song | Source | None
-    ) -> list[Explanation]:
+    def explain(self, query: Query, numbers: Sequence[int] | None) -> list[Explanation]:
+        """An explanation for each of the lines with these numbers, or else for all."""
+        lyrics = query.lyrics
         numbers = _checked(numbers, len(lyrics.lines))
-        if isinstance(song, Song) and self._runtime.settings.withhold_lyrics:
+        if query.is_stored and self._runtime.settings.withhold_lyrics:
             # An explanation quotes or paraphrases its line.
             return [Explanation(number, None, "declined", reason="withheld") for number in numbers]
         lines = [lyrics.lines[number - 1] for number in numbers]
@@ -53,7 +51,7 @@ class Annotating:
             elif len(line.text) > LONGEST_LINE:
                 answers[line.text] = Answer(reason="too_long")
             elif line.text not in asked:
-                asked[line.text] = _excerpt(lyrics, number, song)
+                asked[line.text] = _excerpt(query, number)
         if asked:
             answers |= zip(asked, self.answers(list(asked.values())), strict=True)
         return [
@@ -72,19 +70,15 @@ class Annotating:
 
     def close(self) -> None:
         with self._opening:
-            if isinstance(self._generator, TritonGenerator):
+            if self._generator:
                 self._generator.close()
             self._generator = None
 
     def _open_generator(self, setup: "Setup") -> Generator:
-        settings = self._runtime.settings
+        settings, cache = self._runtime.settings, self._runtime.cache
         with self._opening:
-            if self._generator is None and settings.triton:
-                name = generator_name(setup.model, setup.adapter)
-                self._generator = TritonGenerator(settings.triton, name)
-            elif self._generator is None:
-                repository = self._runtime.cache.built_generator(setup.model, setup.adapter)
-                self._generator = EmbeddedGenerator(repository, settings.threads)
+            if self._generator is None:
+                self._generator = open_generator(settings, cache, setup.model, setup.adapter)
             return self._generator
 
     def _explanation(self, number: int, line: str, answer: Answer) -> Explanation:
@@ -118,7 +112,7 @@ def _may_be_english(line: Line, lyrics: Lyrics) -> bool:
     return line.language in ("en", UNDETERMINED) or (too_little and line.text.isascii())
 
 
-def _excerpt(lyrics: Lyrics, number: int, song: Song | Source | None) -> Excerpt:
-    before, line, after = ["", *(line.text for line in lyrics.lines), ""][number - 1 : number + 2]
-    title, artist = (song.title, song.artist) if song else (None, None)
-    return Excerpt(line, before, after, title or "", artist or "")
+def _excerpt(query: Query, number: int) -> Excerpt:
+    texts = ["", *(line.text for line in query.lyrics.lines), ""]
+    before, line, after = texts[number - 1 : number + 2]
+    return Excerpt(line, before, after, query.source.title or "", query.source.artist or "")

@@ -2,49 +2,53 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import groupby, islice
-from pathlib import Path
-from typing import Any, Self, cast, get_args
+from contextlib import suppress
+from dataclasses import asdict, replace
+from itertools import islice
+from typing import Any, Self, get_args
 
-from singable.analysis import Report
+from singable.analysis import Report, withheld
 from singable.annotation import Explanation
+from singable.annotation.model import Answer, Excerpt
 from singable.catalogue import Catalogue, Song
-from singable.engine import indexing
-from singable.engine.adding import Added, AddOptions, add_sources
+from singable.engine import adding, backup, queries, reindexing, reviewing
+from singable.engine.adding import Added, AddOptions
 from singable.engine.annotating import Annotating
-from singable.engine.backup import with_extras
-from singable.engine.comparing import Compared, compare_lyrics, report_on
+from singable.engine.choice import Use
+from singable.engine.comparing import Pairing
 from singable.engine.grouping import group_catalogue
 from singable.engine.info import describe_runtime
-from singable.engine.listening import listen_ahead
-from singable.engine.reviewing import Reviewing
+from singable.engine.listening import listening_model
+from singable.engine.queries import Query
 from singable.engine.runtime import Runtime, once
-from singable.engine.searching import LiveCatalogue
-from singable.engine.words import Use, check_lines, query_lyrics, stored_lyrics
+from singable.engine.searching import LiveCatalogue, Snapshot
 from singable.errors import (
-    CatalogueError,
     InvalidInputError,
     ModelUnavailableError,
+    SingableError,
     SongNotFoundError,
 )
-from singable.grouping.results import Group
-from singable.lyrics import Lyrics, RawLine, assemble, normalise_language
-from singable.matching import Score, SearchOptions
+from singable.grouping import Group, LinkModel, Runner
+from singable.limits import check_lines
+from singable.lyrics import Lyrics, RawLine, assemble
+from singable.matching import Calibration, LyricsEncoder, Score, SearchOptions, without_text
 from singable.matching.results import Comparison, Identification
+from singable.models import Models
+from singable.models.profiles import Profile
 from singable.models.segmenter.word_runs import WordRun
-from singable.models.triton.models import TritonModels
 from singable.models.vectors import Vectors
 from singable.progress import Progress
-from singable.settings import load_settings
-from singable.sources import Failure, Source, read_sources
+from singable.review.queue import ReviewQueue
+from singable.review.records import Item
+from singable.settings import Settings, load_settings
+from singable.sources import Extra, Failure, Source, normalise_id, read_delivery, read_sources
 from singable.stages import cancellable, stage
 
 Input = str | os.PathLike[str] | Source
 
 
 class Engine:
-    """Make one with `Engine.open`. Models and the catalogue are opened when first needed.
+    """A catalogue and its models. Make one with `Engine.open`; each opens when first needed.
 
     Any number of threads may call it, and a search sees every write that has returned.
     """
@@ -61,8 +65,10 @@ class Engine:
         progress: Progress | None = None,
         **settings: Any,
     ) -> Self:
-        """`settings` override the SINGABLE_* environment variables, by their lower-case names."""
-        location = os.fspath(catalogue) if catalogue else None
+        """An engine. `settings` override the SINGABLE_* variables, by their lower-case names."""
+        location = None if catalogue is None else os.fspath(catalogue)
+        if location == "":
+            raise InvalidInputError("the catalogue's name is empty")
         return cls(Runtime(load_settings(catalogue=location, **settings), progress))
 
     def close(self) -> None:
@@ -76,21 +82,160 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    # Asking: identify is search(prepare(...)).
+
+    def identify(
+        self,
+        query: Input | Song | Query,
+        *,
+        language: str | None = None,
+        use: Use | None = None,
+        top: int = 5,
+        all_versions: bool = False,
+        where: Mapping[str, str] | None = None,
+        score: Score = "singable",
+        exact: bool = False,
+        revision: int | None = None,
+    ) -> Identification:
+        """Tells which song this is a version of. See `prepare` and `search` for the options."""
+        self._runtime.catalogue()  # A missing one is reported before any listening.
+        return self.search(
+            self.prepare(query, language=language, use=use),
+            top=top,
+            all_versions=all_versions,
+            where=where,
+            score=score,
+            exact=exact,
+            revision=revision,
+        )
+
+    def prepare(
+        self, song: Input | Song | Query, *, language: str | None = None, use: Use | None = None
+    ) -> Query:
+        """One song with its lines: heard if it is a recording, read if it is text.
+
+        `use` chooses for a song that has both. Needs no catalogue.
+        """
+        if isinstance(song, Query):
+            return song
+        source = song if isinstance(song, Song) else self._read_one(song, language)
+        return queries.prepare(self._runtime, source, use)
+
+    def search(
+        self,
+        query: Query,
+        *,
+        top: int = 5,
+        all_versions: bool = False,
+        where: Mapping[str, str] | None = None,
+        score: Score = "singable",
+        exact: bool = False,
+        revision: int | None = None,
+    ) -> Identification:
+        """The catalogue's best songs for a query, and a verdict. A stored song never finds itself.
+
+        `exact` scans every song of a large catalogue. `revision` is the oldest that may answer.
+        """
+        if top < 1 or score not in get_args(Score):
+            raise InvalidInputError("top must be 1 or more, and score `singable` or `paper`")
+        options = SearchOptions(
+            top=top,
+            all_versions=all_versions,
+            score=score,
+            where=where or {},
+            excluded_id=query.id if query.is_stored else None,
+            exact=exact,
+        )
+        result = self._live.search(query, options, revision)
+        if not self.settings.withhold_lyrics:
+            return result
+        matches = (without_text(one, query=query.is_stored, song=True) for one in result.matches)
+        return replace(result, matches=tuple(matches))
+
     def read(
         self, *inputs: Input, language: str | None = None, encoding: str | None = None
     ) -> Iterator[Source | Failure]:
-        """The songs in files, folders and manifests. A `Source` stands for itself."""
-        limits = self._runtime.settings.limits
-        for are_sources, group in groupby(inputs, lambda item: isinstance(item, Source)):
-            if are_sources:
-                yield from (_with_language(cast(Source, item), language) for item in group)
-            else:
-                paths = [os.fspath(cast(str, item)) for item in group]
-                yield from read_sources(paths, language=language, encoding=encoding, limits=limits)
+        """The songs in files, folders and manifests, validated. A `Source` stands for itself."""
+        limits = self.settings.limits
+        return read_sources(inputs, language=language, encoding=encoding, limits=limits)
 
-    def prefetch(self, sources: Iterable[Source | Failure]) -> Iterator[Source | Failure]:
-        """The same sources. While you work on one, the next recordings are made ready."""
-        return listen_ahead(self._runtime, sources, self._any_catalogue())
+    def prefetch(
+        self, sources: Iterable[Source | Song | Failure], *, use: Use | None = None
+    ) -> Iterator[Query | Failure]:
+        """`prepare` for each of what `read` gave, in order. The next recording is heard meanwhile."""
+        return queries.prefetch(self._runtime, sources, use)
+
+    def lyrics(
+        self, song: Input | Song | Query, *, language: str | None = None, use: Use | None = None
+    ) -> Lyrics:
+        """A song's lines, as `prepare` finds them."""
+        return self.prepare(song, language=language, use=use).lyrics
+
+    def compare(
+        self,
+        a: Input | Song | Query,
+        b: Input | Song | Query,
+        *,
+        language: str | None = None,
+        use: Use | None = None,
+    ) -> Comparison:
+        """The verdict on two songs, and their paired lines. Needs no catalogue."""
+        first, second = (self.prepare(one, language=language, use=use) for one in (a, b))
+        result = Pairing(self._runtime, first, second).comparison()
+        if not (self.settings.withhold_lyrics and result.match):
+            return result
+        match = without_text(result.match, query=first.is_stored, song=second.is_stored)
+        return replace(result, match=match)
+
+    def report(
+        self,
+        query: Input | Song | Lyrics | Query,
+        song: Input | Song | Query,
+        *,
+        name: str = "query",
+        language: str | None = None,
+        use: Use | None = None,
+    ) -> Report:
+        """A comparison with all its evidence. `name` is for a query of bare `Lyrics`.
+
+        `use` does not apply to a stored `song`, which is compared by the words it is searched by.
+        """
+        query = Query(Source(name), query) if isinstance(query, Lyrics) else query
+        first = self.prepare(query, language=language, use=use)
+        second = self.prepare(song, language=language, use=None if isinstance(song, Song) else use)
+        report = Pairing(self._runtime, first, second).report()
+        if not self.settings.withhold_lyrics:
+            return report
+        return withheld(report, query=first.is_stored, song=second.is_stored)
+
+    def annotate(
+        self,
+        song: Input | Song | Lyrics | Query,
+        lines: Sequence[int] | None = None,
+        *,
+        language: str | None = None,
+        use: Use | None = None,
+    ) -> list[Explanation]:
+        """Explains in plain words the lines of these numbers, counted from 1, or else all."""
+        song = Query(Source("text"), song) if isinstance(song, Lyrics) else song
+        return self._annotating.explain(self.prepare(song, language=language, use=use), lines)
+
+    def explain(self, excerpts: Sequence[Excerpt]) -> Iterator[Answer]:
+        """The annotator's own answer for each excerpt, for measuring it."""
+        return self._annotating.answers(excerpts)
+
+    def segment(self, text: str, language: str | None = None) -> Lyrics:
+        """A text's lines, found again where it has lost its line breaks."""
+        return self.lyrics(Source("text", lyrics=text), language=language)
+
+    def embed(self, lines: Sequence[str], language: str | None = None) -> tuple[Lyrics, Vectors]:
+        """Each line just as it is given, and its unit vector from the line encoder."""
+        check_lines(lines, self.settings.limits)
+        lyrics = assemble(map(RawLine, lines), language)
+        with stage("encode"):
+            return lyrics, self.models.encode(lyrics.lines)
+
+    # Keeping songs: add is store(read_delivery(...)).
 
     def add(
         self,
@@ -102,209 +247,205 @@ class Engine:
         relisten: bool = False,
         on_result: Callable[[Added | Failure], None] = lambda result: None,
     ) -> list[Added | Failure]:
-        """Store songs, making the catalogue if need be. A bad item fails alone.
-
-        `relisten` hears a recording again if its stored transcript is another model's.
-        """
-        total = None if any(map(_is_stream, inputs)) else sum(1 for _ in self.read(*inputs))
-        sources = self.read(*inputs, language=language, encoding=encoding)
+        """Stores songs, making the catalogue if need be. A bad item fails alone."""
+        given = [self._by_stored_id(one) if isinstance(one, Source) else one for one in inputs]
+        items = self.read_delivery(*given, language=language, encoding=encoding)
         results = []
-        paths = [Path(item) for item in inputs if not isinstance(item, Source)]
-        with (
-            with_extras(self._runtime, paths),
-            self._runtime.progress.task("Adding songs", total) as report,
-        ):
-            for result in add_sources(self._runtime, sources, AddOptions(use, replace, relisten)):
+        with self.progress.task("Adding songs") as report:
+            for result in self.store(items, use=use, replace=replace, relisten=relisten):
                 results.append(result)
                 on_result(result)
                 report(len(results))
         return results
 
-    def identify(
-        self,
-        query: Input | Song,
-        *,
-        language: str | None = None,
-        use: Use | None = None,
-        top: int = 5,
-        all_versions: bool = False,
-        where: Mapping[str, str] | None = None,
-        score: Score = "singable",
-        exact: bool = False,
-        revision: int | None = None,
-    ) -> Identification:
-        """Which song is this a version of? A stored `Song` is never its own match.
+    def read_delivery(
+        self, *inputs: Input, language: str | None = None, encoding: str | None = None
+    ) -> Iterator[Source | Extra | Failure]:
+        """As `read`, with the extras of exports. Different songs with one id are refused."""
+        limits = self.settings.limits
+        return read_delivery(inputs, language=language, encoding=encoding, limits=limits)
 
-        `exact` scans every song of a large catalogue. `revision` is the oldest that may answer.
+    def store(
+        self,
+        items: Iterable[Source | Extra | Failure],
+        *,
+        use: Use | None = None,
+        replace: bool = False,
+        relisten: bool = False,
+    ) -> Iterator[Added | Failure]:
+        """Stores what `read_delivery` gave, and yields each song's result once it is committed.
+
+        `relisten` hears a recording again if its stored transcript is another model's.
         """
-        if top < 1 or score not in get_args(Score):
-            raise InvalidInputError("top must be 1 or more, and score `singable` or `paper`")
-        catalogue = self._runtime.catalogue()
-        options = SearchOptions(
-            top=top,
-            all_versions=all_versions,
-            score=score,
-            where=where or {},
-            withhold_lyrics=self._runtime.settings.withhold_lyrics,
-            exact=exact,
-        )
-        if isinstance(query, Song):
-            lyrics, options = (
-                stored_lyrics(self._runtime, query, use),
-                replace(options, excluded_id=query.id),
-            )
-        else:
-            query = self._one(query, language)
-            lyrics = query_lyrics(self._runtime, query, use, catalogue)
-        return self._live.identify(query.id, lyrics, options, revision)
-
-    def compare(
-        self, a: Input, b: Input, *, language: str | None = None, use: Use | None = None
-    ) -> Comparison:
-        """Two songs, line by line. Needs no catalogue."""
-        first, second = self._one(a, language), self._one(b, language)
-        ours, theirs = self.lyrics(first, use=use), self.lyrics(second, use=use)
-        return compare_lyrics(self._runtime, (first, ours), (second, theirs))
-
-    def report(
-        self,
-        query: Input | Song | Lyrics,
-        song: Input | Song,
-        *,
-        name: str = "query",
-        language: str | None = None,
-        use: Use | None = None,
-    ) -> Report:
-        """A comparison with all its evidence. `name` is for a query of bare `Lyrics`.
-
-        `use` does not apply to a stored `song`, which is compared by the words it is searched by.
-        """
-        second = song if isinstance(song, Song) else self._one(song, language)
-        if isinstance(query, Lyrics):
-            ours: Compared = Source(name), query
-        else:
-            first = query if isinstance(query, Song) else self._one(query, language)
-            ours = first, self.lyrics(first, use=use)
-        theirs = self.lyrics(second, use=None if isinstance(second, Song) else use)
-        return report_on(self._runtime, ours, (second, theirs))
-
-    def lyrics(
-        self, song: Input | Song, *, language: str | None = None, use: Use | None = None
-    ) -> Lyrics:
-        """A song's lines: heard if it is a recording, read if it is text. Needs no catalogue."""
-        if isinstance(song, Song):
-            return stored_lyrics(self._runtime, song, use)
-        return query_lyrics(self._runtime, self._one(song, language), use, self._any_catalogue())
-
-    def annotate(
-        self,
-        song: Input | Song | Lyrics,
-        lines: Sequence[int] | None = None,
-        *,
-        language: str | None = None,
-        use: Use | None = None,
-    ) -> list[Explanation]:
-        """Explain the lines of these numbers, counted from 1, or else all, in plain words."""
-        if isinstance(song, Lyrics):
-            return self._annotating.explain(song, lines, None)
-        song = song if isinstance(song, Song) else self._one(song, language)
-        return self._annotating.explain(self.lyrics(song, use=use), lines, song)
+        return adding.store(self._runtime, items, AddOptions(use, replace, relisten))
 
     def song(self, song_id: str) -> Song:
-        if song := self._runtime.catalogue().get(song_id):
+        """The stored song with that id, or with the form of it that `add` would have stored."""
+        catalogue, normal = self.catalogue, normalise_id(song_id)
+        if song := catalogue.get(song_id) or catalogue.get(normal):
             return song
         raise SongNotFoundError(f"no song has the id {song_id!r}")
-
-    def segment(self, text: str, language: str | None = None) -> Lyrics:
-        """A text's lines, found again where it has lost its line breaks."""
-        return self.lyrics(Source("text", lyrics=text), language=language)
-
-    def embed(self, lines: Sequence[str], language: str | None = None) -> tuple[Lyrics, Vectors]:
-        """Each line just as it is given, and its unit vector from the line encoder."""
-        check_lines(lines, self._runtime.settings.limits)
-        lyrics = assemble(map(RawLine, lines), language)
-        with stage("encode"):
-            return lyrics, self._runtime.models.encode(lyrics.lines)
 
     def songs(
         self, where: Mapping[str, str] | None = None, after: str | None = None
     ) -> Iterator[Song]:
-        """In the order of their ids, beginning behind the id `after`."""
-        songs = self._runtime.catalogue().songs(after=after)
+        """The stored songs in the order of their ids, beginning behind the id `after`."""
+        songs = self.catalogue.songs(after=after)
         return (song for song in cancellable(songs) if song.has(where or {}))
 
-    def remove(self, *song_ids: str) -> int:
-        """Take songs down, words and all, and return the revision. An unknown id removes none."""
-        return self._live.remove([self.song(song_id).id for song_id in song_ids])
+    def export(self, where: Mapping[str, str] | None = None) -> Iterator[Song | Extra]:
+        """All that the catalogue holds but its vectors. With `where`, only those songs."""
+        return self.songs(where) if where else backup.export(self._runtime)
 
-    def group(self) -> Iterator[Group]:
-        """Propose which songs are one work. Each is in one group, and no label is changed."""
-        return group_catalogue(self._runtime)
+    def remove(self, *song_ids: str) -> int:
+        """Takes songs down, words and all, and returns the revision. An unknown id removes none."""
+        live = self._live
+        try:
+            works = {song.id: song.work for song in map(self.song, song_ids)}
+            versions = reviewing.unscreened_versions(self._runtime, live, works)
+            return self.catalogue.remove(list(works), versions)
+        finally:
+            live.erase_removed()  # Also if an id is unknown: this may be a killed run's rerun.
+
+    def group(self, runner: Callable[[LinkModel], Runner] | None = None) -> Iterator[Group]:
+        """Proposes which songs are one work. Each is in one group, and no label is changed."""
+        return group_catalogue(self._runtime, runner)
+
+    # Reviewing.
+
+    @property
+    def reviews(self) -> ReviewQueue:
+        """The review queue."""
+        return reviewing.queue_of(self._runtime)
+
+    def enqueue(
+        self,
+        query: Query,
+        result: Identification,
+        *,
+        everything: bool = False,
+        keep_audio: bool = False,
+    ) -> str | None:
+        """Queues a `review` verdict, or any if `everything`. Returns the item's id, or None."""
+        return reviewing.enqueue(
+            self._runtime, query, result, everything=everything, keep_audio=keep_audio
+        )
+
+    def queued(self, item: Item) -> Query:
+        """The query that a queue's item was made from."""
+        return reviewing.queued_query(self._runtime, item)
+
+    # Upkeep.
+
+    def migrate(self) -> dict[str, Any]:
+        """Makes the catalogue's tables, or brings them to this release's format. Loads no model."""
+        catalogue = self._runtime.catalogue(create=True)
+        return {"catalogue": catalogue.location, "format": catalogue.migrate()}
 
     def reindex(self, *, refit: bool = False, undo: bool = False) -> int:
-        """Bring the vectors up to date, build the index cache anew, and return the revision.
+        """Moves the catalogue to this engine's models and rebuilds its index. Returns the revision.
 
-        `refit` first makes new statistics from this catalogue's own songs. `undo` goes back to the
+        `refit` first fits statistics to the catalogue's own songs. `undo` goes back to the
         fingerprint before the last switch.
         """
         if undo:
-            indexing.undo(self._runtime)
+            reindexing.undo_reindex(self._runtime)
         else:
-            indexing.reindex(self._runtime, refit=refit)
-        self._live.compact()
-        return self._runtime.catalogue().state().revision
+            reindexing.reindex(self._runtime, refit=refit)
+        self._live.clear()
+        if not self.catalogue.shared:  # There, each machine builds its own when it searches.
+            self.snapshot()
+        return self.catalogue.state().revision
 
-    @property
-    def reviews(self) -> Reviewing:
-        """The review page's queue."""
-        return Reviewing(self._runtime)
+    def prepare_reindex(self) -> str:
+        """Encodes what `reindex` would, without switching. Returns the new fingerprint."""
+        return reindexing.prepare_reindex(self._runtime)
+
+    def prune(self) -> int:
+        """Deletes the vectors that are not in use. Returns how many songs' sets that was."""
+        return self.catalogue.prune()
+
+    def save_calibration(self, calibration: Calibration) -> int:
+        """Stores a calibration for its fingerprint, and returns the revision."""
+        return self.catalogue.put_calibration(calibration.fingerprint, asdict(calibration))
 
     def info(self) -> dict[str, Any]:
+        """What is installed and what is stored. Builds and loads no model."""
         return describe_runtime(self._runtime)
 
+    def check_ready(self, *, create: bool = False) -> None:
+        """Raises unless the catalogue answers and the models are its own.
+
+        It writes nothing, unless it may `create` a catalogue that is not there.
+        """
+        self._runtime.catalogue(create=create)
+        try:
+            self.models.check_ready()
+        except ModelUnavailableError:
+            self._runtime.loaded.forget_models()
+            raise
+        if create:
+            reindexing.encoder_for_writing(self._runtime)
+        else:
+            self._runtime.active_encoder()
+
     def warm_up(self) -> None:
-        """Make the catalogue if need be, and load what a first search would have to."""
-        self._runtime.catalogue(create=True)
-        self.check_ready()
-        self._runtime.models.segment([WordRun(["Two ", "words"])])
+        """Makes the catalogue if need be, and loads what a first search would have to."""
+        self.check_ready(create=True)
+        self.models.segment([WordRun(["Two ", "words"])])
         self.identify(Source("warm-up", lyrics="A first search loads the models"), top=1)
 
-    def check_ready(self) -> None:
-        """Raises unless the catalogue answers, and the models serve its fingerprint."""
-        if isinstance(models := self._runtime.models, TritonModels):
-            try:
-                models.check_ready()
-            except ModelUnavailableError:
-                self._runtime.forget_models()
-                raise
-        indexing.active_encoder(self._runtime)
+    # The parts, for measuring and for serving.
+
+    @property
+    def settings(self) -> Settings:
+        return self._runtime.settings
+
+    @property
+    def progress(self) -> Progress:
+        return self._runtime.progress
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self._runtime.catalogue()
+
+    @property
+    def profile(self) -> Profile:
+        """The profile that the settings choose, or else the catalogue's own."""
+        return self._runtime.profile
+
+    @property
+    def models(self) -> Models:
+        return self._runtime.models
+
+    @property
+    def listening_model(self) -> str:
+        """The name under which this engine's transcripts are stored."""
+        return listening_model(self._runtime)
+
+    def encoder(self) -> LyricsEncoder:
+        """The encoder with the profile's own statistics, for work without a catalogue."""
+        return self._runtime.encoder()
+
+    def snapshot(self) -> Snapshot:
+        """The catalogue as it is now, with a searcher over all its songs."""
+        return self._live.snapshot()
 
     @once
     def _live(self) -> LiveCatalogue:
         return LiveCatalogue(self._runtime)
 
-    def _one(self, song: Input, language: str | None) -> Source:
+    def _by_stored_id(self, source: Source) -> Source:
+        """The source, kept from normalising if it names a stored song whose id is not normal."""
+        with suppress(SingableError, TypeError):  # Validation will name the fault.
+            if source.id != normalise_id(source.id) and self.catalogue.get(source.id):
+                return replace(source, verbatim=True)
+        return source
+
+    def _read_one(self, song: Input, language: str | None) -> Source:
         found = list(islice(self.read(song, language=language), 2))
         if len(found) != 1:
             raise InvalidInputError(f"{song} must hold exactly one song")
         if isinstance(found[0], Failure):
             raise found[0].error
         return found[0]
-
-    def _any_catalogue(self) -> Catalogue | None:
-        """For its transcripts, where there is one."""
-        try:
-            return self._runtime.catalogue()
-        except CatalogueError:
-            return None
-
-
-def _with_language(source: Source, default: str | None) -> Source:
-    language = source.language or default
-    audio = Path(source.audio) if source.audio and isinstance(source.audio, str) else source.audio
-    return replace(source, language=language and normalise_language(language), audio=audio)
-
-
-def _is_stream(item: Input) -> bool:
-    """Standard input and pipes can be read only once, so they cannot be counted first."""
-    return not isinstance(item, Source) and not (Path(item).is_file() or Path(item).is_dir())

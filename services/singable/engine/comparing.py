@@ -1,79 +1,64 @@
-"""Compare two songs, wherever their words come from."""
-
-from dataclasses import replace
+"""Compares two songs, as a search of a catalogue that holds only the second."""
 
 from singable.analysis import Report, Subject, analyse
-from singable.catalogue import Catalogue, EncodedLyrics, Song
-from singable.engine.indexing import active_encoder
+from singable.catalogue import Catalogue, Song
+from singable.engine.queries import Query
 from singable.engine.runtime import Runtime
 from singable.engine.searching import searcher_for
 from singable.index import Index
-from singable.lyrics import Lyrics
-from singable.matching import LyricsEncoder, SearchOptions
+from singable.matching import LyricsEncoder, SearchOptions, has_lyrics
 from singable.matching.results import Comparison, Reason, Verdict
-from singable.matching.search import has_lyrics
-from singable.sources import Source
 from singable.stages import stage
 
-Compared = tuple[Song | Source, Lyrics]
+
+class Pairing:
+    """Two encoded songs. If either is stored, both are seen as its catalogue sees them."""
+
+    def __init__(self, runtime: Runtime, query: Query, song: Query) -> None:
+        self._runtime = runtime
+        self._catalogue = runtime.catalogue() if query.is_stored or song.is_stored else None
+        self._encoder = runtime.active_encoder() if self._catalogue else runtime.encoder()
+        self._query, self._song = _subjects([query, song], self._encoder, self._catalogue)
+
+    def comparison(self) -> Comparison:
+        query, song = self._query, self._song
+        ids = query.song.id, song.song.id
+        if not (has_lyrics(query.lyrics) and has_lyrics(song.lyrics)):
+            only_filler = query.lyrics.lines and song.lyrics.lines
+            reason = Reason.STOCK_PHRASES if only_filler else Reason.NO_WORDS
+            return Comparison(*ids, Verdict.NO_LYRICS, reason, None, None)
+        index = Index.of([(song.song, song.lyrics)], self._runtime.settings.threads)
+        searcher = searcher_for(self._runtime, index, self._encoder, self._catalogue)
+        outcome = searcher.search(query.lyrics, SearchOptions())
+        paper_score = round(searcher.paper_scores(query.lyrics).item(0), 4)
+        return Comparison(*ids, outcome.verdict, outcome.reason, paper_score, outcome.matches[0])
+
+    def report(self) -> Report:
+        comparison, encoder = self.comparison(), self._encoder
+        with stage("analyse"):
+            return analyse(
+                comparison, self._query, self._song, encoder.statistics, encoder.thresholds
+            )
 
 
-def compare_lyrics(runtime: Runtime, a: Compared, b: Compared) -> Comparison:
-    encoder = runtime.encoder()
-    query, song = encoder.encode([a[1], b[1]])
-    return _search(runtime, encoder, None, _subject(runtime, a, query), _subject(runtime, b, song))
+def _subjects(
+    queries: list[Query], encoder: LyricsEncoder, catalogue: Catalogue | None
+) -> list[Subject]:
+    """Each query with its vectors, which a stored song already has."""
+    stored_ids = [query.id for query in queries if query.is_stored]
+    indexed = catalogue.encoded(stored_ids, [encoder.fingerprint]) if catalogue else {}
+    kept = [
+        old if query.is_stored and old and old.lines == query.lyrics.lines else None
+        for query, old in ((query, indexed.get(query.id)) for query in queries)
+    ]
+    unencoded = [query.lyrics for query, old in zip(queries, kept, strict=True) if not old]
+    fresh = iter(encoder.encode(unencoded))
+    return [
+        Subject(_labels(query), old or next(fresh), query.lyrics.heard_by)
+        for query, old in zip(queries, kept, strict=True)
+    ]
 
 
-def report_on(runtime: Runtime, a: Compared, b: Compared) -> Report:
-    """A `Song` is a stored one: it is seen as its catalogue sees it, and may be withheld."""
-    stored = [given.id for given, _ in (a, b) if isinstance(given, Song)]
-    encoder = active_encoder(runtime) if stored else runtime.encoder()
-    catalogue = runtime.catalogue() if stored else None
-    vectors = catalogue.encoded(stored, [encoder.fingerprint]) if catalogue else {}
-    earlier = [vectors.get(given.id) if isinstance(given, Song) else None for given, _ in (a, b)]
-    ours, theirs = encoder.encode([a[1], b[1]], earlier)
-    query, song = _subject(runtime, a, ours), _subject(runtime, b, theirs)
-    comparison = _withhold(_search(runtime, encoder, catalogue, query, song), query, song)
-    with stage("analyse"):
-        return analyse(comparison, query, song, encoder.statistics)
-
-
-def _subject(runtime: Runtime, compared: Compared, encoded: EncodedLyrics) -> Subject:
-    given, lyrics = compared
-    song = Song(given.id, given.title, given.artist, given.work, fields=given.fields)
-    withheld = isinstance(given, Song) and runtime.settings.withhold_lyrics
-    return Subject(song, encoded, lyrics.heard_by, withheld)
-
-
-def _search(
-    runtime: Runtime,
-    encoder: LyricsEncoder,
-    catalogue: Catalogue | None,
-    query: Subject,
-    song: Subject,
-) -> Comparison:
-    """A search of a catalogue that holds `song` alone."""
-    ids, threads = (query.song.id, song.song.id), runtime.settings.threads
-    if not (has_lyrics(query.lyrics) and has_lyrics(song.lyrics)):
-        stock = query.lyrics.lines and song.lyrics.lines
-        reason = Reason.STOCK_PHRASES if stock else Reason.NO_WORDS
-        return Comparison(*ids, Verdict.NO_LYRICS, reason, None, None)
-    index = Index.of([(song.song, song.lyrics)], threads)
-    searcher = searcher_for(runtime, index, encoder, catalogue)
-    outcome = searcher.search(query.lyrics, SearchOptions())
-    plain = round(searcher.paper_scores(query.lyrics).item(0), 4)
-    return Comparison(*ids, outcome.verdict, outcome.reason, plain, outcome.matches[0])
-
-
-def _withhold(comparison: Comparison, query: Subject, song: Subject) -> Comparison:
-    if comparison.match is None:
-        return comparison
-    lines = tuple(
-        replace(
-            pair,
-            query=replace(pair.query, text=None) if query.withheld else pair.query,
-            song=replace(pair.song, text=None) if song.withheld else pair.song,
-        )
-        for pair in comparison.match.lines
-    )
-    return replace(comparison, match=replace(comparison.match, lines=lines))
+def _labels(query: Query) -> Song:
+    given = query.source
+    return Song(given.id, given.title, given.artist, given.work, fields=given.fields)

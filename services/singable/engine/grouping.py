@@ -1,4 +1,4 @@
-"""Sort the catalogue into works, from its stored vectors. Nothing is encoded or written."""
+"""Sorts the catalogue into works, from its stored vectors. Nothing is encoded or written."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,53 +7,62 @@ from typing import Any
 import numpy as np
 
 from singable.catalogue import State
-from singable.engine.indexing import active_encoder
 from singable.engine.runtime import Runtime
 from singable.engine.searching import scoring_of
 from singable.errors import CatalogueChangedError
-from singable.grouping.links import Link, Scales, Weigher
-from singable.grouping.neighbours import Outlines, outline
-from singable.grouping.results import Group, proposals
-from singable.grouping.rounds import Runner, Sorter, Step
-from singable.matching.rerank import Reranker
-from singable.matching.statistics import rarity_of
+from singable.grouping import (
+    Clusterer,
+    Group,
+    Job,
+    Link,
+    Linker,
+    LinkModel,
+    Runner,
+    SongVectors,
+    proposals,
+    song_vector,
+)
+from singable.matching import Reranker
 
 log = logging.getLogger(__name__)
 
 
 def group_catalogue(
-    runtime: Runtime, runner: Callable[[Scales], Runner] | None = None
+    runtime: Runtime, runner: Callable[[LinkModel], Runner] | None = None
 ) -> Iterator[Group]:
-    """`runner` makes the way to do the aligning elsewhere."""
-    catalogue, encoder = runtime.catalogue(), active_encoder(runtime)
+    """The proposed groups. `runner` makes a way to do the aligning elsewhere, as on a cluster."""
+    catalogue = runtime.catalogue()
     state = catalogue.state()
-    works: dict[str, str] = {}  # Only to be shown.
-    ids, wordless, outlines = _outlines(runtime, state, works)
+    encoder = runtime.active_encoder(state)
+    ids, wordless, works, vectors = _read_songs(runtime, state)
     scoring, statistics = scoring_of(runtime, encoder, catalogue), encoder.statistics
     calibrated = scoring.calibration.fingerprint == encoder.fingerprint
     if not statistics:
         log.warning("These models have no statistics, so only all but identical texts are grouped")
     elif not calibrated:
         log.warning("This fingerprint is not calibrated: see `singable calibrate`")
-    reranker, trusted = Reranker(scoring.weights, rarity_of(statistics)), statistics is not None
-    scales = Scales(reranker, scoring.calibration, encoder.fingerprint, len(ids), trusted)
+    reranker = Reranker.of(scoring, statistics)
+    model = LinkModel(
+        reranker, scoring.calibration, encoder.fingerprint, len(ids), statistics is not None
+    )
 
-    def here(step: Step[Any], batches: Sequence[list[Any]]) -> Iterable[list[Link]]:
-        return (step(Weigher(catalogue, scales), batch) for batch in batches)
+    def run_here(job: Job[Any], batches: Sequence[list[Any]]) -> Iterable[list[Link]]:
+        return (job(Linker(catalogue, model), batch) for batch in batches)
 
-    run = runner(scales) if runner else here
-    sorting = Sorter(ids, outlines, run, runtime.progress, runtime.settings.threads).sort()
-    if catalogue.state().fingerprint != encoder.fingerprint:
+    run, threads = runner(model) if runner else run_here, runtime.settings.threads
+    clusterer = Clusterer(ids, vectors, run, runtime.progress, threads, encoder.thresholds)
+    clustering = clusterer.cluster()
+    if catalogue.state().fingerprint != state.fingerprint:
         raise CatalogueChangedError(f"{catalogue.location} was reindexed meanwhile: run this again")
-    return proposals(sorting, sorted(ids + wordless), works, calibrated)
+    return proposals(clustering, sorted(ids + wordless), works, calibrated)
 
 
-def _outlines(
-    runtime: Runtime, state: State, works: dict[str, str]
-) -> tuple[list[str], list[str], Outlines]:
-    """Ids with lines, ids without, and outlines: by id, whatever the order of the writes."""
+def _read_songs(
+    runtime: Runtime, state: State
+) -> tuple[list[str], list[str], dict[str, str], SongVectors]:
+    """The ids with lines in order, those without, the users' work labels, and a vector a song."""
     catalogue = runtime.catalogue()
-    ids, wordless, values = [], [], bytearray()
+    ids, wordless, works, values = [], [], {}, bytearray()
     with runtime.progress.task("Reading the catalogue", catalogue.count()) as report:
         for page in catalogue.journal.written(0, state):
             for (song, _), work, lyrics in page:
@@ -61,10 +70,10 @@ def _outlines(
                     works[song] = work
                 if len(lyrics.traits):
                     ids.append(song)
-                    values += outline(lyrics).astype(np.float16).tobytes()
+                    values += song_vector(lyrics).astype(np.float16).tobytes()
                 else:
                     wordless.append(song)
             report(len(ids))
     order = sorted(range(len(ids)), key=ids.__getitem__)
-    outlines = np.frombuffer(values, dtype=np.float16).reshape(len(ids), -1 if ids else 0)
-    return [ids[row] for row in order], wordless, outlines[order]
+    vectors = np.frombuffer(values, dtype=np.float16).reshape(len(ids), -1 if ids else 0)
+    return [ids[row] for row in order], wordless, works, vectors[order]

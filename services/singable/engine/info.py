@@ -4,7 +4,6 @@ from importlib.metadata import version
 from typing import Any
 
 from singable.catalogue.database import shown
-from singable.catalogue.schema import VERSION
 from singable.chamfer import cpu_kernel
 from singable.engine.runtime import Runtime
 from singable.errors import NoCatalogueError
@@ -13,17 +12,16 @@ from singable.models.profiles import ENCODER_PART
 
 
 def describe_runtime(runtime: Runtime) -> dict[str, Any]:
-    profile, cache = runtime.profile, runtime.cache
+    profile = runtime.profile
     facts: dict[str, Any] = {
         "version": version("singable"),
         "chamfer_kernel": cpu_kernel(),
-        "profile": runtime.settings.profile,
+        "profile": profile.name,
         "backbone": profile.backbone,
         "whisper": profile.whisper,
         "trained": profile.part(ENCODER_PART) is not None,
         "cache": str(runtime.settings.cache),
-        "line_encoder_built": cache.repository.is_dir(),
-        "whisper_built": cache.whisper.is_dir(),
+        **runtime.cache.status(),
         "catalogue": shown(runtime.settings.catalogue),
     }
     try:
@@ -35,7 +33,7 @@ def describe_runtime(runtime: Runtime) -> dict[str, Any]:
     shipped = Scoring.of(profile).calibration.fingerprint == state.fingerprint
     return facts | {
         "songs": catalogue.count(),
-        "format": int(VERSION),
+        "format": catalogue.format,
         "revision": state.revision,
         "fingerprint": state.fingerprint,
         "statistics": "catalogue" if state.statistics else "profile",

@@ -1,92 +1,104 @@
-"""The models and the catalogue that the settings name, each opened when first needed."""
+"""The catalogue and the models that an engine uses, each opened when it is first needed."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
-from singable.catalogue import Catalogue
-from singable.errors import ModelUnavailableError
-from singable.limits import Limits
-from singable.lyrics import Lyrics, parse_lyrics
+from singable.catalogue import Catalogue, State
+from singable.errors import CatalogueError, ModelUnavailableError
+from singable.lyrics import READING_RULES
 from singable.matching import LyricsEncoder, Statistics
 from singable.models import Models
+from singable.models.backend import open_models
 from singable.models.cache import ModelCache
-from singable.models.embedded import EmbeddedModels
-from singable.models.profiles import ENCODER_PART, STATISTICS_PART, choose_profile
-from singable.models.segmenter.paragraphs import paragraph_splitter
-from singable.models.triton.models import TritonModels
+from singable.models.profiles import FORMAT_4_RECORD, STATISTICS_PART, Profile, resolve_profile
 from singable.progress import Progress
 from singable.settings import Settings
-from singable.stages import stage
 from singable.transcription import Transcriber
 from singable.transcription.separation import Separator
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
+Record = Mapping[str, Any]  # What a catalogue keeps of how one fingerprint's vectors were made.
 
 
 class once(Generic[T]):
-    """A cached property that only one thread builds, while the other properties stay usable."""
+    """A cached property that one thread builds, with a lock for each object and property."""
 
     def __init__(self, build: Callable[[Any], T]) -> None:
-        self._build, self._lock = build, Lock()
+        self._build, self.__doc__ = build, build.__doc__
 
     def __get__(self, owner: object, _type: object = None) -> T:
+        if owner is None:
+            return cast(T, self)
         name, values = self._build.__name__, vars(owner)
-        with self._lock:
+        with values.setdefault(f"_{name}_lock", Lock()):
             if name not in values:
                 values[name] = self._build(owner)
-        return cast(T, values[name])
+            return cast(T, values[name])
 
     if TYPE_CHECKING:  # A value may be put in its place, which at run time needs no method.
 
         def __set__(self, owner: object, value: T) -> None: ...
 
 
+class LoadedProfile:
+    """One profile's models. A runtime replaces them all at once when its catalogue moves on."""
+
+    def __init__(self, settings: Settings, profile: Profile) -> None:
+        self._settings, self.profile = settings, profile
+        self.cache = ModelCache(settings.cache, profile)
+        self.encoders: dict[str | None, LyricsEncoder] = {}
+
+    @once
+    def models(self) -> Models:
+        return open_models(self._settings, self.cache)
+
+    @once
+    def transcriber(self) -> Transcriber:
+        device, threads = self._settings.device, self._settings.threads
+        return Transcriber(self.cache.built_whisper(), device=device, threads=threads)
+
+    @once
+    def separator(self) -> Separator | None:
+        if not (folder := self.cache.built_separation()):
+            return None
+        return Separator(folder, device=self._settings.device, threads=self._settings.threads)
+
+    def forget_models(self) -> Models | None:
+        """Drops the text models, so that the next use asks Triton again which ones it serves."""
+        self.encoders = {}
+        return cast(Models | None, vars(self).pop("models", None))
+
+    def statistics(self) -> Statistics | None:
+        """The profile's own statistics. Those of another encoder are refused."""
+        if not (file := self.profile.part(STATISTICS_PART)):
+            return None
+        statistics = Statistics(file.read_bytes(), source=str(file))
+        if statistics.recipe == self.models.recipe.name:
+            return statistics
+        if triton := self._settings.triton:
+            self.forget_models()
+            raise ModelUnavailableError(
+                f"Triton at {triton} does not serve this profile: "
+                "set SINGABLE_PROFILE, _BACKBONE and _TRAINED_PARTS as for its build"
+            )
+        raise ModelUnavailableError(
+            f"{file} holds the statistics of another line encoder: "
+            "fit them again with `singable-export statistics`"
+        )
+
+
 class Runtime:
-    """Safe to share among threads."""
+    """What an engine has opened. Threads may share it."""
 
     def __init__(self, settings: Settings, progress: Progress | None = None) -> None:
         self.settings = settings
         self.progress = progress or Progress()
-        self.profile = choose_profile(
-            settings.profile,
-            settings.backbone,
-            settings.whisper,
-            settings.trained_parts,
-            settings.separation,
-        )
-        self.cache = ModelCache(settings.cache, self.profile)
         self._catalogue: Catalogue | None = None
         self._opening = Lock()
-        self._encoders: dict[str | None, LyricsEncoder] = {}
-
-    @once
-    def models(self) -> Models:
-        if self.settings.triton:
-            return TritonModels(self.settings.triton, self.profile.whisper)
-        if not self.profile.part(ENCODER_PART):
-            log.warning("%s has no trained parts, and runs untrained", self.profile.backbone)
-        repository = self.cache.built_repository()
-        return EmbeddedModels(repository, self.settings.device, self.settings.threads, self.cache)
-
-    @once
-    def transcriber(self) -> Transcriber:
-        folder = self.cache.built_whisper()
-        return Transcriber(folder, device=self.settings.device, threads=self.settings.threads)
-
-    @once
-    def separator(self) -> Separator | None:
-        if not (model := self.profile.separation):
-            return None
-        return Separator(model, device=self.settings.device, threads=self.settings.threads)
-
-    def read(self, text: str, language: str | None, limits: Limits) -> Lyrics:
-        """The models are opened only for a text that has lost its line breaks."""
-        with stage("read"):
-            return parse_lyrics(text, language, limits, paragraph_splitter(lambda: self.models))
 
     def catalogue(self, *, create: bool = False) -> Catalogue:
         with self._opening:
@@ -95,33 +107,93 @@ class Runtime:
                 self._catalogue = Catalogue.open(location, create=create, cache=cache)
             return self._catalogue
 
+    def optional_catalogue(self) -> Catalogue | None:
+        """The catalogue, or None if it does not open. For work that can do without one."""
+        try:
+            return self.catalogue()
+        except CatalogueError:
+            return None
+
+    @once
+    def loaded(self) -> LoadedProfile:
+        """The models of the profile that the settings choose, or else of the catalogue's own."""
+        catalogue = self.optional_catalogue()
+        state = catalogue.state() if catalogue else State(0, None, None)
+        return LoadedProfile(self.settings, self._profile_for(state.fingerprint, state.profile))
+
+    @property
+    def profile(self) -> Profile:
+        return self.loaded.profile
+
+    @property
+    def cache(self) -> ModelCache:
+        return self.loaded.cache
+
+    @property
+    def models(self) -> Models:
+        return self.loaded.models
+
+    @models.setter
+    def models(self, models: Models) -> None:
+        self.loaded.models = models
+
+    @property
+    def transcriber(self) -> Transcriber:
+        return self.loaded.transcriber
+
+    @property
+    def separator(self) -> Separator | None:
+        return self.loaded.separator
+
+    def record(self) -> Record:
+        """What a catalogue should keep with the vectors that this runtime makes."""
+        return {"profile": self.profile.record(), "reading_rules": READING_RULES}
+
+    def follow(self, fingerprint: str | None, record: Record | None) -> None:
+        """Changes to the profile of that record, unless the settings choose one."""
+        if (profile := self._profile_for(fingerprint, record)) != self.profile:
+            self.loaded = LoadedProfile(self.settings, profile)
+
     def encoder(self, statistics_name: str | None = None) -> LyricsEncoder:
-        """With the catalogue's statistics of that name, or else the profile's."""
-        encoders = self._encoders
+        """The encoder with the catalogue's statistics of that name, or else with the profile's."""
+        loaded = self.loaded
+        encoders = loaded.encoders
         if statistics_name not in encoders:
-            statistics = None
             if statistics_name:
-                statistics = Statistics(self.catalogue().statistics(statistics_name))
-            elif shipped := self.profile.part(STATISTICS_PART):
-                statistics = Statistics(shipped.read_bytes())
-                if self.settings.triton and statistics.recipe != self.models.recipe.name:
-                    self.forget_models()
-                    raise ModelUnavailableError(
-                        f"Triton at {self.settings.triton} does not serve this profile: "
-                        "set SINGABLE_PROFILE, _BACKBONE and _TRAINED_PARTS as for its build"
-                    )
-            encoders[statistics_name] = LyricsEncoder(self.models, statistics)
+                catalogue = self.catalogue()
+                content = catalogue.statistics(statistics_name)
+                statistics: Statistics | None = Statistics(content, source=catalogue.location)
+            else:
+                statistics = loaded.statistics()
+            thresholds = loaded.profile.thresholds
+            encoders[statistics_name] = LyricsEncoder(loaded.models, statistics, thresholds)
         return encoders[statistics_name]
 
-    def forget_models(self) -> None:
-        """So that the next use asks Triton again which recipe it serves."""
-        vars(self).pop("models", None)
-        self._encoders = {}
+    def active_encoder(self, state: State | None = None) -> LyricsEncoder:
+        """The encoder whose vectors the catalogue holds. Other models are refused."""
+        state = state or self.catalogue().state()
+        if self.encoder(state.statistics).fingerprint != state.fingerprint:
+            self.follow(state.fingerprint, state.profile)
+        encoder = self.encoder(state.statistics)
+        if state.fingerprint in (None, encoder.fingerprint):
+            return encoder
+        if self.settings.triton:
+            self.loaded.forget_models()
+        raise ModelUnavailableError(
+            f"{'Triton serves' if self.settings.triton else 'these models have'} the fingerprint "
+            f"{encoder.fingerprint}, and the catalogue has {state.fingerprint}: use its own models "
+            "(see SINGABLE_PROFILE, SINGABLE_BACKBONE and SINGABLE_TRAINED_PARTS), "
+            "or run `singable reindex` to move it to these"
+        )
 
     def close(self) -> None:
-        if isinstance(models := vars(self).get("models"), TritonModels):
-            self.forget_models()
+        if (loaded := vars(self).get("loaded")) and (models := loaded.forget_models()):
             models.close()
         if self._catalogue:
             self._catalogue.close()
             self._catalogue = None
+
+    def _profile_for(self, fingerprint: str | None, record: Record | None) -> Profile:
+        if fingerprint is None:
+            return resolve_profile(self.settings, None)
+        return resolve_profile(self.settings, record["profile"] if record else FORMAT_4_RECORD)

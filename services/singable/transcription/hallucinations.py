@@ -10,8 +10,8 @@ from itertools import groupby
 
 from singable.lyrics.model import RawLine
 from singable.lyrics.words import split_words
+from singable.transcription.heard_words import distinct_words, plain_text
 from singable.transcription.segments import Segment
-from singable.transcription.heard_words import plain_text, distinct_words
 
 # A real chorus is often sung four times over, and a fifth copy tells a matcher nothing new.
 MAX_REPEATS = 4

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
 from singable.lyrics.language_codes import WIDELY_SUNG
-from singable.transcription.whisper import FRAME_SECONDS, Encoding
 from singable.transcription.heard_words import Word, distinct_words
+from singable.transcription.whisper import FRAME_SECONDS, Encoding
 
 Probabilities = Mapping[str, float]
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from singable.lyrics.model import RawLine
 from singable.models.segmenter.word_runs import Floats, WordRun, line_ends
-from singable.transcription.whisper import Encoding
 from singable.transcription.heard_words import Word
+from singable.transcription.whisper import Encoding
 
 # For each word of each run, the probability that it ends a line: `Models.segment`.
 Segmenter = Callable[[Sequence[WordRun]], list[Floats]]

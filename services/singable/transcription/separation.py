@@ -24,12 +24,12 @@ _SILENT_LEVEL = 1e-5
 
 
 class Separator:
-    """A loaded Demucs model. `model` is its name on the hub, such as htdemucs, or a folder."""
+    """The Demucs model in a folder, which is laid out as on the hub."""
 
-    def __init__(self, model: str, *, device: str = "cpu", threads: int | None = None) -> None:
-        bag = _load(model)
+    def __init__(self, folder: Path, *, device: str = "cpu", threads: int | None = None) -> None:
+        bag = _load(folder)
         if "vocals" not in bag.sources or bag.audio_channels != 2:
-            raise ModelUnavailableError(f"the model {model} does not separate vocals from stereo")
+            raise ModelUnavailableError(f"the model {folder} does not separate vocals from stereo")
         import torch
 
         self._device = torch.device(device)
@@ -91,41 +91,29 @@ class Separator:
         return voices
 
 
-def _load(model: str) -> Any:
+def _load(folder: Path) -> Any:
+    """The bag of networks that the folder's one YAML file lists. No pickle is ever loaded."""
     try:
-        from demucs.hf import get_hf_model
+        import yaml
+        from demucs.apply import BagOfModels
+        from demucs.hf import load_safetensors_model
     except ImportError as error:
         raise ModelUnavailableError(
             f"vocal separation needs Demucs: pip install 'singable[separation]' ({error})"
         ) from error
-    is_folder = Path(model).is_dir()
     try:
-        # Not Demucs's `get_model`, which falls back to pickles from another host.
-        return _load_folder(Path(model)) if is_folder else get_hf_model(model.removeprefix("hf://"))
-    except Exception as error:  # The hub client, YAML, safetensors and torch each raise their own.
+        listings = list(folder.glob("*.yaml"))
+        if len(listings) != 1:
+            raise ValueError("it must hold one .yaml file and the .safetensors files that it lists")
+        listing = yaml.safe_load(listings[0].read_bytes())
+        files = [folder / f"{name}.safetensors" for name in listing["models"]]
+        networks = list(map(load_safetensors_model, files))
+        return BagOfModels(networks, listing.get("weights"), listing.get("segment"))
+    except Exception as error:  # YAML, safetensors and torch each raise their own.
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        fault = (
-            "its folder cannot be loaded"
-            if is_folder
-            else "it is not a folder, and the download from the Hugging Face hub failed"
-        )
         raise ModelUnavailableError(
-            f"cannot get the separation model {model}: {fault} ({cause})"
+            f"the separation model in {folder} cannot be loaded ({cause})"
         ) from error
-
-
-def _load_folder(folder: Path) -> Any:
-    """The model in a folder laid out as on the hub: a YAML file and the weights that it lists."""
-    import yaml
-    from demucs.apply import BagOfModels
-    from demucs.hf import load_safetensors_model
-
-    listings = list(folder.glob("*.yaml"))
-    if len(listings) != 1:
-        raise ValueError("it must hold one .yaml file and the .safetensors files that it lists")
-    listing = yaml.safe_load(listings[0].read_bytes())
-    networks = [load_safetensors_model(folder / f"{one}.safetensors") for one in listing["models"]]
-    return BagOfModels(networks, listing.get("weights"), listing.get("segment"))
 
 
 def _chunks(blocks: Iterable[Samples], size: int, stride: int) -> Iterator[Samples]:

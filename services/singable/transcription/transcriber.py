@@ -14,12 +14,12 @@ from singable.models.segmenter.inference import segment_by_rule
 from singable.models.segmenter.word_runs import Floats
 from singable.stages import checkpoint, stage
 from singable.transcription.hallucinations import limit_repeats
+from singable.transcription.heard_words import plain_text
 from singable.transcription.language_vote import LanguageVote, keeps_own_language, opening_language
 from singable.transcription.line_breaks import Segmenter, break_into_lines, word_run
-from singable.transcription.windows import HeardWindow, hear_window
 from singable.transcription.voice_activity import VoiceActivity, Window
 from singable.transcription.whisper import Encoding, Whisper
-from singable.transcription.heard_words import plain_text
+from singable.transcription.windows import HeardWindow, hear_window
 
 # Stored with each transcript. Raise it whenever the same model would write different lines.
 LISTENING_RULES: int = 2

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from singable.audio import SAMPLE_RATE, Samples
+from singable.batching import Batcher
 from singable.errors import InvalidInputError, ModelUnavailableError
-from singable.transcription.batching import Batcher
 
 WINDOW_SECONDS = 30
 WINDOW_SAMPLES = WINDOW_SECONDS * SAMPLE_RATE

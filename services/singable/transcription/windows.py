@@ -7,11 +7,11 @@ from statistics import fmean
 from singable.audio import SAMPLE_RATE
 from singable.stages import checkpoint
 from singable.transcription.hallucinations import OPENINGS, remove_hallucinations
+from singable.transcription.heard_words import Word
+from singable.transcription.segments import Reading, read_window
 from singable.transcription.voice_activity import Window
 from singable.transcription.whisper import Decoding, Encoding, Steering, Whisper
-from singable.transcription.segments import Reading, read_window
 from singable.transcription.word_timing import timed_words
-from singable.transcription.heard_words import Word
 
 # Bounds the work on audio where Whisper finishes almost nothing.
 _MIN_STEP_SECONDS = 5.0

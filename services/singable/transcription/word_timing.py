@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from singable.lyrics.words import UNSPACED, split_words
-from singable.transcription.whisper import AlignedToken
-from singable.transcription.segments import Segment
 from singable.transcription.heard_words import Word, plain_text
+from singable.transcription.segments import Segment
+from singable.transcription.whisper import AlignedToken
 
 _UNSPACED_ENDING = re.compile(f"[{UNSPACED}ー，。、！？」』]$")
 # Alignment gives a rest to the word after it. Few words are held longer than this.
