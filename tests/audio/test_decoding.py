@@ -7,20 +7,24 @@ import av
 import numpy as np
 import pytest
 
+from singable.audio import SAMPLE_RATE, Recording
 from singable.errors import (
     EmptyInputError,
     InputNotFoundError,
     LimitExceededError,
     UnreadableInputError,
 )
-from singable.limits import Limits
-from singable.transcription import SAMPLE_RATE, check_audio_file, decode_audio
+from singable.limits import DEFAULT_LIMITS, Limits
 
 PITCH = 440
 CODECS = {
     **{"a.wav": "pcm_s16le", "a.aiff": "pcm_s16be", "a.flac": "flac", "a.mp3": "libmp3lame"},
     **{"a.m4a": "aac", "a.aac": "aac", "a.ogg": "libopus", "a.webm": "libopus"},
 }
+
+
+def decode_audio(path, limits=DEFAULT_LIMITS):
+    return Recording(path, limits).samples
 
 
 def tone(seconds, rate, pitch=PITCH):
@@ -248,7 +252,7 @@ def test_a_large_file_is_refused(tmp_path):
 def test_a_long_file_is_refused_without_being_decoded(tmp_path, name):
     path = write(tmp_path / name, [tone(12, 8_000)], 8_000, CODECS.get(name, "aac"))
     with pytest.raises(LimitExceededError, match="SINGABLE_MAX_AUDIO_MINUTES"):
-        check_audio_file(path, Limits(max_audio_minutes=0.1))
+        Recording(path, Limits(max_audio_minutes=0.1))
     assert len(decode_audio(path, Limits(max_audio_minutes=0.2))) >= 12 * SAMPLE_RATE
 
 
@@ -258,7 +262,7 @@ def test_a_header_that_understates_the_length_does_not_get_past_the_limit(tmp_pa
     content[22:26] = (8_000).to_bytes(4)  # The count of samples.
     path.write_bytes(content)
     limits = Limits(max_audio_minutes=0.5)
-    check_audio_file(path, limits)
+    Recording(path, limits)
     tracemalloc.start()
     try:
         with pytest.raises(LimitExceededError, match="SINGABLE_MAX_AUDIO_MINUTES"):

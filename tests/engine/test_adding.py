@@ -1,7 +1,11 @@
+import datetime
 import json
 import shutil
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
+import av
+import numpy as np
 import pytest
 
 from singable import Failure, Source
@@ -84,6 +88,92 @@ def test_lyrics_beside_audio_are_used_and_the_audio_is_not_decoded(engine, tmp_p
     (folder / "song.txt").write_text(unrelated, encoding="utf-8")
     assert outcomes(engine.add(folder)) == ["added"]
     assert outcomes(engine.add(folder, use="audio")) == ["unreadable"]
+
+
+def test_two_songs_with_one_id_in_a_manifest_are_refused(engine, tmp_path, unrelated, songs):
+    rows = [{"id": "a", "lyrics": unrelated}, {"id": "a", "lyrics": songs["night-train"]}]
+    manifest = tmp_path / "songs.jsonl"
+    manifest.write_text("\n".join(map(json.dumps, rows)))
+    assert outcomes(engine.add(manifest)) == ["added", "id_taken"]
+    assert outcomes(engine.add(manifest, replace=True)) == ["unchanged", "id_taken"]
+    assert engine.song("a").lyrics == unrelated
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"language": "Klingonese"},
+        {"fields": {"released": datetime.date(2020, 1, 1)}},
+        {"fields": {"id": "b", "lyrics": "other words"}},
+        {"id": " "},
+    ],
+    ids=str,
+)
+def test_a_bad_song_fails_alone(engine, unrelated, fault):
+    bad = Source(**{"id": "bad", "lyrics": unrelated} | fault)
+    assert outcomes(engine.add(Source("good", unrelated), bad)) == ["added", "invalid"]
+
+
+def test_an_id_is_found_in_either_unicode_form(engine, unrelated):
+    engine.add(Source("café", unrelated))
+    engine.remove(unicodedata.normalize("NFD", "café"))
+    assert engine.info()["songs"] == 6
+
+
+def test_the_first_failure_is_reported_before_the_rest_is_read(engine, tmp_path):
+    manifest = tmp_path / "bad.jsonl"
+    manifest.write_text('{"title": "no id"}\n' * 20_000)
+
+    def append_a_song_at_first(result):
+        if not seen:
+            with manifest.open("a") as file:
+                file.write('{"id": "late", "lyrics": "Rain on the old tin roof"}')
+        seen.append(result)
+
+    seen = []
+    assert outcomes(engine.add(manifest, on_result=append_a_song_at_first))[-1] == "added"
+
+
+def tagged(path, lyrics):
+    with av.open(path, "w") as file:
+        file.metadata["LYRICS"] = lyrics
+        stream = file.add_stream("flac", rate=8000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.int16), layout="mono")
+        frame.sample_rate = 8000
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    return path
+
+
+@pytest.mark.parametrize("as_row", [False, True], ids=["a file", "a manifest's row"])
+def test_a_corrected_tag_updates_its_lyrics_but_never_typed_ones(
+    engine, tmp_path, unrelated, songs, as_row
+):
+    def add_with_tag(lyrics):
+        path = tagged(tmp_path / "song.flac", lyrics)
+        return outcomes(engine.add(Source("song", audio=path) if as_row else path))
+
+    corrected = unrelated.strip() + "\nOne more line to end the song"
+    assert add_with_tag(unrelated) == ["added"]
+    assert add_with_tag(corrected) == ["updated"]
+    assert add_with_tag(corrected) == ["unchanged"]
+    assert engine.song("song").lyrics == corrected
+
+    engine.add(Source("song", songs["night-train"]))
+    assert add_with_tag(unrelated) == ["unchanged"]
+    assert engine.song("song").lyrics == songs["night-train"]
+
+
+def test_a_takedown_reaches_a_translation_that_was_queued_before_the_song_came(
+    engine, examples, songs
+):
+    engine.remove("paper-boats")
+    items = [
+        engine.enqueue(query := engine.prepare(path), engine.search(query), everything=True)
+        for path in (examples / "paper-boats.ko.txt", examples / "unrelated.txt")
+    ]
+    engine.add(Source("boats", songs["paper-boats"]))
+    engine.remove("boats")
+    assert [engine.reviews.get(item).has_words for item in items] == [False, True]
 
 
 def test_a_limit_names_its_setting_and_spares_what_is_stored(open_engine, catalogue, unrelated):

@@ -1,6 +1,8 @@
+import inspect
+
 import pytest
 
-from singable import SingableError, Source
+from singable import Engine, SingableError, Source
 
 
 def verse(text, start=0, count=4):
@@ -154,6 +156,23 @@ def test_catalogue_lines_can_be_withheld(open_engine, catalogue, examples):
     lines = engine.identify(examples / "paper-boats.es.txt").matches[0].lines
     assert {pair.song.text for pair in lines} == {None}
     assert all(pair.query.text for pair in lines)
+
+
+def test_a_stored_query_is_withheld_too(open_engine, catalogue, songs):
+    engine = open_engine(catalogue, withhold_lyrics=True)
+    engine.add(Source("copy", songs["night-train"]))
+    stored = engine.song("copy")
+    results = [
+        engine.identify(stored),
+        engine.report(stored, engine.song("night-train")),
+        engine.annotate(stored, [1]),
+    ]
+    assert results[0].matches[0].lines
+    assert not [line for line in songs["night-train"].splitlines() if line and line in str(results)]
+
+
+def test_the_engine_can_be_inspected():
+    assert {"identify", "add"} <= dict(inspect.getmembers(Engine)).keys()
 
 
 def test_a_query_sees_another_engines_write(engine, open_engine, catalogue, examples):

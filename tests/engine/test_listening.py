@@ -1,22 +1,22 @@
 import shutil
+import sqlite3
 import threading
 import wave
+from contextlib import closing
 
 import pytest
 
-from singable import Failure, Source
-from singable.engine import listening
-from singable.engine.listening import listen, listen_ahead, listening_model
-from singable.engine.runtime import Runtime
-from singable.errors import InvalidInputError, LimitExceededError, UnreadableInputError
-from singable.settings import Settings
+from singable import Engine, Failure, Source
+from singable.audio import SAMPLE_RATE, decode_audio
+from singable.errors import InvalidInputError
 from singable.stages import Trace, tracing
-from singable.transcription import SAMPLE_RATE, decode_audio
+from singable.transcription.whisper import WINDOWS_PER_BATCH
 
 
-@pytest.fixture(scope="module")
-def tiny(clean_environment):
-    return Runtime(Settings(whisper="openai/whisper-tiny", threads=1))
+@pytest.fixture
+def tiny(open_engine, catalogue):
+    with open_engine(catalogue, whisper="openai/whisper-tiny", threads=1) as engine:
+        yield engine
 
 
 @pytest.fixture
@@ -33,67 +33,61 @@ def clips(examples, tmp_path):
     return sources
 
 
-@pytest.fixture
-def decoders(monkeypatch):
-    """The thread on which each recording is decoded."""
-    threads = []
-
-    def noted(*arguments):
-        threads.append(threading.current_thread())
-        return decode_audio(*arguments)
-
-    monkeypatch.setattr(listening, "decode_audio", noted)
-    return threads
-
-
-@pytest.mark.parametrize("at_once", [1, 3], ids=["decoded ahead", "heard ahead, as on a GPU"])
-def test_recordings_are_prepared_on_other_threads(tiny, clips, decoders, monkeypatch, at_once):
-    monkeypatch.setitem(listening.WINDOWS_PER_BATCH, "cpu", at_once)
-    heard = [listen(tiny, one.audio, one.language, None) for one in listen_ahead(tiny, clips)]
-    assert "night train" in heard[0].lines[0].text
-    assert "suitcase" in heard[1].lines[0].text
-    assert len(decoders) == 2
-    assert threading.current_thread() not in decoders
+@pytest.mark.parametrize("at_once", [1, 3], ids=["one at a time", "several, as on a GPU"])
+def test_prefetching_keeps_the_order_and_reads_no_further_than_it_must(
+    tiny, clips, monkeypatch, at_once
+):
+    monkeypatch.setitem(WINDOWS_PER_BATCH, "cpu", at_once)
+    text, failure = Source("typed", "A line of words"), Failure("bad", InvalidInputError("bad"))
+    sources, read = [text, *clips, failure], []
+    coming = tiny.prefetch(read.append(source) or source for source in sources)
+    assert (next(coming).id, len(read)) == ("typed", 1)
+    first, second, last = coming
+    assert "night train" in first.lyrics.lines[0].text
+    assert "suitcase" in second.lyrics.lines[0].text
+    assert last is failure
 
 
-def test_sources_keep_their_order_and_are_read_no_further_than_needed(tiny, clips, decoders):
-    text, failure = Source("typed", "la"), Failure("bad", InvalidInputError("bad"))
-    both = Source("both", "la", clips[0].audio)
-    sources, read = [text, *clips, failure, both, text], []
-    counted = (read.append(source) or source for source in sources)
-    passed = listen_ahead(tiny, counted, wanted=lambda source: source.lyrics is None)
-    assert [(source, len(read)) for source in passed] == list(
-        zip(sources, [1, 3, 4, 4, 5, 6], strict=True)
-    )
-    assert len(decoders) <= 2
-    assert not listening._prepared
+def test_prefetching_stops_when_its_caller_does(tiny, clips):
+    coming = tiny.prefetch(clips * 50)
+    next(coming)
+    coming.close()
+    assert not [one for one in threading.enumerate() if one.name.startswith("prefetch")]
 
 
-def test_what_was_heard_before_is_not_decoded(tiny, clips, decoders, engine):
-    catalogue = engine._runtime.catalogue()
-    with tracing(Trace()) as trace:
-        first = listen(tiny, clips[0].audio, "en", catalogue)
-    assert trace.seconds.keys() == {"decode", "listen", "segment"}
-    for source in listen_ahead(tiny, clips[:1], catalogue):
-        assert listen(tiny, source.audio, "en", catalogue) == first
-    assert len(decoders) == 1
+def test_what_was_heard_before_is_not_decoded(tiny, clips):
+    with tracing(Trace()) as first:
+        lyrics = tiny.lyrics(clips[0])
+    assert first.seconds.keys() == {"decode", "listen", "segment"}
+    with tracing(Trace()) as second:
+        assert tiny.lyrics(clips[0]) == lyrics
+    assert not second.seconds
 
 
-def test_a_bad_recording_fails_in_its_turn_under_the_users_limits(examples, tmp_path):
-    runtime = Runtime(Settings(max_audio_minutes=0.1))
+def test_an_audio_query_does_not_wait_for_a_writer(tiny, clips, catalogue):
+    tiny.identify(clips[1])
+    with closing(sqlite3.connect(catalogue / "catalogue.sqlite", check_same_thread=False)) as sql:
+        sql.execute("BEGIN IMMEDIATE")
+        giving_up = threading.Timer(45, sql.rollback)
+        giving_up.start()
+        answer = tiny.identify(clips[0])
+        still_writing = sql.in_transaction
+        giving_up.cancel()
+    assert still_writing and answer.matches[0].id == "night-train"
+
+
+def test_a_bad_recording_fails_in_its_turn(examples, tmp_path):
     text = shutil.copy(examples / "unrelated.txt", tmp_path / "text.mp3")
     sources = [Source("text", audio=text), Source("long", audio=examples / "night-train.ogg")]
-    errors = [UnreadableInputError, LimitExceededError]
-    for source, error in zip(listen_ahead(runtime, sources), errors, strict=True):
-        with pytest.raises(error):
-            listen(runtime, source.audio, None, None)
+    failures = Engine.open(max_audio_minutes=0.1).prefetch(sources)
+    assert [one.error.code for one in failures] == ["unreadable", "limit_exceeded"]
 
 
 def test_each_way_of_listening_has_its_own_name():
     ways = [{}, {"separation": "htdemucs"}, {"separation": "htdemucs", "hear": "stem"}]
-    assert len({listening_model(Runtime(Settings(**way))) for way in ways}) == 3
+    assert len({Engine.open(**way).listening_model for way in ways}) == 3
 
 
 def test_hearing_a_stem_without_separation_is_refused(clips):
     with pytest.raises(InvalidInputError, match="SINGABLE_SEPARATION"):
-        listen(Runtime(Settings(hear="stem")), clips[0].audio, None, None)
+        Engine.open(hear="stem").lyrics(clips[0])

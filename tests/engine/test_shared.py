@@ -10,7 +10,6 @@ from servers import PASSWORD, Postgres
 
 from singable import Engine, Failure, Source
 from singable.catalogue import nearest
-from singable.engine import indexing
 from singable.errors import (
     CatalogueError,
     LimitExceededError,
@@ -18,7 +17,6 @@ from singable.errors import (
     NoCatalogueError,
 )
 from singable.index import shortlists
-from singable.matching import encoding
 
 pytestmark = pytest.mark.slow
 
@@ -88,23 +86,20 @@ def test_the_lowest_keys_tell_how_many_there_are():
 
 
 @pytest.fixture
-def next_release(replica, monkeypatch):
-    """An engine whose vectors have another fingerprint."""
-    engine = replica()
-    with monkeypatch.context() as patch:
-        patch.setattr(encoding, "ENCODING_RULES", 99)
-        engine._runtime.encoder()
-    return engine
+def next_release(postgres_url, tiny_backbone, engine):
+    """An engine whose settings name other models."""
+    with Engine.open(postgres_url, backbone=str(tiny_backbone)) as other:
+        yield other
 
 
 def test_the_old_fingerprint_serves_until_the_switch_which_can_be_undone(
-    engine, next_release, query
+    engine, next_release, replica, query
 ):
     before = engine.identify(query)
     with pytest.raises(ModelUnavailableError, match="singable reindex"):
         next_release.identify(query)
 
-    prepared = indexing.prepare(next_release._runtime)
+    prepared = next_release.prepare_reindex()
     assert engine.identify(query) == before
     engine.add(NEW)
 
@@ -112,7 +107,7 @@ def test_the_old_fingerprint_serves_until_the_switch_which_can_be_undone(
     assert next_release.identify(NEW).matches[0].id == "new"
     assert next_release.info()["fingerprint"] == prepared
     with pytest.raises(ModelUnavailableError):
-        engine.identify(query)
+        replica(profile="default").identify(query)
 
     next_release.reindex(undo=True)
     assert ranked(engine.identify(query))[0] == ranked(before)[0]
@@ -125,7 +120,7 @@ def test_undoing_encodes_what_was_added_since_the_switch(engine, next_release):
         next_release.reindex(undo=True)
     engine.reindex(undo=True)
     assert engine.identify(NEW).matches[0].id == "new"
-    assert engine._runtime.catalogue().prune() == 7
+    assert engine.prune() == 7
 
 
 def test_a_crash_of_the_server_loses_no_acknowledged_song(need, open_engine):

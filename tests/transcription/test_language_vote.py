@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from singable.transcription.language_vote import LanguageVote, keeps_own_language, opening_language
 from singable.transcription.heard_words import Word
+from singable.transcription.language_vote import LanguageVote, keeps_own_language, opening_language
 
 VERSE = [Word(f"word{n} ", n, n + 1, 0.6) for n in range(25)]
 SCRAP = [Word(text, 0, 1, 0.4) for text in ("three ", "stray ", "words")]

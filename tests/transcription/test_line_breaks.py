@@ -3,8 +3,8 @@ import pytest
 from singable.lyrics.model import RawLine
 from singable.lyrics.words import split_words
 from singable.models.segmenter.inference import segment_by_rule
-from singable.transcription.line_breaks import break_into_lines, word_run
 from singable.transcription.heard_words import Word
+from singable.transcription.line_breaks import break_into_lines, word_run
 
 ENGLISH = [
     "we fold our little paper boats at dawn ",

@@ -7,13 +7,14 @@ from difflib import SequenceMatcher
 import numpy as np
 import pytest
 
+from singable.audio import SAMPLE_RATE, decode_audio
 from singable.engine.runtime import Runtime
 from singable.errors import CancelledError
 from singable.settings import Settings
 from singable.stages import Trace, tracing
-from singable.transcription import SAMPLE_RATE, Transcript, decode_audio
-from singable.transcription.whisper import Steering
+from singable.transcription import Transcript
 from singable.transcription.heard_words import plain_text
+from singable.transcription.whisper import Steering
 
 INTRO_SECONDS, LINE_SECONDS = 3, 3.2
 
@@ -60,7 +61,7 @@ def music(recording, seconds):
 
 def test_70_seconds_of_unbroken_singing_are_all_heard(tiny, verse):
     (first, opening), (second, ending) = verse(14), verse(8)
-    transcript = tiny.transcribe(np.concatenate([first, second]), "en")
+    transcript = tiny.listen(np.concatenate([first, second]), "en").finish()
     assert likeness(transcript, opening + ending) > 0.85
     assert transcript.lines[-1].end > 68
 
@@ -68,7 +69,7 @@ def test_70_seconds_of_unbroken_singing_are_all_heard(tiny, verse):
 def test_singing_that_lasts_a_moment_longer_than_a_window_is_all_heard(tiny, recording, verse):
     sound, lines = verse(9)
     sound = np.concatenate([music(recording, 3), sound])[: -SAMPLE_RATE // 2][-480_160:]
-    transcript = tiny.transcribe(sound, "en")
+    transcript = tiny.listen(sound, "en").finish()
     assert likeness(transcript, lines) > 0.85
     assert plain_text(transcript.lines[-1].text).endswith(plain_text(lines[-1]).split()[-1])
 
@@ -77,10 +78,10 @@ def test_a_stem_places_the_windows_and_may_be_heard_itself(tiny, recording, vers
     sound, lines = verse(2)
     band = np.concatenate([music(recording, 40), music(recording, 7)[: len(sound)]])
     vocals = np.concatenate([np.zeros(40 * SAMPLE_RATE, np.float32), sound])
-    transcript = tiny.transcribe(band, "en", vocals=vocals, hear="stem")
+    transcript = tiny.listen(band, "en", vocals=vocals, hear="stem").finish()
     assert likeness(transcript, lines) > 0.85
     assert 39.5 < transcript.lines[0].start < 41
-    assert tiny.transcribe(sound, vocals=0 * sound) == Transcript((), None)
+    assert tiny.listen(sound, vocals=0 * sound).finish().lines == ()
 
 
 @pytest.mark.slow
@@ -88,7 +89,7 @@ def test_threads_hear_what_they_would_alone(tiny, verse):
     sounds = [verse(1)[0], verse(2)[0]]
     with ThreadPoolExecutor(2) as pool:
         together = list(pool.map(tiny.transcribe, sounds, ["en", "en"]))
-    assert together == [tiny.transcribe(sound, "en") for sound in sounds]
+    assert together == [tiny.listen(sound, "en").finish() for sound in sounds]
 
 
 @pytest.mark.slow
@@ -103,18 +104,29 @@ def test_windows_in_a_batch_are_heard_as_they_are_alone(tiny, verse):
 
 def test_stages_are_timed_and_cancelled_work_stops(tiny, verse, recording):
     with tracing(Trace()) as trace:
-        tiny.transcribe(verse(1)[0], "en")
+        tiny.listen(verse(1)[0], "en").finish()
     assert trace.seconds.keys() == {"listen", "segment"}
     done = []
     with tracing(Trace(cancelled=lambda: bool(done))), pytest.raises(CancelledError):
-        tiny.transcribe(recording, "en", done.append)
-    assert done == [0]
+        tiny.listen(recording, "en").finish(done.append)
+    assert len(done) == 1
+
+
+def test_a_caller_may_stop_after_any_window_and_knows_how_far_it_heard(tiny, recording):
+    listening = tiny.listen(recording, "en")
+    share = next(iter(listening))
+    partial = listening.transcript()
+    assert partial.lines[-1].end <= partial.seconds <= 30
+    assert partial.seconds == pytest.approx(share * len(recording) / SAMPLE_RATE)
+    whole = listening.finish()
+    assert whole.seconds == len(recording) / SAMPLE_RATE
+    assert whole.lines[0] == partial.lines[0] and len(whole.lines) > len(partial.lines)
 
 
 @pytest.mark.slow
 def test_after_40_seconds_of_music_the_language_comes_from_the_singing(runtime, recording, spanish):
     sound, lines = spanish
-    transcript = runtime.transcriber.transcribe(np.concatenate([music(recording, 40), sound]))
+    transcript = runtime.transcriber.listen(np.concatenate([music(recording, 40), sound])).finish()
     assert transcript.language == "es"
     assert likeness(transcript, lines) > 0.7
     assert transcript.lines[0].start > 38
@@ -123,11 +135,13 @@ def test_after_40_seconds_of_music_the_language_comes_from_the_singing(runtime, 
 @pytest.mark.slow
 def test_alternating_verses_are_each_written_in_their_own_language(runtime, verse, spanish):
     (es_sound, es_lines), (en_sound, en_lines) = spanish, verse(4)
-    transcript = runtime.transcriber.transcribe(np.concatenate([es_sound, en_sound] * 2))
+    transcript = runtime.transcriber.listen(np.concatenate([es_sound, en_sound] * 2)).finish()
     assert likeness(transcript, (es_lines + en_lines) * 2) > 0.8
 
 
 @pytest.mark.slow
 def test_an_orchestra_gives_no_lines(runtime, data):
     samples = decode_audio(data / "audio" / "hungarian-dance-5.ogg")
-    assert runtime.transcriber.transcribe(samples) == Transcript((), None)
+    assert runtime.transcriber.listen(samples).finish() == Transcript(
+        (), None, len(samples) / SAMPLE_RATE
+    )

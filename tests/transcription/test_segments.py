@@ -1,7 +1,7 @@
 import pytest
 
-from singable.transcription.whisper import MAX_TOKENS, Decoding
 from singable.transcription.segments import read_window
+from singable.transcription.whisper import MAX_TOKENS, Decoding
 
 
 def read(script, duration=30.0, log_probability=-0.3, no_speech=0.1):

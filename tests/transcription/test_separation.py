@@ -8,11 +8,11 @@ import wave
 import numpy as np
 import pytest
 
+from singable.audio import SAMPLE_RATE, Recording, decode_audio
 from singable.audio.decoding import stereo_blocks
 from singable.errors import CancelledError, LimitExceededError, ModelUnavailableError
 from singable.limits import DEFAULT_LIMITS, Limits
 from singable.stages import Trace, tracing
-from singable.transcription import SAMPLE_RATE, decode_audio
 from singable.transcription import separation as module
 from singable.transcription.separation import Separator
 
@@ -33,7 +33,7 @@ def save_untrained(folder, sources=SOURCES):
     recipe = {"args": json.dumps([sources]), "kwargs": json.dumps(sizes)}
     save_file(state, folder / "a1.safetensors", {"klass": "demucs.htdemucs.HTDemucs", **recipe})
     (folder / "tiny.yaml").write_text("models: [a1]\n")
-    return str(folder)
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -75,22 +75,22 @@ def test_streaming_gives_what_demucs_gives_for_the_whole_recording(separator, mo
     whole = decode_audio(write(tmp_path / "whole.wav", voice / peak)) * peak
     before_the_last_chunk = slice(int(2.2 * SAMPLE_RATE))  # which Demucs pads on both sides
     # Differences, because a mean is taken of each chunk here and of the whole there.
-    streamed, whole = np.diff(separator.vocals(path)), np.diff(whole)
+    streamed, whole = np.diff(separator.vocals(Recording(path))), np.diff(whole)
     assert difference(streamed[before_the_last_chunk], whole[before_the_last_chunk]) < 0.01
 
 
 def test_it_is_deterministic_and_batching_changes_nothing(separator, tmp_path, monkeypatch):
     path = write(tmp_path / "a.wav", np.hstack([noise(0.5), np.zeros((2, 2 * RATE)), noise(0.5)]))
-    stem = separator.vocals(path)
-    assert np.array_equal(separator.vocals(path), stem)
+    stem = separator.vocals(Recording(path))
+    assert np.array_equal(separator.vocals(Recording(path)), stem)
     monkeypatch.setitem(module._CHUNKS_PER_BATCH, "cpu", 3)
-    assert difference(separator.vocals(path), stem) < 1e-4
+    assert difference(separator.vocals(Recording(path)), stem) < 1e-4
 
 
 @pytest.mark.parametrize(("seconds", "rate"), [(1 / RATE, RATE), (1, 8_000), (1.003, 48_000)])
 def test_the_stem_is_as_long_as_the_mix(separator, tmp_path, seconds, rate):
     path = write(tmp_path / "a.wav", noise(seconds, rate=rate), rate)
-    stem = separator.vocals(path)
+    stem = separator.vocals(Recording(path))
     assert (stem.shape, stem.dtype) == (decode_audio(path).shape, np.float32)
 
 
@@ -101,9 +101,9 @@ def test_the_stem_is_as_long_as_the_mix(separator, tmp_path, seconds, rate):
 )
 def test_the_voice_is_heard_wherever_it_is(separator, tmp_path, gains):
     voice = noise(0.9, channels=1)
-    usual = separator.vocals(write(tmp_path / "usual.wav", voice * [[1], [1]]))
-    stem = separator.vocals(write(tmp_path / "a.wav", voice * np.array(gains)[:, None]))
-    other = separator.vocals(write(tmp_path / "other.wav", voice[:, ::-1]))
+    usual = separator.vocals(Recording(write(tmp_path / "usual.wav", voice * [[1], [1]])))
+    stem = separator.vocals(Recording(write(tmp_path / "a.wav", voice * np.array(gains)[:, None])))
+    other = separator.vocals(Recording(write(tmp_path / "other.wav", voice[:, ::-1])))
     assert np.corrcoef(stem, usual)[0, 1] > 0.99 > 0.9 > np.corrcoef(stem, other)[0, 1]
 
 
@@ -111,7 +111,7 @@ def test_silence_stays_silent_and_only_the_stem_is_held(separator, tmp_path):
     path = write(tmp_path / "a.wav", np.zeros((1, 60 * 8_000)), 8_000)
     tracemalloc.start()
     try:
-        stem = separator.vocals(path)
+        stem = separator.vocals(Recording(path))
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
@@ -121,43 +121,36 @@ def test_silence_stays_silent_and_only_the_stem_is_held(separator, tmp_path):
 
 def test_progress_rises_to_one_and_cancelling_stops_between_chunks(separator, tmp_path):
     path, done = write(tmp_path / "a.wav", noise(2)), []
-    separator.vocals(path, progress=done.append)
+    separator.vocals(Recording(path), progress=done.append)
     assert done == sorted(done)
     assert done[0] < 0.5 < done[-1] == 1
     done.clear()
     with tracing(Trace(cancelled=lambda: bool(done))), pytest.raises(CancelledError):
-        separator.vocals(path, progress=done.append)
+        separator.vocals(Recording(path), progress=done.append)
     assert len(done) == 1
 
 
 def test_a_long_recording_is_refused_before_any_of_it_is_separated(separator, tmp_path):
     path, done = write(tmp_path / "a.wav", noise(7)), []
     with pytest.raises(LimitExceededError):
-        separator.vocals(path, Limits(max_audio_minutes=0.1), done.append)
+        separator.vocals(Recording(path, Limits(max_audio_minutes=0.1)), done.append)
     assert not done
 
 
 def test_a_folder_without_a_usable_model_is_refused(model, tmp_path):
     with pytest.raises(ModelUnavailableError, match=r"one \.yaml file"):
-        Separator(str(tmp_path))
+        Separator(tmp_path)
     with pytest.raises(ModelUnavailableError, match="does not separate vocals"):
         Separator(save_untrained(tmp_path, ["drums", "bass"]))
     (tmp_path / "a1.safetensors").write_bytes(b"cut short")
-    with pytest.raises(ModelUnavailableError, match="its folder cannot be loaded"):
-        Separator(str(tmp_path))
+    with pytest.raises(ModelUnavailableError, match="cannot be loaded"):
+        Separator(tmp_path)
 
 
-def test_a_model_that_cannot_be_downloaded_is_an_error(model, tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    with pytest.raises(ModelUnavailableError, match=r"htdemucs: .* Hugging Face hub failed \(."):
-        Separator("htdemucs")
-
-
-def test_a_missing_extra_is_named(monkeypatch):
+def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "demucs.hf", None)
     with pytest.raises(ModelUnavailableError, match=r"singable\[separation\]"):
-        Separator("htdemucs")
+        Separator(tmp_path)
 
 
 def test_a_missing_gpu_is_named(model, monkeypatch):

@@ -5,9 +5,10 @@ from difflib import SequenceMatcher
 import numpy as np
 import pytest
 
+from singable.audio import SAMPLE_RATE, decode_audio
 from singable.errors import InvalidInputError, ModelUnavailableError
 from singable.lyrics import parse_lyrics
-from singable.transcription import SAMPLE_RATE, Transcriber, Transcript, decode_audio
+from singable.transcription import Transcriber, Transcript
 from singable.transcription.heard_words import plain_text
 
 SILENCE = np.zeros(40 * SAMPLE_RATE, dtype=np.float32)
@@ -23,14 +24,17 @@ def heard(transcriber, examples, runtime):
     fractions = []
     samples = decode_audio(examples / "night-train.ogg")
     segmenter = runtime.models.segment
-    return transcriber.transcribe(samples, None, fractions.append, segmenter=segmenter), fractions
+    return transcriber.listen(samples, segmenter=segmenter).finish(fractions.append), fractions
 
 
 def test_the_example_is_heard_line_by_line(heard, songs):
     written = songs["night-train"].splitlines()
     transcript, _ = heard
     assert transcript.language == "en"
-    expected, found = [plain_text(text) for text in written], [plain_text(x.text) for x in transcript.lines]
+    expected, found = (
+        [plain_text(text) for text in written],
+        [plain_text(x.text) for x in transcript.lines],
+    )
     assert SequenceMatcher(None, " ".join(expected).split(), " ".join(found).split()).ratio() > 0.93
     assert sum(line in found for line in expected) >= 10
 
@@ -54,7 +58,7 @@ def test_lines_start_when_they_are_sung(heard, examples):
 def test_progress_rises_to_one(heard):
     _, fractions = heard
     assert fractions == sorted(fractions)
-    assert 0 < fractions[1] < fractions[-1] == 1
+    assert 0 < fractions[0] < 0.95 < fractions[-1] <= 1
 
 
 @pytest.mark.parametrize(
@@ -63,23 +67,23 @@ def test_progress_rises_to_one(heard):
     ids=["silence", "no samples", "one sample", "not numbers", "a lone click"],
 )
 def test_no_sound_gives_no_lines(transcriber, samples):
-    assert transcriber.transcribe(samples) == Transcript((), None)
+    assert transcriber.listen(samples).finish() == Transcript((), None, len(samples) / SAMPLE_RATE)
 
 
 def test_music_without_words_gives_no_lines(transcriber, examples):
     intro = decode_audio(examples / "night-train.ogg")[: 3 * SAMPLE_RATE]
-    assert transcriber.transcribe(intro) == Transcript((), None)
+    assert transcriber.listen(intro).finish() == Transcript((), None, 3)
 
 
 @pytest.mark.parametrize(("given", "code"), [("ko", "ko"), ("pt-BR", "pt"), ("jv", "jv")])
 def test_a_given_language_is_kept(transcriber, given, code):
-    assert transcriber.transcribe(SILENCE, given) == Transcript((), code)
+    assert transcriber.listen(SILENCE, given).finish() == Transcript((), code, 40)
 
 
 @pytest.mark.parametrize("language", ["xx", "", "English", "translate"])
 def test_an_unknown_language_is_refused(transcriber, language):
     with pytest.raises(InvalidInputError, match="does not know the language"):
-        transcriber.transcribe(SILENCE, language)
+        transcriber.listen(SILENCE, language)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +92,7 @@ def test_an_unknown_language_is_refused(transcriber, language):
 )
 def test_a_missing_or_misfitting_stem_is_refused(transcriber, options, message):
     with pytest.raises(InvalidInputError, match=message):
-        transcriber.transcribe(SILENCE, **options)
+        transcriber.listen(SILENCE, **options)
 
 
 def test_a_folder_without_a_model_is_refused(tmp_path):

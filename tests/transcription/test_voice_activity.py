@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from singable.transcription import SAMPLE_RATE
+from singable.audio import SAMPLE_RATE
 from singable.transcription.voice_activity import SLIVER_SAMPLES, VoiceActivity
 
 

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from singable.transcription import SAMPLE_RATE
-from singable.transcription.windows import hear_window
+from singable.audio import SAMPLE_RATE
 from singable.transcription.voice_activity import Window
 from singable.transcription.whisper import AlignedToken, Decoding
+from singable.transcription.windows import hear_window
 
 VERSE = "0 We fold our paper boats 6 6 And take them out 12"
 CREDIT = "0 Subtitles by the night shift 5"

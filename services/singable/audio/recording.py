@@ -15,7 +15,7 @@ class Recording:
     def __init__(self, path: Path, limits: Limits = DEFAULT_LIMITS) -> None:
         check_audio_file(path, limits)
         self.path, self.limits = path, limits
-        # Not `cached_property`, whose one lock in Python 3.11 would let one thread decode at a time.
+        # Not `cached_property`, whose shared lock in Python 3.11 would make threads take turns.
         self._sha256: str | None = None
         self._samples: Samples | None = None
 

@@ -162,7 +162,7 @@ class Engine:
     def prefetch(
         self, sources: Iterable[Source | Song | Failure], *, use: Use | None = None
     ) -> Iterator[Query | Failure]:
-        """`prepare` for each of what `read` gave, in order. The next recording is heard meanwhile."""
+        """`prepare` for each source, in order. The next recording is heard meanwhile."""
         return queries.prefetch(self._runtime, sources, use)
 
     def lyrics(

@@ -45,7 +45,7 @@ def opening_language(
 
 
 class LanguageVote:
-    """A vote among windows, weighted by their sung words, so that an instrumental intro has none."""
+    """A vote among windows, weighted by their sung words, so that an intro has no say."""
 
     def __init__(self) -> None:
         self._votes: defaultdict[str, float] = defaultdict(float)

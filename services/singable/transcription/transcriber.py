@@ -156,7 +156,7 @@ class Listening:
         return tuple(limit_repeats(lines))
 
     def _in_language(self, segmented: _Segmented, language: str) -> Iterator[_Segmented]:
-        """The window as it is, or heard again if it was decoded in a language that lost the vote."""
+        """The window as it is, or heard again if its language went on to lose the vote."""
         first = segmented.heard
         if not segmented.doubtful or first.language == language:
             yield segmented
