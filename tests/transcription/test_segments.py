@@ -1,7 +1,7 @@
 import pytest
 
 from singable.transcription.segments import read_window
-from singable.transcription.whisper import MAX_TOKENS, Decoding
+from singable.transcription.whisper import MAX_TOKENS, Decoded
 
 
 def read(script, duration=30.0, log_probability=-0.3, no_speech=0.1):
@@ -9,7 +9,7 @@ def read(script, duration=30.0, log_probability=-0.3, no_speech=0.1):
     pieces = script.split()[:MAX_TOKENS]
     tokens = tuple(float(p) if p[0].isdigit() else pieces.index(p) for p in pieces)
     reading = read_window(
-        Decoding(tokens, log_probability, no_speech, ran_out=len(tokens) == MAX_TOKENS),
+        Decoded(tokens, log_probability, no_speech, ran_out=len(tokens) == MAX_TOKENS),
         duration,
         lambda ids: " ".join(pieces[i] for i in ids),
     )

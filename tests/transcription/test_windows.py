@@ -6,7 +6,7 @@ import pytest
 
 from singable.audio import SAMPLE_RATE
 from singable.transcription.voice_activity import Window
-from singable.transcription.whisper import AlignedToken, Decoding
+from singable.transcription.whisper import AlignedToken, Decoded
 from singable.transcription.windows import hear_window
 
 VERSE = "0 We fold our paper boats 6 6 And take them out 12"
@@ -25,7 +25,7 @@ class Scripted:
         self.steerings.append(steering)
         pieces = self.scripts.pop(0).split()[: steering.max_tokens]
         tokens = (float(p) if p[0].isdigit() else self.vocabulary.index(p) for p in pieces)
-        return Decoding(tuple(tokens), -0.3, 0.1, len(pieces) == steering.max_tokens)
+        return Decoded(tuple(tokens), -0.3, 0.1, len(pieces) == steering.max_tokens)
 
     def spell(self, tokens):
         return " ".join(self.vocabulary[token] for token in tokens)

@@ -2,7 +2,7 @@
 
 from singable.engine.adding import Added
 from singable.engine.api import Engine
-from singable.engine.choice import Use, words_of_query, words_to_store
+from singable.engine.choice import Use, missing_words, words_of_query, words_to_store
 from singable.engine.queries import Query
 from singable.engine.reindexing import SONGS_PER_BATCH
 from singable.engine.searching import Snapshot
@@ -14,6 +14,7 @@ __all__ = [
     "Query",
     "Snapshot",
     "Use",
+    "missing_words",
     "words_of_query",
     "words_to_store",
 ]

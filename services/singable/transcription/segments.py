@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from singable.transcription.whisper import Decoding
+from singable.transcription.whisper import Decoded
 
 # A chorus is often sung four times over; more than that, up to the token cap, is a loop.
 _LOOP_REPEATS_AT_CAP = 5
@@ -40,7 +40,7 @@ class _TimedTokens:
     end: float | None = None
 
 
-def read_window(decoding: Decoding, duration: float, spell: Callable[[list[int]], str]) -> Reading:
+def read_window(decoding: Decoded, duration: float, spell: Callable[[list[int]], str]) -> Reading:
     """The segments that Whisper finished. An unfinished last one is left to the next window."""
     if (
         decoding.no_speech_probability > _NO_SPEECH_PROBABILITY

@@ -32,7 +32,7 @@ Encoding = NDArray[np.float32]  # (frames, width)
 
 
 @dataclass(frozen=True, slots=True)
-class Decoding:
+class Decoded:
     """What the decoder wrote: text tokens (ints) between times in seconds (floats)."""
 
     tokens: tuple[int | float, ...]
@@ -126,7 +126,7 @@ class Whisper:
         ranked = self._model.detect_language(_batch([encoding]))[0]
         return {token.strip("<|>"): probability for token, probability in ranked}
 
-    def decode(self, encoding: Encoding, language: str, steering: Steering) -> Decoding:
+    def decode(self, encoding: Encoding, language: str, steering: Steering) -> Decoded:
         """The window's tokens. No earlier text is given, so a mistake cannot spread."""
         return self._decoder((encoding, language, steering), kind=steering)
 
@@ -161,7 +161,7 @@ class Whisper:
         floats = output.to(ctranslate2.DataType.float32)
         return [encoding.copy() for encoding in np.asarray(floats)]
 
-    def _decode_all(self, calls: list[tuple[Encoding, str, Steering]]) -> list[Decoding]:
+    def _decode_all(self, calls: list[tuple[Encoding, str, Steering]]) -> list[Decoded]:
         steering = calls[0][2]
         results = self._model.generate(
             _batch([encoding for encoding, _, _ in calls]),
@@ -177,7 +177,7 @@ class Whisper:
         )
         zero = self._tokenizer("en").timestamp_begin
         return [
-            Decoding(
+            Decoded(
                 tuple(t if t < zero else (t - zero) * FRAME_SECONDS for t in one.sequences_ids[0]),
                 one.scores[0],
                 one.no_speech_prob,

@@ -10,7 +10,7 @@ from singable.transcription.hallucinations import OPENINGS, remove_hallucination
 from singable.transcription.heard_words import Word
 from singable.transcription.segments import Reading, read_window
 from singable.transcription.voice_activity import Window
-from singable.transcription.whisper import Decoding, Encoding, Steering, Whisper
+from singable.transcription.whisper import Decoded, Encoding, Steering, Whisper
 from singable.transcription.word_timing import timed_words
 
 # Bounds the work on audio where Whisper finishes almost nothing.
@@ -54,7 +54,7 @@ def hear_window(
 ) -> HeardWindow:
     """The window's words. Another language takes over at `until` seconds, for the next window."""
 
-    def read(steering: Steering) -> tuple[Decoding, Reading]:
+    def read(steering: Steering) -> tuple[Decoded, Reading]:
         checkpoint()
         decoding = whisper.decode(encoding, language, steering)
         reading = read_window(decoding, window.seconds, whisper.spell)
@@ -83,7 +83,7 @@ def hear_window(
     return HeardWindow(window, min(stop, window.stop), language, tuple(words))
 
 
-def _retry_steering(decoding: Decoding, reading: Reading, whisper: Whisper) -> Steering:
+def _retry_steering(decoding: Decoded, reading: Reading, whisper: Whisper) -> Steering:
     """Steering that bans credits and loops, which outscore words that are hard to hear."""
     opening = [token for token in decoding.tokens if isinstance(token, int)][:1]
     banned = {*opening, *map(whisper.first_token, OPENINGS)}
