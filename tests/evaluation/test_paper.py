@@ -3,9 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from singable.engine.runtime import Runtime
 from singable.evaluation.paper import PaperProtocol
-from singable.settings import Settings
 
 LINES = {
     "A": "The harbour lights are burning low",
@@ -20,7 +18,7 @@ LINES = {
 
 
 @pytest.fixture
-def evaluate(runtime, tmp_path):
+def evaluate(open_engine, tmp_path):
     """Songs are (id, work, a letter for each line)."""
 
     def write(name, songs):
@@ -32,9 +30,8 @@ def evaluate(runtime, tmp_path):
         return str(tmp_path / name)
 
     def evaluate(songs, others=None):
-        own, failures = Runtime(Settings()), []
-        own.models = runtime.models
-        protocol = PaperProtocol(own, others and write("o.jsonl", others), None, failures.append)
+        engine, failures = open_engine(tmp_path / "none"), []
+        protocol = PaperProtocol(engine, others and write("o.jsonl", others), None, failures.append)
         figures = protocol.evaluate(write("songs.jsonl", songs))
         return figures | {"failed": [failure.query for failure in failures]}
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from importlib.util import find_spec
 from statistics import fmean
 
-from singable.annotation.model import Answer, Pair
+from singable.annotation.model import AnnotationPair, Answer
 from singable.errors import ModelUnavailableError
 from singable.evaluation import annotation_metrics as metrics
 
@@ -13,6 +13,7 @@ LIBRARIES = ("sacrebleu", "nltk", "better_profanity")
 
 
 def require_libraries() -> None:
+    """Raise unless the libraries that the metrics need are installed."""
     if missing := [name for name in LIBRARIES if not find_spec(name)]:
         raise ModelUnavailableError(
             f"scoring annotations needs {missing[0]}: install Singable with its `annotation` extra"
@@ -20,9 +21,11 @@ def require_libraries() -> None:
 
 
 def summarise_answers(
-    pairs: Sequence[Pair], answers: Sequence[Answer], swear_words: Collection[str] | None = None
+    pairs: Sequence[AnnotationPair],
+    answers: Sequence[Answer],
+    swear_words: Collection[str] | None = None,
 ) -> dict[str, float]:
-    """A declined line counts as an empty annotation."""
+    """The paper's metrics of the answers. A declined line counts as an empty annotation."""
     lyrics, references = [p.excerpt.lyric for p in pairs], [p.annotation for p in pairs]
     outputs = [answer.text for answer in answers]
     bleu = metrics.bleu(outputs, references)

@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeVar
 
-from singable.annotation.words import Tokens, tokens_of
+from singable.annotation.tokenisation import Tokens, tokens_of
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def meteor(outputs: Sequence[str], references: Sequence[str]) -> float:
 
 
 def sari(lyric: str, output: str, references: Sequence[str]) -> float:
-    """Of one text, after Xu et al. (2016): F1 of adding and keeping, precision of deleting."""
+    """SARI of one text (Xu et al., 2016): F1 of adding and keeping, precision of deleting."""
     texts = [tokens_of(text) for text in (lyric, output, *references)]
     scores = []
     for order in range(1, 5):
@@ -94,12 +94,12 @@ def wordnet() -> Any:
             return super().open(file)
 
         def map_wn(self, version: str = "") -> None:
-            """Only other languages need NLTK's own copy to be mapped to this one."""
+            """Does nothing: the map to NLTK's own copy is needed only for other languages."""
 
     folder = Path(os.environ.get("WNSEARCHDIR") or DEBIAN_WORDNET)
     if (folder / "index.noun").is_file():
         nltk.data.path.append(str(folder))
-        with warnings.catch_warnings(action="ignore"):  # That it has no other languages.
+        with warnings.catch_warnings(action="ignore"):  # It warns that it has only English.
             return SystemWordNet(str(folder), None)
     try:
         nltk.corpus.wordnet.ensure_loaded()

@@ -33,8 +33,11 @@ class Share:
 
 
 def fit_calibration(trials: Sequence[Trial], fingerprint: str, rate: float) -> Calibration:
-    """The lowest threshold at which, with 95% confidence, at most `rate` of the queries with no
-    version in the catalogue get `match`. Every query counts as one, with its own work hidden."""
+    """Fit the confidence curve, and choose the `match` threshold for a false-match rate.
+
+    The threshold is the lowest at which, with 95% confidence, at most `rate` of the queries with no
+    version in the catalogue get `match`. Each trial serves as such a query, with its work hidden.
+    """
     absent = _all_absent(trials)
     needed = math.ceil(math.log(0.05) / math.log(1 - rate))
     if len(absent) < needed:
@@ -63,6 +66,8 @@ def fit_calibration(trials: Sequence[Trial], fingerprint: str, rate: float) -> C
 
 
 def expected_outcomes(trials: Sequence[Trial], calibration: Calibration) -> dict[str, Share]:
+    """The shares of each verdict, among queries with a version in the catalogue and without."""
+
     def verdict(trial: Trial) -> Verdict:
         return judge(trial.query, trial.candidates, trial.works, calibration)[0].verdict
 
@@ -86,5 +91,6 @@ def _all_absent(trials: Sequence[Trial]) -> list[Trial]:
 
 
 def _cautious_confidence(trial: Trial, calibration: Calibration) -> float:
+    """The best candidate's confidence, with a small catalogue counted as the verdicts count it."""
     scores = np.array([one.score for one in trial.best_of_each_work()])
     return float(calibration.confidences(scores, max(trial.works, FEWEST_WORKS_ASSUMED)).max())

@@ -13,7 +13,7 @@ from singable.matching.results import Verdict
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class QueryResult:
     """How one query fared. `ranks` is empty if the catalogue holds no version of it."""
 
     ranks: NDArray[np.intp]
@@ -25,20 +25,21 @@ class Answer:
         return len(self.ranks) > 0 and bool(self.ranks[0] == 1)
 
 
-def answer(searcher: Searcher, query: LabelledQuery, score: Score = "singable") -> Answer:
-    """Every song is ranked by its own score: the catalogue's `work` labels lift no version."""
+def answer(searcher: Searcher, query: LabelledQuery, score: Score = "singable") -> QueryResult:
+    """Search for a query. Each song is ranked by its own score, with no help from `work` labels."""
     options = SearchOptions(top=1, all_versions=True, score=score, excluded_id=query.itself)
     outcome = searcher.search(query.lyrics, options)
     ranks = np.flatnonzero(query.right[outcome.ranking]) + 1
     # With no lyrics, or outside a large catalogue's shortlist, the right songs rank last.
     songs, missed = np.count_nonzero(searcher.index.alive), query.right.sum() - len(ranks)
     ranks = np.concatenate([ranks, np.arange(songs - missed, songs) + 1])
-    return Answer(
+    return QueryResult(
         ranks, outcome.verdict, outcome.matches[0].confidence if outcome.matches else None
     )
 
 
-def summarise(answers: Sequence[Answer]) -> dict[str, float | int | None]:
+def summarise(answers: Sequence[QueryResult]) -> dict[str, float | int | None]:
+    """Ranking metrics, the shares of right and false verdicts, and the calibration error."""
     present = [one for one in answers if len(one.ranks)]
     absent = [one for one in answers if not len(one.ranks)]
     matched = [one for one in answers if one.verdict is Verdict.MATCH]

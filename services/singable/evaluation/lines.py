@@ -17,7 +17,10 @@ RECALL_AT = (1, 5, 10)
 def evaluate_lines(
     pairs: Sequence[LinePair], models: Models, progress: Progress, by: str = "source"
 ) -> Iterator[dict[str, str | int | float]]:
-    """One row for each `source`, or each language of `line_a`, and each language of `line_b`."""
+    """A row of figures for each group of pairs.
+
+    Pairs are grouped `by` their `source` or the language of `line_a`, then by that of `line_b`.
+    """
     parts = defaultdict(list)
     for pair in pairs:
         parts[pair.source if by == "source" else pair.a.language, pair.b.language].append(pair)
@@ -29,7 +32,7 @@ def evaluate_lines(
 
 
 def match_lines(pairs: Sequence[LinePair], models: Models) -> dict[str, int | float]:
-    """Each distinct `a` line is a query, and the distinct `b` lines are the gallery."""
+    """mAP and recall, with each distinct `a` line as a query among the distinct `b` lines."""
     gallery = {line: at for at, line in enumerate(dict.fromkeys(pair.b for pair in pairs))}
     answers: dict[Line, set[int]] = defaultdict(set)
     for pair in pairs:

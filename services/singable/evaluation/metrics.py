@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 
 def ranks_of(right: NDArray[np.bool_], scores: NDArray[np.floating]) -> NDArray[np.intp]:
-    """The places of the right answers, from 1. They lose every tie, so order earns nothing."""
+    """The ranks of the right answers, from 1. They lose ties, so input order cannot help them."""
     return np.flatnonzero(right[np.lexsort((right, -scores))]) + 1
 
 
 def average_precision(ranks: NDArray[np.integer]) -> float:
-    """`ranks` are the places of all the right answers, from 1, in rising order."""
+    """One query's average precision, from the sorted ranks of all its right answers."""
     return float(np.mean(np.arange(1, len(ranks) + 1) / ranks))
 
 

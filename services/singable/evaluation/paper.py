@@ -7,42 +7,44 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from singable.catalogue import Catalogue, Song
-from singable.engine.runtime import Runtime
-from singable.engine.searching import LoadedCatalogue
-from singable.engine.words import Use, query_lyrics
+from singable.catalogue import Song
+from singable.engine import Engine, Use
 from singable.errors import InvalidInputError
 from singable.evaluation.metrics import ranks_of, summarise_ranks
 from singable.evaluation.rows import map_rows, work_of
 from singable.index import Index
 from singable.index.records import Entry
+from singable.matching import has_lyrics
 from singable.matching.paper import PaperScores
-from singable.matching.search import has_lyrics
 from singable.sources import Failure, Source
 
 
 class PaperProtocol:
-    """`catalogue`, a manifest or the runtime's own, adds its other songs to the candidates."""
+    """Ranks a manifest's songs against each other.
+
+    `catalogue` adds more candidates: a manifest's songs if it names a file, or else the songs of
+    the engine's catalogue.
+    """
 
     def __init__(
         self,
-        runtime: Runtime,
+        engine: Engine,
         catalogue: str | None,
         use: Use | None,
         on_failure: Callable[[Failure], None],
     ) -> None:
-        self._transcripts: Catalogue | None = None
-        self._runtime, self._use, self._on_failure = runtime, use, on_failure
+        self._engine, self._use, self._on_failure = engine, use, on_failure
         if catalogue and not Path(catalogue).is_file():
-            loaded = LoadedCatalogue.load(runtime)
-            index = loaded.searcher.index
-            self._encoder, self._transcripts = loaded.encoder, runtime.catalogue()
+            snapshot = engine.snapshot()
+            index = snapshot.searcher.index
+            self._encoder = snapshot.encoder
             self._others = index.entries(np.flatnonzero(index.alive))
         else:
-            self._encoder = runtime.encoder()
+            self._encoder = engine.encoder()
             self._others = self._read(catalogue, labelled=False) if catalogue else []
 
     def evaluate(self, manifest: str) -> dict[str, float | None]:
+        """Counts of the songs and queries, with mAP, MR1 and top-1."""
         queries = self._read(manifest, labelled=True)
         ids = {song.id for song, _ in queries}
         songs = queries + [entry for entry in self._others if entry[0].id not in ids]
@@ -62,21 +64,21 @@ class PaperProtocol:
             work = work_of(source) if labelled else source.work
             if source.id in seen:
                 raise InvalidInputError(f"{source.id} is listed twice, and would match itself")
-            lyrics = query_lyrics(self._runtime, source, self._use, self._transcripts)
+            lyrics = self._engine.lyrics(source, use=self._use)
             seen.add(source.id)
             return Song(source.id, work=work), self._encoder.encode([lyrics])[0]
 
-        return list(map_rows(self._runtime, "Reading", [manifest], read, self._on_failure))
+        return list(map_rows(self._engine, "Reading", [manifest], read, self._on_failure))
 
     def _ranks(self, songs: Sequence[Entry], queries: int) -> Iterator[NDArray[np.intp]]:
-        """Of each query that has another version. Whatever has no lyrics scores below all else."""
+        """The ranks of each query's other versions, if it has any. Wordless songs rank last."""
         worded = np.array([has_lyrics(lyrics) for _, lyrics in songs], dtype=bool)
         works = np.array([song.work or "" for song, _ in songs])
-        threads = self._runtime.settings.threads
+        threads = self._engine.settings.threads
         if worded.any():
             index = Index.of(list(compress(songs, worded)), threads)
             paper = PaperScores(index, self._encoder.statistics, threads)
-        with self._runtime.progress.task("Ranking", queries) as report:
+        with self._engine.progress.task("Ranking", queries) as report:
             for at, (song, lyrics) in enumerate(songs[:queries]):
                 report(at)
                 right = np.delete(works == song.work, at)

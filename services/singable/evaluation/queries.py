@@ -1,4 +1,4 @@
-"""Labelled queries, ready to search: each knows which catalogue songs are its right answers."""
+"""Queries whose right answers are known, from manifests or from reviewers' decisions."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -7,10 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from singable.catalogue import EncodedLyrics
-from singable.engine.reviewing import Reviewing
-from singable.engine.runtime import Runtime
-from singable.engine.searching import LoadedCatalogue
-from singable.engine.words import Use, query_lyrics
+from singable.engine import Engine, Snapshot, Use
 from singable.evaluation.rows import map_rows, work_of
 from singable.index import Index, Mask
 from singable.review.records import Choice, Decision, WithdrawnError
@@ -21,7 +18,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class LabelledQuery:
-    """`itself` is the id of the catalogue song that is this very query, which is never searched."""
+    """An encoded query, and a mask of the catalogue's songs that are its right answers.
+
+    If the query is itself a stored song, `itself` is that song's id, to exclude from the search.
+    """
 
     id: str
     lyrics: EncodedLyrics
@@ -30,45 +30,47 @@ class LabelledQuery:
 
 
 def labelled_queries(
-    runtime: Runtime,
-    loaded: LoadedCatalogue,
+    engine: Engine,
+    snapshot: Snapshot,
     manifests: Sequence[str],
     use: Use | None,
     on_failure: Callable[[Failure], None],
 ) -> Iterator[LabelledQuery]:
+    """The rows of the manifests. A row's right answers are the songs of its `work`."""
+    index = snapshot.searcher.index
+
     def labelled(source: Source) -> LabelledQuery:
         right = index.of_work(work_of(source))
-        lyrics = loaded.encode(query_lyrics(runtime, source, use, runtime.catalogue()))
+        lyrics = snapshot.encode(engine.lyrics(source, use=use))
         return _labelled(index, source.id, lyrics, right)
 
-    index = loaded.searcher.index
-    return map_rows(runtime, "Searching for", manifests, labelled, on_failure)
+    return map_rows(engine, "Searching for", manifests, labelled, on_failure)
 
 
-def decided_queries(runtime: Runtime, loaded: LoadedCatalogue) -> Iterator[LabelledQuery]:
+def decided_queries(engine: Engine, snapshot: Snapshot) -> Iterator[LabelledQuery]:
     """The review queue's items with a firm decision. A rejected one has no right answer."""
-    index, reviewing, withdrawn = loaded.searcher.index, Reviewing(runtime), 0
+    index, withdrawn = snapshot.searcher.index, 0
     firm = (Choice.ACCEPT, Choice.OTHER, Choice.REJECT)
-    items = [item for state in firm for item in reviewing.store.items(state)]
-    with runtime.progress.task("Searching for the decided queries", len(items)) as report:
+    items = [item for state in firm for item in engine.reviews.items(state)]
+    with engine.progress.task("Searching for the decided queries", len(items)) as report:
         for done, item in enumerate(items):
             report(done)
             try:
-                lyrics = loaded.encode(reviewing.lyrics(item))
+                lyrics = snapshot.encode(engine.queued(item).lyrics)
             except WithdrawnError:
                 withdrawn += 1
                 continue
             right = np.zeros(len(index), dtype=bool)
-            if item.decision and (work := _work_now(runtime, item.decision)):
+            if item.decision and (work := _current_work(engine, item.decision)):
                 right = index.of_work(work)
             yield _labelled(index, item.query, lyrics, right)
     if withdrawn:
         log.warning("%d decisions are left out: their words went with a song", withdrawn)
 
 
-def _work_now(runtime: Runtime, decision: Decision) -> str | None:
-    """The chosen song may have been given another work since."""
-    song = runtime.catalogue().get(decision.song_id) if decision.song_id else None
+def _current_work(engine: Engine, decision: Decision) -> str | None:
+    """The work that a decision names, allowing for a song that has been relabelled since."""
+    song = engine.catalogue.get(decision.song_id) if decision.song_id else None
     return song.work or song.id if song else decision.work
 
 

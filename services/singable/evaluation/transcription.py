@@ -1,15 +1,13 @@
-"""Transcripts against true lyrics, scored by alt-eval as in the Jam-ALT benchmark."""
+"""Score transcripts against true lyrics with alt-eval, as the Jam-ALT benchmark does."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from singable.catalogue import Catalogue
-from singable.engine.listening import listen
-from singable.engine.runtime import Runtime
-from singable.errors import InvalidInputError, ModelUnavailableError, NoCatalogueError
+from singable.engine import Engine
+from singable.errors import InvalidInputError, ModelUnavailableError
 from singable.evaluation.rows import map_rows
 from singable.lyrics import parse_lyrics
 from singable.sources import Failure, Source
@@ -28,19 +26,19 @@ class Hearing:
 
 
 def hear_labelled(
-    runtime: Runtime, manifest: str, detect_language: bool, on_failure: Callable[[Failure], None]
+    engine: Engine, manifest: str, detect_language: bool, on_failure: Callable[[Failure], None]
 ) -> Iterator[Hearing]:
-    _alt_eval()  # Its absence should show before the listening, not after.
-    try:
-        catalogue = runtime.catalogue()
-    except NoCatalogueError:
-        catalogue = None
-    hear = partial(_hear, runtime, detect_language=detect_language, catalogue=catalogue)
-    return map_rows(runtime, "Transcribing", [manifest], hear, on_failure)
+    """Transcribe each row's `audio`, and pair the transcript with the row's `lyrics`."""
+    _alt_eval()  # Fail before the slow work if it is not installed.
+    hear = partial(_hear, engine, detect_language=detect_language)
+    return map_rows(engine, "Transcribing", [manifest], hear, on_failure)
 
 
 def summarise_hearings(hearings: Sequence[Hearing]) -> dict[str, float | None]:
-    """Over all the words together, so a long song counts for more. None where undefined."""
+    """Word error rate and line-break scores, or None where they are undefined.
+
+    They are taken over all the words together, so a long song counts for more.
+    """
     if not hearings:
         return {"recordings": 0} | dict.fromkeys(("words", "wer", *_EDITS, *_LINE_FIGURES))
     scores = _alt_eval().compute_metrics(
@@ -60,24 +58,24 @@ def summarise_hearings(hearings: Sequence[Hearing]) -> dict[str, float | None]:
     }
 
 
-def _hear(
-    runtime: Runtime, source: Source, detect_language: bool, catalogue: Catalogue | None
-) -> Hearing:
+def _hear(engine: Engine, source: Source, detect_language: bool) -> Hearing:
     if not source.audio:
         raise InvalidInputError(f"{source.id} has no `audio` to transcribe")
     reference = source.lyrics or ""
-    true = parse_lyrics(reference, source.language, runtime.settings.limits)
+    true = parse_lyrics(reference, source.language, engine.settings.limits)
     if not (texts := [line.text for line in true.lines]):
         raise InvalidInputError(f"{source.id} has no `lyrics` to score a transcript against")
     # Plain lyrics are scored as they stand, stanza breaks and all, like published figures.
     if " ".join(texts).split() != reference.split():
         reference = "\n".join(texts)
-    heard = listen(runtime, source.audio, None if detect_language else source.language, catalogue)
+    heard = engine.lyrics(
+        replace(source, language=None) if detect_language else source, use="audio"
+    )
     return Hearing(reference, true.language, [line.text for line in heard.lines])
 
 
 def _tokenizer_language(language: str) -> str:
-    """alt-eval takes two-letter codes alone. They only choose how apostrophes are split."""
+    """A two-letter code, as alt-eval requires. It only decides how apostrophes are split."""
     code = language.partition("-")[0]
     return code if len(code) == 2 else "en"
 

@@ -1,4 +1,4 @@
-"""Labelled searches, and the model of choice that scores and confidences are fitted by."""
+"""Searches with known answers, and the multinomial logit model that is fitted to them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
 from singable.evaluation.queries import LabelledQuery
-from singable.matching import Searcher
+from singable.matching import Searcher, has_lyrics
 from singable.matching.rerank import Candidate
-from singable.matching.search import has_lyrics
 
 Numbers = NDArray[np.float64]
 
@@ -42,6 +41,7 @@ class Trial:
 
 
 def run_trials(searcher: Searcher, queries: Iterable[LabelledQuery]) -> list[Trial]:
+    """A trial for each query that has lyrics."""
     index, trials = searcher.index, []
     for query in queries:
         allowed = index.select({}, query.itself)
