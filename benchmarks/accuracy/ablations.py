@@ -12,8 +12,8 @@ from benchmarks.common.datasets import Datasets
 from singable.evaluation.trials import Trial, run_trials
 from singable.matching import Searcher
 from singable.matching.evidence import FEATURES
-from singable.matching.gains import GainRules
 from singable.matching.rerank import Candidate
+from singable.models.thresholds import GainRules
 from singable_export.fitting import gather_trials, scoring_of
 from singable_export.shipped.data import arguments
 from singable_export.shipped.scoring import dev_sets
@@ -21,7 +21,7 @@ from singable_export.shipped.scoring import dev_sets
 CANDIDATES_KEPT = 10  # Of the full system's best, so that each variant aligns few songs.
 FALSE_ALARMS = 0.02
 RULES: dict[str, dict[str, float]] = {
-    "letters in the gain": {"letters": 0},
+    "trigrams in the gain": {"trigrams": 0},
     "syllables in the gain": {"syllables": 0},
     "theme in the gain": {"theme": 0, "base": 0.04},
     "commonness in the gain": {"commonness": 0, "base": -0.03},
@@ -35,15 +35,19 @@ Group = tuple[Searcher, list[Trial]]
 
 
 def realigned(groups: list[Group], rules: GainRules) -> list[Trial]:
+    """The trials, with their best candidates aligned again under other rules."""
+
     def again(searcher: Searcher, trial: Trial) -> Trial:
         songs = [candidate.position for candidate in trial.candidates[:CANDIDATES_KEPT]]
-        reranker = replace(searcher.reranker, rules=rules)
+        thresholds = replace(searcher.reranker.thresholds, gains=rules)
+        reranker = replace(searcher.reranker, thresholds=thresholds)
         return replace(trial, candidates=reranker.rerank(searcher.index, trial.query, songs))
 
     return [again(searcher, trial) for searcher, trials in groups for trial in trials]
 
 
 def blinded(trials: list[Trial], measure: str) -> list[Trial]:
+    """The trials, with one measure's features set to zero."""
     kept = np.array([name.partition(".")[2] != measure for name in FEATURES])
 
     def blind(one: Candidate) -> Candidate:

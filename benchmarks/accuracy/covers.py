@@ -14,9 +14,8 @@ from singable.evaluation.covers import answer, summarise
 from singable.evaluation.metrics import average_precision, calibration_error
 from singable.evaluation.queries import LabelledQuery
 from singable.index import Positions
-from singable.matching import Searcher
+from singable.matching import Searcher, has_lyrics
 from singable.matching.scan import best_first
-from singable.matching.search import has_lyrics
 from singable.matching.verdicts import judge
 from singable_export.shipped.data import arguments
 
@@ -24,7 +23,7 @@ SMALL_CATALOGUES = (3, 300)
 
 
 def stages(searcher: Searcher, query: LabelledQuery) -> Iterator[tuple[str, Positions]]:
-    """The order of all songs after each."""
+    """Each stage of the scan, with the order of all songs after it."""
     index, songs = searcher.index, np.flatnonzero(searcher.index.alive)
     yield "paper", best_first(searcher.paper_scores(query.lyrics), index.alive)
     yield "whitened", songs[np.argsort(-index.scores(query.lyrics, songs))]
@@ -41,7 +40,7 @@ def map_by_stage(searcher: Searcher, queries: list[LabelledQuery]) -> dict[str, 
 
 
 def error_among(size: int, searcher: Searcher, queries: list[LabelledQuery]) -> float:
-    """Each query gets its own random catalogue, with one of its versions if it has any."""
+    """The calibration error in random catalogues of `size`, each with one version or none."""
     chance, index = np.random.default_rng(0), searcher.index
     confidences, right = [], []
     for query in (query for query in queries if has_lyrics(query.lyrics)):

@@ -25,13 +25,13 @@ from singable_export.shipped.data import arguments
 
 
 def _same(labelled: str, shown: str | None) -> bool:
-    """Either side may print two lines as one."""
+    """Whether one text contains the other, since either side may print two lines as one."""
     a, b = bare(labelled), bare(shown or "")
     return bool(a and b) and (a in b or b in a)
 
 
 def score_alignment(versions: Versions, report: Report) -> Counter[str]:
-    """`exact` gives no credit for a pairing that holds a line more than the label does."""
+    """Counts of the labelled pairs that the report shows. `exact` ones have no extra line."""
     counts = Counter(pairs=len(versions.pairs))
     shown = [(pair.query.text or "", pair.song.text or "") for pair in report.pairs]
     exact = {(bare(a), bare(b)) for a, b in shown}
@@ -44,7 +44,7 @@ def score_alignment(versions: Versions, report: Report) -> Counter[str]:
 
 
 def is_found(plant: Plant, report: Report) -> bool:
-    """One passage must hold three of the four lines, and point to where they came from."""
+    """Whether one passage holds three of the four planted lines, and points to their origin."""
     for passage in report.passages:
         theirs = [report.song.lines[number - 1].text for number in lines_of(passage.song)]
         from_origin = sum(any(_same(line, text) for text in theirs) for line in plant.origin)
@@ -109,7 +109,7 @@ def main() -> None:
     parser.add_argument("--split", choices=["dev", "test"], default="test")
     options = parser.parse_args()
     datasets = Datasets(options.data, options.work)
-    engine = Engine(datasets.runtime())
+    engine = datasets.engine()
     versions, songless = load_versions(datasets, options.split)
     alignment = measure_alignment(engine, versions, songless)
     figures = {"split": options.split, "alignment": alignment} | measure_passages(engine, versions)

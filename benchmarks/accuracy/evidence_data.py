@@ -39,6 +39,8 @@ class Versions:
 
 @dataclass(frozen=True, slots=True)
 class Plant:
+    """A song with a passage of another planted in it."""
+
     host: Text
     donor: Text
     lines: range  # In the host, counted from 1.
@@ -64,7 +66,7 @@ def _holds(song: Text, line: str) -> bool:
 
 
 def load_versions(datasets: Datasets, split: str) -> tuple[list[Versions], Counter[str]]:
-    """With the count, by language, of the pairs whose two songs are not both in the data."""
+    """The split's versions, and by language the count of line pairs whose songs are missing."""
     files = "covers/catalogue.jsonl", "covers/reverse/catalogue.jsonl"
     queries = (f"covers/{split}/{name}.jsonl" for name in (*VERSIONS, "absent"))
     songs = defaultdict(list)
@@ -99,7 +101,7 @@ def load_versions(datasets: Datasets, split: str) -> tuple[list[Versions], Count
 def strangers(
     versions: list[Versions], chance: random.Random
 ) -> Iterator[tuple[Versions, Versions]]:
-    """Each two versions, with those of another work in the same languages."""
+    """Each pair of versions, with a pair from another work in the same languages."""
     for one in versions:
         others = [
             other
@@ -114,7 +116,7 @@ def strangers(
 
 
 def plants(one: Versions, other: Versions, chance: random.Random) -> dict[str, Plant]:
-    """Four lines in a row, taken at random: as they are, misheard, and in their translation."""
+    """Four consecutive lines planted in another work: verbatim, misheard and translated."""
     found = {}
     for kind, donor, host in (
         ("verbatim", one.song, other.song),
@@ -134,7 +136,7 @@ def plants(one: Versions, other: Versions, chance: random.Random) -> dict[str, P
 
 
 def misheard(line: str, host: Text, chance: random.Random) -> str:
-    """In Chinese and Japanese, a character stands for a word."""
+    """The line with some words, or in Chinese and Japanese characters, swapped for the host's."""
     unspaced = host.language in ("zh", "ja")
     words, wrong = (
         list(text) if unspaced else text.split() for text in (line, " ".join(host.lines))

@@ -10,7 +10,6 @@ import numpy as np
 
 from benchmarks.common.datasets import Datasets
 from singable.catalogue import EncodedLyrics
-from singable.engine.searching import LoadedCatalogue
 from singable.evaluation.covers import answer, summarise
 from singable.index import Index
 from singable.matching import LyricsEncoder, Scoring, Searcher
@@ -28,11 +27,11 @@ def main() -> None:
     args = arguments(__doc__).parse_args()
     datasets = Datasets(args.data, args.work)
     stored, sets = datasets.queries("covers", "test")
-    runtime = datasets.runtime(args.work / "covers")
-    encoder = LoadedCatalogue.load(runtime).encoder
+    engine = datasets.engine(args.work / "covers")
+    encoder = engine.snapshot().encoder
     positions = np.flatnonzero(stored.index.alive)
     entries = [(song, unquantised(own, encoder)) for song, own in stored.index.entries(positions)]
-    scoring = Scoring.of(runtime.profile)
+    scoring = Scoring.of(engine.profile)
     floating = Searcher(Index.of(entries), encoder.statistics, scoring, encoder.fingerprint)
 
     figures = {}

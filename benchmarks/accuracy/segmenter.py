@@ -26,7 +26,7 @@ PASTINGS: dict[str, Callable[[str], str]] = {
 
 
 def held_out(datasets: Datasets) -> dict[str, list[Row]]:
-    """The head has seen no Czech, and none of these works."""
+    """Sets of songs that the head was not trained on. It has seen no Czech at all."""
     hymns = datasets.rows("covers/test/hymns.jsonl")
     sets = {
         "korean_hymns": datasets.rows("covers/test/korean.jsonl"),
@@ -63,7 +63,7 @@ def main() -> None:
     parser.add_argument("--parts", type=Path, metavar="FOLDER", help="holds a head of your own")
     args = parser.parse_args()
     datasets = Datasets(args.data, args.work, args.parts)
-    models = datasets.runtime().models
+    models = datasets.engine().models
     splitters = {"rule": split_line, "segmenter": paragraph_splitter(lambda: models)}
     figures = {
         name: {

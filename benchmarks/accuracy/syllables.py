@@ -1,4 +1,4 @@
-"""Compares syllable counts with those that scores and hymnals give.
+"""Compare syllable counts with those that scores and hymnals give.
 
 The rules were tuned on the dev songs. The test songs are only reported.
 """

@@ -14,17 +14,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
+from singable import Engine
 from singable.annotation.instruction import DEFAULT_MODEL, InstructionAnnotator
 from singable.annotation.loading import instruction_setup
-from singable.annotation.model import Annotator, Answer, Excerpt, Pair
+from singable.annotation.model import AnnotationPair, Annotator, Answer, Excerpt
 from singable.annotation.pairs import read_annotated
 from singable.annotation.saved import MANIFEST, read_manifest
 from singable.annotation.seq2seq import Seq2SeqAnnotator
-from singable.engine.annotating import Annotating
-from singable.engine.runtime import Runtime
 from singable.evaluation.annotation import summarise_answers
 from singable.evaluation.annotation_metrics import bleu
-from singable.settings import load_settings
+from singable.files import atomic_write
 from singable.terminal import prepare_terminal, progress
 from singable_export.hub import fetch
 from singable_export.shipped.data import arguments
@@ -59,7 +58,7 @@ ROWS = {
 
 
 def sampled(items: list[T], most: int | None) -> list[T]:
-    """The same places of any list of that length."""
+    """A sample of at most `most`, taken at the same positions in any list of that length."""
     return random.Random(0).sample(items, most) if most and most < len(items) else items
 
 
@@ -74,11 +73,13 @@ def train(row: str, data: Path, folder: Path, model: str, device: str) -> None:
 
 
 def as_shipped(name: str, excerpts: Sequence[Excerpt]) -> list[Answer]:
-    return list(Annotating(Runtime(load_settings(annotator=name), progress)).answers(excerpts))
+    """The annotator's answers, decoded as `singable annotate` decodes them."""
+    with Engine.open(annotator=name, progress=progress) as engine:
+        return list(engine.explain(excerpts))
 
 
 def in_torch(name: str, device: str) -> Annotator | None:
-    """None for an annotator that has no network."""
+    """The annotator with its network in torch, or None if it has no network."""
     from singable_export.annotation.chat_model import ChatModel
     from singable_export.annotation.seq2seq_training import load_network
 
@@ -92,7 +93,7 @@ def in_torch(name: str, device: str) -> Annotator | None:
     return None
 
 
-def answer(name: str | None, pairs: Sequence[Pair], device: str) -> dict[str, Any]:
+def answer(name: str | None, pairs: Sequence[AnnotationPair], device: str) -> dict[str, Any]:
     excerpts, decoded = [pair.excerpt for pair in pairs], "as shipped"
     if name is None:
         answers = [Answer(excerpt.lyric) for excerpt in excerpts]
@@ -111,8 +112,8 @@ def saved_answers(path: Path) -> tuple[str, list[Answer]]:
     ]
 
 
-def bleu_on_own_tokens(pairs: Sequence[Pair], answers: Sequence[Answer]) -> float:
-    """The Shakespeare set has spaces before its punctuation, and is usually scored as it is."""
+def bleu_on_own_tokens(pairs: Sequence[AnnotationPair], answers: Sequence[Answer]) -> float:
+    """BLEU on the Shakespeare set's own tokens, with spaces before punctuation, as is usual."""
     outputs = [re.sub(r"(?<=\w)([.,;:!?])(?= |$)", r" \1", answer.text) for answer in answers]
     return round(bleu(outputs, [pair.annotation for pair in pairs], "none"), 2)
 
@@ -147,8 +148,9 @@ def main() -> None:
                     options.device,
                 )
             annotator = {"unchanged": None, "out-of-the-box": options.model}.get(row, str(folder))
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            kept.write_text(json.dumps(answer(annotator, pairs, options.device)), encoding="utf-8")
+            answered = answer(annotator, pairs, options.device)
+            with atomic_write(kept) as file:
+                file.write(json.dumps(answered).encode())
         if not options.no_scores:
             decoded, answers = saved_answers(kept)
             answers = sampled(answers, options.pairs)

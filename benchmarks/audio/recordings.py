@@ -1,6 +1,6 @@
-"""Identifies each recording from its audio alone, with no language given.
+"""Identify each recording from its audio alone, with no language given.
 
-    python -m benchmarks.audio.recordings
+python -m benchmarks.audio.recordings
 
 Whisper's answers are kept in the work folder, so a second run costs little more than the searches.
 """
@@ -17,7 +17,7 @@ from singable_export.shipped.data import arguments
 def main() -> None:
     args = arguments(__doc__).parse_args()
     datasets = Datasets(args.data, args.work)
-    runtime = datasets.catalogue("covers")
+    runtime = datasets.runtime(datasets.catalogue("covers").settings.catalogue)
     CachedWhisper(runtime.transcriber, runtime.cache.built_whisper(), args.work)
     engine = Engine(runtime)
     tallies = {name: Counter[str]() for name in ("sung", "instrumental", "true_instrumental")}

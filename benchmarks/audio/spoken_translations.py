@@ -1,4 +1,4 @@
-"""Synthetic: speaks translations over an instrumental, and finds their originals from the audio.
+"""Find the originals of translations that a synthetic voice speaks over an instrumental.
 
 python -m benchmarks.audio.spoken_translations
 
@@ -19,10 +19,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common.datasets import Datasets
-from singable import Engine, Identification, Source
-from singable.audio.decoding import Samples
+from singable import Identification, Source
+from singable.audio.decoding import SAMPLE_RATE, Samples, decode_audio
+from singable.files import atomic_write
 from singable.lyrics.parsing import parse_lines
-from singable.transcription import SAMPLE_RATE, decode_audio
 from singable_export.shipped.data import arguments
 
 SETS = ("art-songs", "hymns", "korean", "musicals")
@@ -38,7 +38,7 @@ VOICE_OVER_BACKING_DB = 6
 
 
 def choose(datasets: Datasets, split: str, count: int) -> list[dict[str, Any]]:
-    """Each language in turn gives its next song, in a seeded order, of a work with an original."""
+    """Translations whose English original is in the catalogue, taking the languages in turn."""
     catalogue = datasets.rows("covers/catalogue.jsonl")
     originals = {row["work"] for row in catalogue if row["language"] == "en"}
     rows = [row for name in SETS for row in datasets.rows(f"covers/{split}/{name}.jsonl")]
@@ -95,7 +95,7 @@ def main() -> None:
     if not shutil.which("espeak-ng"):
         raise SystemExit("espeak-ng is not installed")
     datasets = Datasets(args.data, args.work)
-    engine = Engine(datasets.catalogue("covers"))
+    engine = datasets.catalogue("covers")
     [track] = (row for row in datasets.rows("audio/manifest.jsonl") if row["id"] == BACKING)
     backing = decode_audio(args.data / "audio" / track["audio"])
     folder = args.work / "spoken"
@@ -106,7 +106,8 @@ def main() -> None:
     for row in choose(datasets, args.split, args.songs):
         audio, words = (folder / f"{row['id']}.{suffix}" for suffix in ("wav", "txt"))
         if not words.exists():
-            words.write_text(record(row, backing, audio), encoding="utf-8")
+            with atomic_write(words) as file:
+                file.write(record(row, backing, audio).encode())
         # No language is given. The same lines typed show what perfect listening would find.
         result = engine.identify(Source(row["id"], audio=audio), top=5)
         control = engine.identify(Source(row["id"], lyrics=words.read_text("utf-8")), top=5)

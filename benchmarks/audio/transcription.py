@@ -1,6 +1,6 @@
 """Word errors, line breaks and CPU time on the Jamendo recordings, beside faster-whisper.
 
-    python -m benchmarks.audio.transcription [--only stock | singable]
+python -m benchmarks.audio.transcription [--only stock | singable]
 
 Both run on one thread with the same int8 model. Whisper's answers are kept in the work folder, each
 with the CPU time that it took, which counts again whenever it is reused. So every row of the
@@ -22,12 +22,13 @@ import numpy as np
 
 from benchmarks.common.datasets import Datasets
 from benchmarks.common.whisper_cache import CachedWhisper
+from singable.audio.decoding import SAMPLE_RATE, decode_audio
 from singable.engine.runtime import Runtime
 from singable.evaluation.transcription import Hearing, summarise_hearings
+from singable.files import atomic_write
 from singable.models.segmenter.inference import segment_by_rule
 from singable.models.segmenter.word_runs import Floats, WordRun
 from singable.settings import load_settings
-from singable.transcription import SAMPLE_RATE, decode_audio
 from singable.transcription.line_breaks import Segmenter
 from singable_export.shipped.data import arguments
 
@@ -40,7 +41,6 @@ class Stock:
 
     def __init__(self, model: Path, work: Path) -> None:
         self._model, self._folder = model, work / "transcription" / "stock"
-        self._folder.mkdir(parents=True, exist_ok=True)
 
     def hear(self, row: Row) -> Heard:
         path = self._folder / f"{row['id']}.json"
@@ -50,7 +50,8 @@ class Stock:
             segments, _ = model.transcribe(str(row["audio"]), language=row["language"])
             lines = [segment.text.strip() for segment in segments]
             seconds = time.process_time() - start
-            path.write_text(json.dumps({"lines": lines, "cpu_seconds": seconds}), encoding="utf-8")
+            with atomic_write(path) as file:
+                file.write(json.dumps({"lines": lines, "cpu_seconds": seconds}).encode())
         heard = json.loads(path.read_text(encoding="utf-8"))
         return heard["lines"], Counter(listen=heard["cpu_seconds"])
 
@@ -63,6 +64,8 @@ def _stock_model(folder: Path) -> Any:
 
 
 class Ours:
+    """Singable's transcriber, with each stage timed."""
+
     def __init__(self, runtime: Runtime, work: Path) -> None:
         self._transcriber, self.segment = runtime.transcriber, runtime.models.segment
         self._whisper = CachedWhisper(runtime.transcriber, runtime.cache.built_whisper(), work)
@@ -106,7 +109,7 @@ def without(segmenter: Segmenter, *cues: str) -> Segmenter:
 
 
 def by_pauses(runs: Sequence[WordRun]) -> list[Floats]:
-    """Even odds of a break where the next word starts 0.8 s after this one does."""
+    """A segmenter by timing alone: even odds of a break if the next word starts 0.8 s later."""
     strides = [np.diff(np.asarray(run.times)[:, 0], append=np.inf) for run in runs]
     return [(1 / (1 + np.exp(5 * (0.8 - stride)))).astype(np.float32) for stride in strides]
 
@@ -138,7 +141,7 @@ def main() -> None:
         for row in manifest
         if row["source"] == "jamendo"
     ]
-    runtime = Runtime(load_settings(threads=1))
+    runtime = Runtime(load_settings(catalogue=str(args.work / "none"), threads=1))
     samples = sum(len(decode_audio(row["audio"])) for row in rows)
     figures: Row = {"audio_seconds": round(samples / SAMPLE_RATE)}
     if args.only != "singable":

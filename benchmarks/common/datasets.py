@@ -5,7 +5,6 @@ from typing import Any
 
 from benchmarks.common.cache import CachedModels
 from singable.engine.runtime import Runtime
-from singable.engine.searching import LoadedCatalogue
 from singable.evaluation.queries import LabelledQuery, labelled_queries
 from singable.matching import Searcher
 from singable_export.fitting import stop_at
@@ -21,10 +20,10 @@ class Datasets(EvaluationData):
         return runtime
 
     def queries(self, folder: str, split: str) -> tuple[Searcher, dict[str, list[LabelledQuery]]]:
-        """That folder's catalogue, and its queries by set."""
-        runtime = self.catalogue(folder)
-        loaded = LoadedCatalogue.load(runtime)
-        return loaded.searcher, {
-            Path(file).stem: list(labelled_queries(runtime, loaded, [file], None, stop_at))
+        """A searcher over that folder's catalogue, and the split's queries by set."""
+        engine = self.catalogue(folder)
+        snapshot = engine.snapshot()
+        return snapshot.searcher, {
+            Path(file).stem: list(labelled_queries(engine, snapshot, [file], None, stop_at))
             for file in self.files(f"{folder}/{split}/*.jsonl")
         }

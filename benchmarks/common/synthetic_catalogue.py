@@ -8,13 +8,8 @@ from itertools import islice
 
 import numpy as np
 
+from singable import Engine
 from singable.catalogue import EncodedLyrics, Song
-from singable.catalogue.database import Database
-from singable.catalogue.journal import raise_revision
-from singable.catalogue.rows import song_row, vector_row
-from singable.catalogue.schema import songs, vectors
-from singable.engine.runtime import Runtime
-from singable.engine.searching import LoadedCatalogue
 
 SONGS_PER_COMMIT = 5000
 
@@ -39,33 +34,27 @@ class LinePool:
         return "\n".join([self._texts[row] for row in rows]), lyrics
 
 
-def recombine(real: Runtime, asked_works: set[str]) -> Iterator[tuple[Song, EncodedLyrics]]:
-    """Each has the language and length of a real song, and no line of a work that is asked for."""
-    index = LoadedCatalogue.load(real).searcher.index
+def synthetic_songs(real: Engine, asked_works: set[str]) -> Iterator[tuple[Song, EncodedLyrics]]:
+    """Endless songs, each with a real one's language and length, and no line of an asked work."""
+    index = real.snapshot().searcher.index
     entries = index.entries(np.flatnonzero(index.alive))
-    models = [lyrics for song, lyrics in entries if song.work not in asked_works]
+    templates = [lyrics for song, lyrics in entries if song.work not in asked_works]
     by_language = defaultdict(list)
-    for lyrics in models:
+    for lyrics in templates:
         by_language[lyrics.language].append(lyrics)
     pools = {language: LinePool(own) for language, own in by_language.items()}
     chance = np.random.default_rng(0)
     for number in range(10**9):
-        model = models[chance.integers(len(models))]
-        text, lyrics = pools[model.language].draw(len(model.traits), chance)
-        yield Song(f"recombined-{number:09}", language=model.language, lyrics=text), lyrics
+        template = templates[chance.integers(len(templates))]
+        text, lyrics = pools[template.language].draw(len(template.traits), chance)
+        yield Song(f"recombined-{number:09}", language=template.language, lyrics=text), lyrics
 
 
-def grow(runtime: Runtime, made: Iterator[tuple[Song, EncodedLyrics]], size: int) -> None:
-    """In bulk: `add` would spend days encoding lines whose vectors are known."""
-    catalogue = runtime.catalogue()
+def grow(engine: Engine, made: Iterator[tuple[Song, EncodedLyrics]], size: int) -> None:
+    """Store encoded songs until the catalogue has `size`. `add` would take days to encode them."""
+    catalogue = engine.catalogue
     fingerprint, count = str(catalogue.state().fingerprint), catalogue.count()
-    database = Database.open(catalogue.location)
-    with runtime.progress.task("Recombining songs", size) as report:
+    with engine.progress.task("Storing synthetic songs", size) as report:
         while batch := list(islice(made, min(SONGS_PER_COMMIT, size - count))):
-            with database.transaction(writes=True) as sql:
-                revision = raise_revision(sql)
-                sql.execute(songs.insert(), [song_row(song, revision) for song, _ in batch])
-                rows = [vector_row(song.id, fingerprint, lyrics) for song, lyrics in batch]
-                sql.execute(vectors.insert(), rows)
+            catalogue.put([(None, song, lyrics) for song, lyrics in batch], fingerprint)
             report(count := count + len(batch))
-    database.close()

@@ -20,6 +20,7 @@ def positive(text: str) -> int:
 
 
 def check_parity(name: str, actual: ArrayLike, expected: ArrayLike, tolerance: float) -> float:
+    """The largest difference. Exits if it is over the tolerance."""
     error = float(np.abs(np.subtract(actual, expected)).max())
     if not error <= tolerance:
         raise SystemExit(f"Parity failed: {name} differs by {error:.2g}")
@@ -30,7 +31,7 @@ def check_parity(name: str, actual: ArrayLike, expected: ArrayLike, tolerance: f
 def median_ms(
     runs: Mapping[str, Callable[[], object]], repeats: int, clock: Callable[[], float]
 ) -> dict[str, float]:
-    """The runs take turns, so that a change in the machine's load falls on all of them."""
+    """Each run's median time. They take turns, so that a change in load falls on all alike."""
     times: dict[str, list[float]] = {name: [] for name in runs}
     for _ in range(repeats):
         for name, run in runs.items():

@@ -1,7 +1,6 @@
-"""Whisper with its answers kept on disk, so that runs that differ little cost little."""
+"""A cache of Whisper's outputs on disk, so that a run repeats only what has changed."""
 
 import hashlib
-import os
 import pickle
 import time
 from collections.abc import Callable
@@ -10,24 +9,23 @@ from typing import Any
 
 import numpy as np
 
+from singable.files import atomic_write
 from singable.transcription import LISTENING_RULES, Transcriber
 
-_REMEMBERED = ("encode", "detect_language", "decode", "align")
+_CACHED_METHODS = ("encode", "detect_language", "decode", "align")
 
 
 class CachedWhisper:
-    """`saved` is the CPU time that the remembered answers took when they were worked out."""
+    """Puts the cache into a transcriber. `saved` is the CPU time that its hits first took."""
 
     def __init__(self, transcriber: Transcriber, model: Path, work: Path) -> None:
         self.saved = 0.0
         self._folder = work / model.name
         self._folder.mkdir(parents=True, exist_ok=True)
-        for name in _REMEMBERED:
-            setattr(
-                transcriber.whisper, name, self._remembering(getattr(transcriber.whisper, name))
-            )
+        for name in _CACHED_METHODS:
+            setattr(transcriber.whisper, name, self._cached(getattr(transcriber.whisper, name)))
 
-    def _remembering(self, method: Callable[..., Any]) -> Callable[..., Any]:
+    def _cached(self, method: Callable[..., Any]) -> Callable[..., Any]:
         # Encoding costs the most and has no options, so only the others go stale with the rules.
         rules = "" if method.__name__ == "encode" else LISTENING_RULES
 
@@ -40,9 +38,9 @@ class CachedWhisper:
                 return answer
             start = time.process_time()
             answer = method(array, *args, **options)
-            partial = path.with_suffix(f".partial-{os.getpid()}")
-            partial.write_bytes(pickle.dumps((answer, time.process_time() - start)))
-            partial.replace(path)
+            seconds = time.process_time() - start
+            with atomic_write(path) as file:
+                pickle.dump((answer, seconds), file)
             return answer
 
         return call

@@ -53,16 +53,14 @@ def compare(datasets: Datasets, parts: dict[str, Part], work: Path, plot: Path) 
     groups = [lines + dev.paired_lines + train.paired_lines]
     states = shared_states(groups + [part.paragraphs for part in parts.values()], checkpoints)
 
-    def remembered(name: str, encode: Encode, texts: Sequence[Line]) -> Table:
+    def cached(name: str, encode: Encode, texts: Sequence[Line]) -> Table:
         vectors = checkpoints.get(f"{name} vectors", lambda: torch.from_numpy(encode(texts)))
         return dict(zip(texts, vectors, strict=True))
 
     trainer = Trainer(states, checkpoints)
     variants = {"Untrained": Variant(Design(), states)} | train_line_variants(trainer, train, dev)
-    tables = {name: remembered(name, variant.encode, lines) for name, variant in variants.items()}
-    tables["Shipped encoder"] = remembered(
-        "Shipped encoder", datasets.runtime().models.encode, lines
-    )
+    tables = {name: cached(name, variant.encode, lines) for name, variant in variants.items()}
+    tables["Shipped encoder"] = cached("Shipped encoder", datasets.engine().models.encode, lines)
 
     results: Results = {"Character 3-gram TF-IDF": trigram_results(parts)}
     shares = {}
@@ -75,7 +73,7 @@ def compare(datasets: Datasets, parts: dict[str, Part], work: Path, plot: Path) 
             tables[name], shares[name] = for_songs(table, dev)
         results[name] |= match_songs(partial(by_lines, tables[name], CHAMFER), parts)
     for name, variant in train_song_variants(trainer, train, dev).items():
-        table = remembered(name, variant.encode, paragraphs)
+        table = cached(name, variant.encode, paragraphs)
         results[name] = match_songs(partial(by_paragraphs, table), parts)
     results["`singable identify`"] = identify_results(datasets, parts, checkpoints)
     rivals, gamma = aggregations(tables[AGGREGATED], dev)

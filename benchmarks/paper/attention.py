@@ -16,8 +16,9 @@ from benchmarks.paper.checkpoints import Checkpoints
 from benchmarks.paper.intervals import Interval, interval
 from benchmarks.paper.models import Variant, backbone_folder, padded, token_ids
 from benchmarks.paper.subset import SEED, Part
+from singable.files import atomic_path
 from singable.lyrics import Line
-from singable.models.profiles import ENCODER_PART, choose_profile
+from singable.models.profiles import ENCODER_PART, PROFILES
 from singable_export.line_encoder import LineEncoder, load_line_encoder, syllable_feature
 
 COUNTS = range(4, 17)
@@ -27,7 +28,7 @@ Chunks = Iterable[tuple[list[int], Tensor, Tensor]]
 
 
 def sample_lines(parts: Iterable[Part]) -> dict[Line, str]:
-    """As many of each count, with their works."""
+    """Equally many lines of each syllable count, each with its work."""
     works = {line: song.row["work"] for part in parts for song in part.songs for line in song.lines}
     lines = random.Random(SEED).sample(list(works), len(works))
     by_count = ([line for line in lines if line.syllables == count] for count in COUNTS)
@@ -47,7 +48,7 @@ def spread(encoder: LineEncoder, chunks: Chunks, lines: int, told: Tensor) -> Te
 
 
 def shipped_spread(lines: Sequence[Line]) -> Tensor:
-    encoder = load_line_encoder(backbone_folder(), choose_profile().part(ENCODER_PART))
+    encoder = load_line_encoder(backbone_folder(), PROFILES["minilm"].part(ENCODER_PART))
     encoder.merge_adapters()
     chunks = (
         (positions, encoder.backbone(ids, mask).last_hidden_state, mask)
@@ -98,6 +99,6 @@ def _plot(spreads: Mapping[str, Tensor], own: Tensor, path: Path) -> None:
     told.sharey(sharpness)
     sharpness.set_ylim(bottom=0)
     figure.legend(loc="outside lower center", ncols=len(spreads), frameon=False)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "paper"}):
-        figure.savefig(path, metadata={"Date": None})
+    reproducible = matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "paper"})
+    with reproducible, atomic_path(path) as partial:
+        figure.savefig(partial, metadata={"Date": None})

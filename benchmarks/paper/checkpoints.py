@@ -7,20 +7,21 @@ from typing import Any
 
 import torch
 
+from singable.files import atomic_write
 from singable.terminal import notice
 
 
 class Checkpoints:
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
 
     def get(self, name: str, make: Callable[[], Any]) -> Any:
-        """`make` gives tensors and plain values, and is called only if no run has done so yet."""
+        """The result of `make`, tensors and plain values, from disk if any run has stored it."""
         path = self._folder / f"{name}.pt"
         if not path.exists():
             started = time.process_time()
-            torch.save(make(), path.with_suffix(".new"))
-            path.with_suffix(".new").replace(path)
+            made = make()
+            with atomic_write(path) as file:
+                torch.save(made, file)
             notice(f"{name}: {time.process_time() - started:.0f} CPU seconds")
         return torch.load(path, mmap=True)

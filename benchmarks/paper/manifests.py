@@ -1,4 +1,4 @@
-"""Writes manifests for the paper's data sets, from the files as their makers publish them.
+"""Write manifests for the paper's data sets, from the files as their makers publish them.
 
 python -m benchmarks.paper.manifests covers80 coversongs/covers32k --output sets
 python -m benchmarks.paper.manifests da-tacos METADATA.json AUDIO_FOLDER --output sets
@@ -11,13 +11,15 @@ import random
 from pathlib import Path
 from typing import Any
 
+from singable.files import atomic_write
+
 Manifests = dict[str, list[dict[str, Any]]]
 
 SEED = 0
 
 
 def covers80(folder: Path) -> Manifests:
-    """Each list names one version of every work, as WORK/FILE without its extension."""
+    """The recordings in Covers80's two lists, which name each as WORK/FILE with no extension."""
     lists = ((folder / f"list{number}.list").read_text("utf-8") for number in (1, 2))
     names = [name.strip() for text in lists for name in text.splitlines() if name.strip()]
     rows = [
@@ -85,10 +87,9 @@ def main() -> None:
         raise SystemExit(f"That is not {args.name} as it is published: {error}") from error
     if empty := [name for name, rows in manifests.items() if not rows]:
         raise SystemExit(f"{paths[-1]} holds no songs for {empty[0]}")
-    args.output.mkdir(parents=True, exist_ok=True)
     for name, rows in manifests.items():
-        text = "".join(f"{json.dumps(row)}\n" for row in rows)
-        (args.output / f"{name}.jsonl").write_text(text, encoding="utf-8")
+        with atomic_write(args.output / f"{name}.jsonl") as file:
+            file.writelines(f"{json.dumps(row)}\n".encode() for row in rows)
     print(json.dumps({name: len(rows) for name, rows in manifests.items()}))
 
 

@@ -23,14 +23,13 @@ from benchmarks.paper.scores import (
     trigram_cosines,
 )
 from benchmarks.paper.subset import Part, line_task, song_task
-from singable import Engine, Failure
-from singable.engine.searching import LoadedCatalogue
 from singable.evaluation.covers import answer
 from singable.evaluation.queries import labelled_queries
 from singable.lyrics import Line
 from singable.models.repository import digest
 from singable.models.vectors import SYLLABLE_SHARE, Vectors, meaning_of, with_meaning
 from singable_export.fitting import stop_at
+from singable_export.shipped.data import add_all
 
 SONG_SETS = ("korean", "musicals", "ballads")
 LINE_SETS = ("korean", "musicals")
@@ -87,7 +86,7 @@ def aggregations(table: Table, dev: Part) -> tuple[dict[str, Aggregation], float
 
 
 def for_songs(table: Table, dev: Part) -> tuple[Table, float]:
-    """With the syllable feature at the share of the cosine that dev's songs prefer."""
+    """The table with the syllable feature's share of the cosine tuned on dev, and that share."""
 
     def at(share: float, lines: Sequence[Line]) -> Table:
         vectors = torch.stack([table[line] for line in lines]).numpy()
@@ -130,10 +129,8 @@ def identify_results(
 def _identify_ranks(datasets: Datasets, part: Part) -> list[list[int]]:
     rows = [song.row for song in part.songs]
     manifest = datasets.manifest(f"paper-{digest(rows)}", rows)
-    runtime = datasets.runtime(Path(manifest).with_suffix(""))
-    for result in Engine(runtime).add(manifest):
-        if isinstance(result, Failure):
-            stop_at(result)
-    loaded = LoadedCatalogue.load(runtime)
-    queries = labelled_queries(runtime, loaded, [manifest], None, stop_at)
-    return [answer(loaded.searcher, query).ranks.tolist() for query in queries]
+    engine = datasets.engine(Path(manifest).with_suffix(""))
+    add_all(engine, manifest)
+    snapshot = engine.snapshot()
+    queries = labelled_queries(engine, snapshot, [manifest], None, stop_at)
+    return [answer(snapshot.searcher, query).ranks.tolist() for query in queries]

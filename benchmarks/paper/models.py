@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from benchmarks.paper.checkpoints import Checkpoints
 from singable.lyrics import Line
-from singable.models.profiles import choose_profile
+from singable.models.profiles import PROFILES
 from singable.models.repository import digest
 from singable.models.tokens import LineTokenizer, spelled
 from singable.models.vectors import SYLLABLE_SHARE, Vectors
@@ -58,7 +58,7 @@ class Variant:
         return self.forward(lines, SYLLABLE_SHARE).numpy()
 
     def told(self, syllables: Sequence[int]) -> Tensor:
-        """A semantic-only model is told that every line has the same count."""
+        """The syllable counts that the model is given: all the same, if it is semantic-only."""
         return torch.tensor(syllables if self.design.conditioned else [1] * len(syllables))
 
     def tokens(self, lines: Sequence[Line]) -> Iterator[tuple[list[int], Tensor, Tensor]]:
@@ -71,7 +71,7 @@ class Variant:
 
 
 def padded(texts: Sequence[Tensor]) -> Iterator[tuple[list[int], Tensor, Tensor]]:
-    """(positions, tokens, mask), in chunks of much the same length."""
+    """Batches of texts of similar length, as (positions, padded tokens, mask)."""
     waiting = sorted(range(len(texts)), key=lambda position: -len(texts[position]))
     while waiting:
         longest = len(texts[waiting[0]])
@@ -113,7 +113,7 @@ def shared_states(groups: Iterable[Sequence[Line]], checkpoints: Checkpoints) ->
 
 @cache
 def backbone_folder() -> Path:
-    return fetch(choose_profile().backbone)
+    return fetch(PROFILES["minilm"].backbone)
 
 
 @cache

@@ -55,7 +55,7 @@ def top_five(cosines: Tensor, real: Tensor) -> Tensor:
 
 
 def soft_dtw(cosines: Tensor, real: Tensor, gamma: float) -> Tensor:
-    """Minus the cost over both songs' lines together, or the shortest song would always win."""
+    """The negated Soft-DTW cost per line of both songs. A plain sum would favour short songs."""
     steps = (cosines.double() - 1) / gamma
     nowhere = torch.full((len(real), 1), -torch.inf, dtype=torch.double)
     paths = torch.cat([torch.zeros_like(nowhere), nowhere.expand(real.shape)], dim=1)

@@ -66,7 +66,7 @@ class Task:
 
 
 def song_task(part: Part, across: bool = False) -> Task:
-    """All against all, or only `across` from one language to the other."""
+    """Each song against all the others or, if `across`, against the English ones alone."""
     works = np.array([song.row["work"] for song in part.songs])
     allowed = ~np.eye(len(works), dtype=bool)
     if across:
@@ -87,7 +87,7 @@ def line_task(part: Part) -> tuple[list[Line], list[Line], Task]:
 
 
 def draw_subset(datasets: Datasets, share: float) -> dict[str, Part]:
-    """`train` and `dev` are Korean and English, as the paper's are. The other parts are test."""
+    """The parts by name. `train` and `dev` are Korean and English; the others are test sets."""
     catalogue, training = (
         datasets.rows("covers/catalogue.jsonl"),
         datasets.rows("covers/train-songs.*"),

@@ -18,7 +18,7 @@ from singable_export.training import TrainingOptions, contrastive_loss, descend,
 
 HEAD_RATES = (3e-4, 1e-3, 3e-3)
 HEAD_EPOCHS = 3
-ADAPTING_RATE = 1e-3  # That of `train`. There is no time to try others.
+ADAPTING_RATE = 1e-3  # That of `train`. No other was tried.
 ADAPTING_EPOCHS = 1
 LINES_PER_BATCH = 32  # Pairs, as in the paper.
 SONGS_PER_BATCH = 8
@@ -26,8 +26,8 @@ TRIPLET_MARGIN = 0.2
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
-    """What to learn from, and how to tell on dev which attempt learnt most."""
+class TrainingTask:
+    """Training pairs, their loss, and the dev metric that chooses among attempts."""
 
     pairs: Sequence[LinePair]
     batch_size: int
@@ -36,7 +36,7 @@ class Lesson:
 
 
 def triplet_loss(vectors: Tensor, groups: Tensor) -> Tensor:
-    """Each song must be nearer to its version than to the nearest other song of the batch."""
+    """The hinge loss between each song's version and its nearest other song in the batch."""
     cosines, together = vectors @ vectors.T, groups[:, None] == groups
     version = cosines.masked_fill(~together, 1).amin(dim=1)
     rival = cosines.masked_fill(together, -1).amax(dim=1)
@@ -48,33 +48,33 @@ class Trainer:
         self._states, self._checkpoints = states, checkpoints
         self.on_dev: dict[str, dict[float, float]] = {}
 
-    def frozen(self, name: str, design: Design, lesson: Lesson) -> Variant:
+    def frozen(self, name: str, design: Design, task: TrainingTask) -> Variant:
         attempts = [
-            self._fit(name, Variant(design, self._states), lesson, rate, HEAD_EPOCHS)
+            self._fit(name, Variant(design, self._states), task, rate, HEAD_EPOCHS)
             for rate in HEAD_RATES
         ]
         return max(attempts, key=lambda attempt: attempt[1])[0]
 
-    def adapted(self, name: str, frozen: Variant, lesson: Lesson) -> Variant:
+    def adapted(self, name: str, frozen: Variant, task: TrainingTask) -> Variant:
         variant = Variant(replace(frozen.design, adapted=True), self._states)
         variant.encoder.load_state_dict(frozen.encoder.trained_parameters(), strict=False)
-        return self._fit(name, variant, lesson, ADAPTING_RATE, ADAPTING_EPOCHS)[0]
+        return self._fit(name, variant, task, ADAPTING_RATE, ADAPTING_EPOCHS)[0]
 
     def _fit(
-        self, name: str, variant: Variant, lesson: Lesson, rate: float, epochs: int
+        self, name: str, variant: Variant, task: TrainingTask, rate: float, epochs: int
     ) -> tuple[Variant, float]:
         def fit() -> tuple[dict[str, Any], float]:
             parameters = variant.encoder.trained_parameters()
             optimiser = torch.optim.AdamW(parameters.values(), lr=rate)
-            options = TrainingOptions(variant.encoder.rank, epochs, lesson.batch_size, rate, SEED)
-            batches = plan_batches(lesson.pairs, options)
+            options = TrainingOptions(variant.encoder.rank, epochs, task.batch_size, rate, SEED)
+            batches = plan_batches(task.pairs, options)
             with progress.task(f"Training {name}", len(batches)) as report:
                 for step, batch in enumerate(batches):
                     vectors = variant.forward([line for group in batch for line in group])
                     groups = torch.tensor([at for at, group in enumerate(batch) for _ in group])
-                    descend(optimiser, lesson.loss(vectors, groups), step, len(batches))
+                    descend(optimiser, task.loss(vectors, groups), step, len(batches))
                     report(step + 1)
-            return parameters, lesson.on_dev(variant)
+            return parameters, task.on_dev(variant)
 
         parameters, on_dev = self._checkpoints.get(f"{name} at {rate}", fit)
         variant.encoder.load_state_dict(parameters, strict=False)
@@ -86,16 +86,16 @@ def train_line_variants(trainer: Trainer, train: Part, dev: Part) -> dict[str, V
     def on_dev(variant: Variant) -> float:
         return float(match_lines(table_of(variant.encode, dev.paired_lines), dev).precisions.mean())
 
-    lesson = Lesson(train.pairs, LINES_PER_BATCH, contrastive_loss, on_dev)
+    task = TrainingTask(train.pairs, LINES_PER_BATCH, contrastive_loss, on_dev)
     designs = {
         "Frozen, semantic-only": Design(),
         "Frozen, count in the attention only": Design(conditioned=True),
         "Frozen, singability": Design(conditioned=True, appended=True),
     }
-    variants = {name: trainer.frozen(name, design, lesson) for name, design in designs.items()}
+    variants = {name: trainer.frozen(name, design, task) for name, design in designs.items()}
     for kind in ("semantic-only", "singability"):
         name = f"Adapted, {kind}"
-        variants[name] = trainer.adapted(name, variants[f"Frozen, {kind}"], lesson)
+        variants[name] = trainer.adapted(name, variants[f"Frozen, {kind}"], task)
     return variants
 
 
@@ -104,7 +104,7 @@ def train_song_variants(trainer: Trainer, train: Part, dev: Part) -> dict[str, V
         scores = by_paragraphs(table_of(variant.encode, dev.paragraphs), dev)
         return float(judged(song_task(dev), scores).precisions.mean())
 
-    lesson = Lesson(train.paragraph_pairs, SONGS_PER_BATCH, triplet_loss, on_dev)
-    frozen = trainer.frozen("Siamese, frozen", Design(), lesson)
-    adapted = trainer.adapted("Siamese, adapted", frozen, lesson)
+    task = TrainingTask(train.paragraph_pairs, SONGS_PER_BATCH, triplet_loss, on_dev)
+    frozen = trainer.frozen("Siamese, frozen", Design(), task)
+    adapted = trainer.adapted("Siamese, adapted", frozen, task)
     return {"Siamese, frozen": frozen, "Siamese, adapted": adapted}

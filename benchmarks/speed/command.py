@@ -13,8 +13,8 @@ from statistics import median
 import numpy as np
 
 from benchmarks.common.datasets import Datasets
-from singable.engine.searching import LoadedCatalogue
 from singable.index import pack
+from singable.models.hub import with_pin
 from singable.models.vectors import meaning_of
 from singable_export.shipped.data import arguments
 
@@ -46,17 +46,18 @@ def main() -> None:
     from huggingface_hub import snapshot_download
 
     args = arguments(__doc__).parse_args()
-    runtime = Datasets(args.data, args.work).catalogue("covers")
-    snapshot_download(runtime.profile.backbone, allow_patterns=["*.json", "model.safetensors"])
+    engine = Datasets(args.data, args.work).catalogue("covers")
+    name, _, commit = with_pin(engine.profile.backbone).partition("@")
+    model = snapshot_download(name, revision=commit, allow_patterns=["*.json", "model.safetensors"])
     # The script is given our line vectors, of its own width and type: only its time is compared.
-    index = LoadedCatalogue.load(runtime).searcher.index
+    index = engine.snapshot().searcher.index
     songs = pack([lyrics for _, lyrics in index.entries(np.flatnonzero(index.alive))])
     stored = [str(args.work / name) for name in ("peer-vectors.npy", "peer-offsets.npy")]
     np.save(stored[0], meaning_of(songs.vectors.astype(np.float32)))
     np.save(stored[1], songs.offsets)
 
-    ours = ["-m", "singable", "identify", QUERY, "--catalogue", runtime.settings.catalogue]
-    theirs = ["-c", PEER, runtime.profile.backbone, *stored, QUERY]
+    ours = ["-m", "singable", "identify", QUERY, "--catalogue", engine.settings.catalogue]
+    theirs = ["-c", PEER, model, *stored, QUERY]
     _warming, *runs = [(seconds_of(ours), seconds_of(theirs)) for _ in range(RUNS + 1)]
     singable, peer = (round(median(times), 2) for times in zip(*runs, strict=True))
     print(json.dumps({"singable_s": singable, "peer_s": peer, "share": round(singable / peer, 3)}))

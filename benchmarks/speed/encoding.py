@@ -1,4 +1,4 @@
-"""Times the line encoder against sentence-transformers, with the same weights, lines and threads.
+"""Time the line encoder against sentence-transformers, with the same weights, lines and threads.
 
 pip install sentence-transformers; python -m benchmarks.speed.encoding [--songs 12] [--threads 1]
 """
@@ -13,12 +13,12 @@ import torch
 
 from benchmarks.common.datasets import Datasets
 from benchmarks.common.timing import CLOCKS, Runs, check_parity, median_ms, positive
-from singable.engine.runtime import Runtime
+from singable import Engine
 from singable.lyrics import Line, parse_lyrics
+from singable.models.hub import with_pin
 from singable.models.profiles import ENCODER_PART, Profile
 from singable.models.tokens import MAX_TOKENS
 from singable.models.vectors import Vectors, meaning_of, unit
-from singable.settings import load_settings
 from singable_export.hub import fetch
 from singable_export.line_encoder import load_line_encoder, syllable_feature
 from singable_export.shipped.data import arguments
@@ -35,7 +35,8 @@ class Rival:
         self._trained = load_line_encoder(folder, profile.part(ENCODER_PART))
         self._trained.merge_adapters()
         library = import_module("sentence_transformers")
-        self._model = library.SentenceTransformer(profile.backbone, device="cpu")
+        name, _, commit = with_pin(profile.backbone).partition("@")
+        self._model = library.SentenceTransformer(name, revision=commit or None, device="cpu")
         self._model.max_seq_length = MAX_TOKENS
         self._model[0].auto_model.load_state_dict(self._trained.backbone.state_dict(), strict=False)
 
@@ -55,7 +56,7 @@ class Rival:
 
 
 def distinct_lines(text: str) -> list[Line]:
-    """Singable encodes a repeated line once. Here the rival is spared the repeats too."""
+    """A song's lines without repeats, which Singable would skip and the rival would not."""
     return list({line.text: line for line in parse_lyrics(text).lines}.values())
 
 
@@ -74,8 +75,8 @@ def main() -> None:
     lines = [line for song in songs for line in song]
 
     torch.set_num_threads(args.threads)
-    runtime = Runtime(load_settings(threads=args.threads, device="cpu"))
-    ours, rival = runtime.models, Rival(runtime.profile)
+    engine = Engine.open(args.work / "none", threads=args.threads, device="cpu")
+    ours, rival = engine.models, Rival(engine.profile)
     # Singable alone reads a line in capitals as if it were in lower case.
     sample = [line for line in lines[:: len(lines) // 24 + 1] if not line.text.isupper()]
     vectors = ours.encode(sample)

@@ -80,7 +80,7 @@ def latencies(seconds: list[float]) -> dict[str, float]:
 
 
 def evenly_by_length(queries: list[IdentifyRequest]) -> list[IdentifyRequest]:
-    """A few that cost what all of them do on average, which a random few would not."""
+    """A sample stratified by length, so that its mean cost is that of all the queries."""
     ordered = sorted(queries, key=lambda query: len(query.lyrics))
     sample = [ordered[int((place + 0.5) * len(ordered) / SAMPLE)] for place in range(SAMPLE)]
     return random.Random(0).sample(sample, SAMPLE)
@@ -89,11 +89,11 @@ def evenly_by_length(queries: list[IdentifyRequest]) -> list[IdentifyRequest]:
 async def closed_loop(
     address: str, queries: list[IdentifyRequest], clients: int, seconds: float
 ) -> dict[str, Any]:
-    """Each client has a connection, and asks again as soon as it is answered."""
+    """Throughput and latency when each client asks again as soon as it is answered."""
     taken, start = [], time.monotonic()
 
     def whole_passes() -> Iterator[IdentifyRequest]:
-        """So that every step has the same mix, and every client a second turn."""
+        """Whole passes over the queries, so that every step has the same mix."""
         sent = 0
         while sent < 2 * clients or time.monotonic() < start + seconds:
             yield from queries
@@ -122,7 +122,7 @@ async def open_loop(
     seconds: float,
     deadline: float,
 ) -> dict[str, Any]:
-    """Requests arrive at random, `rate` a second, however the earlier ones fared.
+    """Outcomes when requests arrive at random, `rate` a second, however earlier ones fared.
 
     A reply that comes after the deadline counts for nothing.
     """

@@ -17,10 +17,10 @@ from statistics import mean, median
 from typing import Any
 
 from benchmarks.common.datasets import Datasets
-from benchmarks.common.synthetic_catalogue import grow, recombine
+from benchmarks.common.synthetic_catalogue import grow, synthetic_songs
 from benchmarks.speed.scale_postgres import copy_to_postgres
 from singable import Engine, Identification, Source
-from singable.engine.searching import LoadedCatalogue
+from singable.files import atomic_path
 from singable.stages import Trace, tracing
 from singable_export.shipped.data import arguments
 
@@ -28,18 +28,16 @@ NEW_SONG = Source("new", "A lantern on the harbour wall\nIs burning for the boat
 
 
 def build(data: Path, work: Path, folder: Path, size: int) -> None:
+    """Make a catalogue of `size` songs in `folder`, with its index."""
     datasets = Datasets(data, work)
     real = datasets.catalogue("covers")
-    partial = folder.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
-    shutil.copy(Path(real.settings.catalogue) / "catalogue.sqlite", partial)
     asked = {row["work"] for row in datasets.rows("covers/dev/*") + datasets.rows("covers/test/*")}
-    runtime = datasets.runtime(partial)
-    grow(runtime, recombine(real, asked), size)
-    LoadedCatalogue.load(runtime)
-    runtime.close()
-    partial.rename(folder)
+    with atomic_path(folder) as partial:
+        partial.mkdir()
+        shutil.copy(Path(real.settings.catalogue) / "catalogue.sqlite", partial)
+        with datasets.engine(partial) as engine:
+            grow(engine, synthetic_songs(real, asked), size)
+            engine.snapshot()
 
 
 def search(engine: Engine, row: dict[str, Any], exact: bool) -> tuple[Identification, float, float]:
@@ -117,19 +115,19 @@ def main() -> None:
     parser.add_argument("--split", choices=["dev", "test"], default="test")
     parser.add_argument("--postgres", metavar="URL", help="take the shortlist from pgvector there")
     args = parser.parse_args()
-    datasets, folder = Datasets(args.data, args.work), args.work / f"recombined-{args.songs}"
+    datasets, folder = Datasets(args.data, args.work), args.work / f"synthetic-{args.songs}"
     if not folder.is_dir():  # In a process of its own, to keep its memory out of the measure.
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             pool.apply(build, (args.data, args.work, folder, args.songs))
 
-    engine = exhaustive = Engine(embedded := datasets.runtime(folder))
+    engine = exhaustive = datasets.engine(folder)
     with tracing(Trace()) as trace:
         engine.identify(NEW_SONG)
     figures: dict[str, Any] = {"songs": args.songs, "open_s": round(trace.seconds["index"], 3)}
     engine.identify(NEW_SONG, exact=True)  # Brings the vectors into the page cache.
     if args.postgres:
-        figures |= copy_to_postgres(embedded, args.postgres)
-        engine = Engine(datasets.runtime(args.postgres, index_budget_gb=0))
+        figures |= copy_to_postgres(exhaustive, args.postgres)
+        engine = datasets.engine(args.postgres, index_budget_gb=0)
         engine.identify(NEW_SONG)
     clips = datasets.rows(f"covers/{args.split}/clips.jsonl")
     whole = [row for row in datasets.rows(f"covers/{args.split}/*") if row not in clips]

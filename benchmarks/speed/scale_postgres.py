@@ -8,14 +8,13 @@ from sqlalchemy import text
 
 from singable.catalogue import Catalogue, Song, mean_vectors
 from singable.catalogue.database import Database
-from singable.engine.indexing import SONGS_PER_BATCH
-from singable.engine.runtime import Runtime
+from singable.engine import SONGS_PER_BATCH, Engine
 
 SONGS_TIMED = 640
 
 
-def copy_to_postgres(embedded: Runtime, url: str) -> dict[str, float]:
-    source = embedded.catalogue()
+def copy_to_postgres(embedded: Engine, url: str) -> dict[str, float]:
+    source = embedded.catalogue
     fingerprint, total = str(source.state().fingerprint), source.count()
 
     def put(songs: list[Song]) -> None:
@@ -26,7 +25,7 @@ def copy_to_postgres(embedded: Runtime, url: str) -> dict[str, float]:
         target = Catalogue(database, source.index_folder)
         timed = list(islice(songs := source.songs(), SONGS_TIMED))
         if not target.count():
-            target.activate(fingerprint, None)
+            target.activate(fingerprint, None, source.state().profile)
             put([next(songs)])
             graph = _drop_graph(database, fingerprint)  # Built at the end, ten times as fast.
             with embedded.progress.task("Copying to PostgreSQL", total) as report:
@@ -48,12 +47,12 @@ def copy_to_postgres(embedded: Runtime, url: str) -> dict[str, float]:
     return {
         "songs_stored_per_s": round(rate),
         "database_gb": round(size / 1e9, 2),
-        "gists_gb": round(searched / 1e9, 2),
+        "mean_vectors_gb": round(searched / 1e9, 2),
     }
 
 
 def _drop_graph(database: Database, fingerprint: str) -> str:
-    """Returns the statement that makes it."""
+    """Drop the HNSW index, and return the statement that makes it again."""
     query = "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = :of AND indexdef ~ 'hnsw'"
     with database.transaction(writes=True) as sql:
         name, definition = sql.execute(text(query), {"of": mean_vectors.PREFIX + fingerprint}).one()

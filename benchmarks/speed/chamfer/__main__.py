@@ -1,4 +1,4 @@
-"""Times the Chamfer scan against torch matmul + segment_reduce and its peers, if they agree.
+"""Time the Chamfer scan against torch matmul + segment_reduce and its peers, if they agree.
 
 python -m benchmarks.speed.chamfer [--dtype float16] [--kernel avx2] [--threads 1] [--no-peers]
 python -m benchmarks.speed.chamfer --device cuda --songs 200000 [--dim 1024] [--queries 64]
@@ -31,7 +31,7 @@ SONGS_CHECKED_AGAINST_REFERENCE = 200
 
 
 def measure_on_cpu(args: argparse.Namespace) -> dict[str, Any]:
-    """`kernel` is a search's scan, whose query is coarsened. `exact` keeps all 8 bits."""
+    """Errors and times. `kernel` is a search's scan, of a coarsened query; `exact` keeps 8 bits."""
     torch.set_num_threads(args.threads)
     queries, songs = random_sides(args)
     baseline = TorchBaseline(op.to_tensors(queries), op.to_tensors(songs), torch.float32)

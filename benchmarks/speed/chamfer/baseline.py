@@ -9,7 +9,7 @@ QUERIES_AT_ONCE = 16  # Their similarities to 200,000 songs take 12 GB.
 
 
 class TorchBaseline:
-    """Widening and normalising happen here, outside the timing."""
+    """Call it for the scores. The vectors are widened and normalised beforehand, untimed."""
 
     def __init__(self, queries: list[Tensor], songs: list[Tensor], dtype: torch.dtype) -> None:
         self.queries, query_shares = _prepared(queries, dtype)

@@ -1,4 +1,4 @@
-"""The GPU half of chamfer.py: both precisions in one run, beside fp16 torch and the two peers."""
+"""The benchmark on a GPU: both precisions in one run, beside fp16 torch and the two peers."""
 
 import argparse
 import time
@@ -35,7 +35,7 @@ def random_songs(lengths: Tensor, dim: int) -> dict[str, list[Tensor]]:
 
 
 def peer_runs(queries: list[Tensor], songs: list[Tensor], lines: int) -> Runs:
-    """Each gives (queries, songs) sums of the forward direction, from fp16."""
+    """The installed peers. Each gives (queries, songs) sums of the forward direction, from fp16."""
     runs: Runs = {}
     query_offsets, song_offsets, longest = queries[3].int(), songs[3].int(), SONG_LINES[1]
     if find_spec("flash_maxsim"):

@@ -1,6 +1,6 @@
-"""Times NumKong and maxsim-cpu beside the kernel. They compute the forward direction only.
+"""Time NumKong and maxsim-cpu beside the kernel. They compute the forward direction only.
 
-chamfer.py runs this in a process of its own, since maxsim-cpu can crash in one that has torch.
+The benchmark runs this in a process of its own, since maxsim-cpu can crash in one that has torch.
 """
 
 import json
@@ -39,7 +39,7 @@ def unpacked(songs: PackedSongs, dtype: str) -> list[NDArray[Any]]:
 
 
 def numkong(queries: PackedSongs, songs: PackedSongs, threads: int) -> Peer:
-    """It scores one pair a call, as a sum of angular distances, and releases the GIL."""
+    """NumKong's scan. It scores one pair a call, as angular distances, and releases the GIL."""
     library, pool = import_module("numkong"), ThreadPoolExecutor(threads)
     packed_queries, packed_songs = (
         [library.maxsim_pack(song, dtype="float16") for song in unpacked(side, "float16")]
@@ -56,8 +56,10 @@ def numkong(queries: PackedSongs, songs: PackedSongs, threads: int) -> Peer:
 
 
 def maxsim_cpu(queries: PackedSongs, songs: PackedSongs, threads: int) -> Peer:
-    """Its Linux wheel has no BLAS, and gives wrong scores or crashes on a large matrix product.
-    So it gets songs of one length at a time, and as many query lines as it can take."""
+    """maxsim-cpu's scan, given songs of one length and only a few query lines at a time.
+
+    Its Linux wheel has no BLAS, and gives wrong scores or crashes on a large matrix product.
+    """
     os.environ["RAYON_NUM_THREADS"] = str(threads)
     score = import_module("maxsim_cpu").maxsim_scores
     float_queries, lengths = unpacked(queries, "float32"), np.diff(songs.offsets)

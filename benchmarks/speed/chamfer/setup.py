@@ -1,4 +1,4 @@
-"""The data, clock and parity check that the Chamfer benchmarks share. Nothing here needs torch."""
+"""The options and random songs that the Chamfer benchmarks share. Nothing here needs torch."""
 
 import argparse
 from dataclasses import replace

@@ -7,6 +7,8 @@ from typing import Any
 
 from singable import Engine, Failure
 from singable.engine.runtime import Runtime
+from singable.errors import ModelUnavailableError
+from singable.files import atomic_write
 from singable.settings import load_settings
 from singable.terminal import prepare_terminal, progress
 from singable_export.fitting import stop_at
@@ -43,19 +45,36 @@ class EvaluationData:
     def manifest(self, name: str, rows: list[Row]) -> str:
         """Write the rows to the work folder, and return the file's path."""
         path = self.work / f"{name}.jsonl"
-        path.write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
+        with atomic_write(path) as file:
+            file.writelines(f"{json.dumps(row)}\n".encode() for row in rows)
         return str(path)
 
     def runtime(self, catalogue: Path | str | None = None, **more: Any) -> Runtime:
-        location = catalogue and str(catalogue)
+        """A runtime with the environment's models or the default ones, never a catalogue's own."""
+        more |= {"profile": load_settings().profile or "default", "trained_parts": self._parts}
         return Runtime(
-            load_settings(catalogue=location, trained_parts=self._parts, **more), progress
+            load_settings(catalogue=str(catalogue or self.work / "none"), **more), progress
         )
 
-    def catalogue(self, name: str) -> Runtime:
-        """A catalogue of the songs in the data's NAME/catalogue.jsonl."""
-        runtime = self.runtime(self.work / name.replace("/", "-"))
-        for result in Engine(runtime).add(self.folder / name / "catalogue.jsonl"):
-            if isinstance(result, Failure):
-                stop_at(result)
-        return runtime
+    def engine(self, catalogue: Path | str | None = None, **more: Any) -> Engine:
+        """An engine. A catalogue that an earlier run made with other models is reindexed."""
+        engine = Engine(self.runtime(catalogue, **more))
+        if catalogue:
+            try:
+                engine.check_ready(create=True)
+            except ModelUnavailableError:
+                engine.reindex()
+        return engine
+
+    def catalogue(self, name: str) -> Engine:
+        """An engine on a catalogue of the songs in the data's NAME/catalogue.jsonl."""
+        engine = self.engine(self.work / name.replace("/", "-"))
+        add_all(engine, self.folder / name / "catalogue.jsonl")
+        return engine
+
+
+def add_all(engine: Engine, *manifests: Path | str) -> None:
+    """Add the manifests' songs, and raise if any fails."""
+    for result in engine.add(*manifests):
+        if isinstance(result, Failure):
+            stop_at(result)

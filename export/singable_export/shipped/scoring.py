@@ -1,4 +1,4 @@
-"""Fits the default profile's statistics and scoring, as shipped, to the evaluation data.
+"""Fit the default profile's statistics and scoring, as shipped, to the evaluation data.
 
 python -m singable_export.shipped.scoring --output services/singable/models/trained/default
 """
@@ -6,17 +6,17 @@ python -m singable_export.shipped.scoring --output services/singable/models/trai
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-from singable.engine.runtime import Runtime
+from singable import Engine
+from singable.files import atomic_write
 from singable.models.profiles import SCORING_PART, STATISTICS_PART
 from singable_export.fitting import fit_scoring, statistics_of
-from singable_export.shipped.data import EvaluationData, arguments
+from singable_export.shipped.data import EvaluationData, Row, arguments
 
 LONGEST_BALLAD = 100
 
 
-def unlabelled_songs(data: EvaluationData) -> list[dict[str, Any]]:
+def unlabelled_songs(data: EvaluationData) -> list[Row]:
     """Songs of no work that dev or test asks about."""
     asked = ("covers/dev/*", "covers/test/*", "covers/reverse/*/*", "pairs/[dt]e*", "audio/*.jsonl")
     held_out = {row["work"] for pattern in asked for row in data.rows(pattern)}
@@ -26,11 +26,11 @@ def unlabelled_songs(data: EvaluationData) -> list[dict[str, Any]]:
     return songs + [row for row in training if row["id"] not in ids and row["language"] != "en"]
 
 
-def training_ballads(data: EvaluationData) -> list[dict[str, Any]]:
-    """One variant of each: dev has few ballads, and the encoder was trained on none."""
+def training_ballads(data: EvaluationData) -> list[Row]:
+    """A variant of each training ballad. Dev has few ballads, and the encoder has seen none."""
     stored = data.rows("covers/catalogue.jsonl")
     ids, works = {row["id"] for row in stored}, {row["work"] for row in stored}
-    ballads: dict[str, dict[str, Any]] = {}
+    ballads: dict[str, Row] = {}
     for row in data.rows("covers/train-songs.jsonl"):
         short = sum(map(bool, row["lyrics"].splitlines())) <= LONGEST_BALLAD
         if (
@@ -43,7 +43,8 @@ def training_ballads(data: EvaluationData) -> list[dict[str, Any]]:
     return list(ballads.values())
 
 
-def dev_sets(data: EvaluationData) -> list[tuple[Runtime, list[str]]]:
+def dev_sets(data: EvaluationData) -> list[tuple[Engine, list[str]]]:
+    """Each catalogue, with the manifests of its dev queries."""
     ballads = data.manifest("training-ballads", training_ballads(data))
     return [
         (data.catalogue("covers"), [*data.files("covers/dev/*"), ballads]),
@@ -56,8 +57,9 @@ def main() -> None:
     parser.add_argument("--output", type=Path, required=True, help="holds the trained encoder")
     args = parser.parse_args()
     data = EvaluationData(args.data, args.work, args.output)
-    statistics = statistics_of(data.runtime(), [data.manifest("songs", unlabelled_songs(data))])
-    (args.output / STATISTICS_PART).write_bytes(statistics.content)
+    statistics = statistics_of(data.engine(), [data.manifest("songs", unlabelled_songs(data))])
+    with atomic_write(args.output / STATISTICS_PART) as file:
+        file.write(statistics.content)
     scoring = fit_scoring(dev_sets(data))
     scoring.save(args.output / SCORING_PART)
     print(json.dumps(asdict(scoring)))

@@ -72,8 +72,10 @@ def untimed_songs(data: EvaluationData) -> list[Row]:
 
 
 def spoken_songs(data: EvaluationData, songs: list[Row], folder: Path) -> list[Row]:
-    """No training recording is in Spanish or French or German, so espeak-ng speaks a window of a
-    few songs over an instrumental, with the singer's own pauses between the lines."""
+    """Synthetic recordings in German, Spanish and French, which no training recording is in.
+
+    espeak-ng speaks one window of a song over an instrumental, with the singer's own pauses.
+    """
     backing = decode_audio(Path(*data.files("audio/vibe-ace.ogg")))[:WINDOW_SAMPLES]
     spoken = []
     for language in ("de", "es", "fr"):
@@ -117,7 +119,7 @@ def _song(row: Row, lines: list[str], words: list[Row] | None = None) -> Row:
 
 
 def _written_lines(screens: list[str]) -> list[str]:
-    """A karaoke screen that opens in lower case goes on with the line before, if that fits."""
+    """Lyric lines from karaoke screens. One in lower case continues a line, if that has room."""
     lines: list[str] = []
     for screen in screens:
         if lines and screen[0].islower() and len(lines[-1] + screen) < LONGEST_JOINED_SCREENS:
