@@ -2,19 +2,12 @@
 
     Engine.open("catalogue").identify("song.mp3").verdict
 
-The names in `__all__` are the whole public API.
+The names in `__all__` are the whole public API. Each is imported when it is first used, so that
+the command can handle Ctrl-C before the slow imports begin.
 """
 
-from singable.analysis import Report
-from singable.annotation import Explanation
-from singable.catalogue import Song
-from singable.engine import Added, Engine
-from singable.errors import SingableError
-from singable.grouping.results import Group
-from singable.lyrics import Line, Lyrics
-from singable.matching.results import Comparison, Identification, Match, Relation, Verdict
-from singable.progress import Progress
-from singable.sources import Failure, Source
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __all__ = [
     "Added",
@@ -35,3 +28,37 @@ __all__ = [
     "Source",
     "Verdict",
 ]
+
+if TYPE_CHECKING:
+    from singable.analysis import Report
+    from singable.annotation import Explanation
+    from singable.catalogue import Song
+    from singable.engine import Added, Engine
+    from singable.errors import SingableError
+    from singable.grouping.results import Group
+    from singable.lyrics import Line, Lyrics
+    from singable.matching.results import Comparison, Identification, Match, Relation, Verdict
+    from singable.progress import Progress
+    from singable.sources import Failure, Source
+else:
+    _NAMES_BY_MODULE = {
+        "analysis": ["Report"],
+        "annotation": ["Explanation"],
+        "catalogue": ["Song"],
+        "engine": ["Added", "Engine"],
+        "errors": ["SingableError"],
+        "grouping.results": ["Group"],
+        "lyrics": ["Line", "Lyrics"],
+        "matching.results": ["Comparison", "Identification", "Match", "Relation", "Verdict"],
+        "progress": ["Progress"],
+        "sources": ["Failure", "Source"],
+    }
+
+    def __getattr__(name: str) -> object:
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

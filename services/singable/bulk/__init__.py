@@ -1,1 +1,1 @@
-"""`add`, `identify` and `group` on a Ray cluster. Only `cluster` imports Ray."""
+"""Runs `add`, `identify` and `group` on a Ray cluster. Only `cluster` imports Ray."""

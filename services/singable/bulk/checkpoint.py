@@ -1,52 +1,153 @@
-"""What a job has finished, as one small file or S3 object an input, which any worker may write."""
+"""A record of what a job has finished: one small file or S3 object for each input.
+
+It holds no lyrics, so a takedown need not reach it. An entry counts only while the catalogue has
+the history that it was written in, and the songs that it names are unchanged.
+"""
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
+from dataclasses import asdict, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from singable.catalogue import Catalogue
-from singable.sources import Source
-from singable.sources.s3 import S3Path, path_of
-from singable.sources.saving import saved
+from singable.engine import Engine, Query, Use
+from singable.errors import SingableError
+from singable.lyrics import Lyrics
+from singable.matching import without_text
+from singable.matching.results import Identification, Match, Passage
+from singable.sources import Source, open_output
+from singable.sources.s3 import is_s3, keys_below, path_of
+
+LAYOUT = "v2"
+# Entries of the first layout lie directly in the folder, and quote the matched lines.
+_FIRST_LAYOUT = re.compile(r"[0-9a-f]{3}/[0-9a-f]{32}\.json")
+_NO_LABELS: dict[str, Any] = {"work": None, "title": None, "artist": None, "fields": {}}
+_ANSWER = TypeAdapter(Identification)
 
 
 class Checkpoint:
-    """`job` is all else that a result depends on."""
+    """The entries of one job. `job` is all that a result depends on, besides its input."""
 
     def __init__(self, folder: str, catalogue: Catalogue, job: object) -> None:
         self._folder, self._catalogue, self._job = folder.rstrip("/"), catalogue, job
 
-    def place(self, source: Source) -> str:
-        """Another for each version of the input. Ask before its recording is read."""
+    def path(self, source: Source) -> str:
+        """Returns the path of the entry for this version of an input. Ask before reading it."""
         audio = source.audio and _version(source.audio)
         key = _digest((self._catalogue.location, self._job, source, audio))
-        return f"{self._folder}/{key[:3]}/{key}.json"
+        return f"{self._folder}/{LAYOUT}/{key[:3]}/{key}.json"
 
-    def load(self, place: str) -> Any:
-        """None unless the songs that the result names are still as they were."""
+    def load(self, path: str) -> Any:
+        """Returns the result that was saved, or None if there is none that still holds."""
         try:
-            entry = json.loads(path_of(place).read_bytes())
-            return entry["result"] if entry["songs"] == self._versions(entry["songs"]) else None
+            entry = json.loads(path_of(path).read_bytes())
+            proof = entry["proof"]
+            if proof["stamp"] and proof == self._proof(proof["revision"], proof["songs"]):
+                return entry["result"]
         except (FileNotFoundError, KeyError, TypeError, ValueError):
+            pass
+        return None
+
+    def save(self, path: str, result: object, revision: int, song_ids: Iterable[str]) -> None:
+        """Records a result that was true at `revision`, and that depends on these songs."""
+        proof = self._proof(revision, song_ids)
+        if all(proof["songs"].values()):  # Or one was removed meanwhile.
+            with open_output(path) as file:
+                file.write(json.dumps({"proof": proof, "result": result}).encode())
+
+    def _proof(self, revision: int, song_ids: Iterable[str]) -> dict[str, Any]:
+        songs = {song_id: self._catalogue.get(song_id) for song_id in song_ids}
+        return {
+            "revision": revision,
+            "stamp": self._catalogue.journal.stamp(revision),  # Differs after a restore.
+            "songs": {song_id: song and _digest(song) for song_id, song in songs.items()},
+        }
+
+
+class KeptAnswers:
+    """The checkpoint of `identify`. It keeps line numbers, and looks the text up again."""
+
+    def __init__(self, checkpoint: Checkpoint, engine: Engine, use: Use | None) -> None:
+        self.checkpoint, self._engine, self._use = checkpoint, engine, use
+
+    def save(self, path: str, query: Query, answer: Identification) -> None:
+        matches = tuple(replace(match, **_NO_LABELS) for match in without_lyrics(answer).matches)
+        kept = {
+            "answer": asdict(replace(answer, matches=matches)),
+            "audio_sha256": query.recording and query.recording.sha256,
+            "texts": _digest_of_texts(answer),
+        }
+        self.checkpoint.save(path, kept, answer.revision, [match.id for match in matches])
+
+    def load(self, path: str, source: Source) -> Identification | None:
+        """Returns the kept answer, whole, or None if its text cannot be found again."""
+        if not (kept := self.checkpoint.load(path)):
             return None
+        if sha256 := kept["audio_sha256"]:  # Its transcript saves fetching the recording.
+            model = self._engine.listening_model
+            if not (heard := self._engine.catalogue.transcript(sha256, model, source.language)):
+                return None
+            source = replace(source, audio=None, transcripts=[heard.to_json()])
+        try:
+            answer = _ANSWER.validate_python(kept["answer"])
+            lyrics = self._engine.lyrics(source, use=self._use)
+            answer = replace(answer, matches=tuple(self._whole(m, lyrics) for m in answer.matches))
+        except (IndexError, SingableError, ValueError):  # A new search meets any real fault.
+            return None
+        return answer if _digest_of_texts(answer) == kept["texts"] else None
 
-    def save(self, place: str, result: object, song_ids: Iterable[str]) -> None:
-        with saved(place) as file:
-            file.write(json.dumps({"songs": self._versions(song_ids), "result": result}).encode())
+    def _whole(self, match: Match, query: Lyrics) -> Match:
+        song = self._engine.song(match.id)
+        lyrics = None if self._engine.settings.withhold_lyrics else self._engine.lyrics(song)
+        lines = tuple(
+            replace(pair, query=_quoted(pair.query, query), song=_quoted(pair.song, lyrics))
+            for pair in match.lines
+        )
+        return replace(match, lines=lines, **{name: getattr(song, name) for name in _NO_LABELS})
 
-    def _versions(self, song_ids: Iterable[str]) -> dict[str, str]:
-        return {song_id: _digest(self._catalogue.get(song_id)) for song_id in song_ids}
+
+def without_lyrics(answer: Identification) -> Identification:
+    """Returns the answer with no text on either side of its paired lines."""
+    matches = tuple(without_text(match, query=True, song=True) for match in answer.matches)
+    return replace(answer, matches=matches)
 
 
-def _version(audio: Path | S3Path) -> object:
+def delete_first_layout(folder: str) -> None:
+    """Deletes the entries that quote lyrics. Their inputs are worked on again."""
+    if is_s3(folder):
+        names: Iterable[str] = takewhile(lambda key: key < LAYOUT, keys_below(folder))
+    else:
+        names = (path.relative_to(folder).as_posix() for path in Path(folder).glob("???/*.json"))
+    for name in filter(_FIRST_LAYOUT.fullmatch, names):
+        (path_of(folder) / name).unlink(missing_ok=True)
+
+
+def _quoted(passage: Passage, lyrics: Lyrics | None) -> Passage:
+    if lyrics is None:
+        return passage
+    numbers = dict.fromkeys((passage.first_line, passage.last_line))
+    return replace(passage, text=" / ".join(lyrics.lines[number - 1].text for number in numbers))
+
+
+def _digest_of_texts(answer: Identification) -> str:
+    pairs = (pair for match in answer.matches for pair in match.lines)
+    return _digest([(pair.query.text, pair.song.text) for pair in pairs])
+
+
+def _version(audio: Any) -> object:
+    """Returns a value that changes when the recording does, without reading it."""
     try:
-        if isinstance(audio, S3Path):
+        if is_s3(audio):
             return audio.version
         status = audio.stat()
     except (OSError, ValueError):
-        return None  # Whoever reads it reports why not.
+        return None  # Whoever reads the recording reports the error.
     return status.st_size, status.st_mtime_ns
 
 

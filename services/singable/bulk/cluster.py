@@ -1,15 +1,15 @@
-"""Batches through a pool of Ray Data actors, and their results in order."""
+"""Sends batches through a pool of Ray Data actors, and gives their results in order."""
 
 import logging
 import os
 import pickle
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from logging.handlers import BufferingHandler
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import pyarrow
 import ray
@@ -31,33 +31,35 @@ RETRIES = 3  # Of a batch whose worker died. Without a limit, one that kills wor
 
 @dataclass(frozen=True, slots=True)
 class Cluster:
-    """`workers` is how many to ask for; None is as many as the cluster holds now."""
+    """A Ray cluster, which is joined in a `with` block.
 
+    `workers` is how many to ask for. None is as many as the cluster has room for at the start.
+    """
+
+    address: str
     settings: Settings
     workers: int | None
 
-    @classmethod
-    @contextmanager
-    def connect(cls, address: str, settings: Settings, workers: int | None) -> Iterator["Cluster"]:
+    def __enter__(self) -> Self:
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # It would break into our notices.
         # Despite `log_to_driver`, Ray would print each worker's death among the results.
         ray._private.worker._worker_logs_enabled = False
         try:
             ray.init(
-                address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR
+                self.address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR
             )
         except (ConnectionError, RayError, RuntimeError, ValueError) as error:
-            raise ClusterError(f"cannot join Ray at {address}: {_last_line(error)}") from error
-        try:
-            _configure(DataContext.get_current())
-            yield cls(settings, workers)
-        finally:
-            ray.shutdown()
+            raise ClusterError(f"cannot join Ray at {self.address}: {_last_line(error)}") from error
+        _configure(DataContext.get_current())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        ray.shutdown()
 
     @property
     def worker_settings(self) -> dict[str, Any]:
-        """What was set here. For the rest, such as the cache, each machine has its own default."""
+        """The settings given here. For the rest, such as the cache, each node has its default."""
         location = self.settings.catalogue
         if not is_url(location):
             location = str(Path(location).expanduser().absolute())
@@ -67,9 +69,10 @@ class Cluster:
     def map(
         self, work: Callable[[T], R], batches: Iterable[T], count: int, *, models: bool = True
     ) -> Iterator[R | None]:
-        """None for a batch that was given up. A `SingableError` or `OSError` stops the job.
+        """Yields `work` of each of the `count` batches, or None for one that was given up.
 
-        Each worker gets one copy of `work`. `batches` is copied too, and read on this machine.
+        A `SingableError` or `OSError` stops the job. Each worker gets one copy of `work`.
+        `batches` is copied too, and read on this machine.
         """
         if not count:
             return
@@ -111,6 +114,7 @@ def _configure(context: DataContext) -> None:
 
 
 def _room(needs: dict[str, int], only_node: str | None) -> int:
+    """Returns how many workers with these needs the cluster has room for, and at least 1."""
     room = sum(
         int(min(node["Resources"].get(name, 0) // amount for name, amount in needs.items()))
         for node in ray.nodes()
@@ -142,7 +146,7 @@ def _in_order(rows: Iterable[dict[str, Any]], count: int) -> Iterator[Any]:
 
 
 class _Batches(Datasource):  # type: ignore[misc]
-    """One task, which Ray pauses while the workers are behind."""
+    """Reads the batches in one task, which Ray pauses while the workers are behind."""
 
     def __init__(self, batches: Iterable[Any]) -> None:
         super().__init__()
@@ -158,12 +162,15 @@ class _Batches(Datasource):  # type: ignore[misc]
 
 
 class _Actor:
+    """Works on batches, and sends its log records and errors back with each result."""
+
     def __init__(self, work: Callable[[Any], Any]) -> None:
         self._work = work
         self._notices = BufferingHandler(capacity=2**31)
         logger = logging.getLogger("singable")
         logger.addHandler(self._notices)
         logger.setLevel(logging.INFO)
+        logger.propagate = False  # Ray would keep a copy in the node's logs.
 
     def __call__(self, block: Any) -> Iterator[Any]:
         for row in block.to_pylist():
@@ -172,7 +179,7 @@ class _Actor:
             except (SingableError, OSError) as error:
                 result = error
             except Exception as error:  # One odd input must not end a job of millions.
-                log.warning("A batch is given up: %s", type(error).__name__, exc_info=True)
+                log.warning("A batch is given up: %s", _without_message(error))
                 result = None
             notices = [(record.levelno, record.getMessage()) for record in self._notices.buffer]
             self._notices.flush()
@@ -181,6 +188,12 @@ class _Actor:
 
 def _block(number: int, payload: object) -> Any:
     return pyarrow.table({"number": [number], "payload": [pickle.dumps(payload)]})
+
+
+def _without_message(error: Exception) -> str:
+    """Returns the type of a bug's error and where it arose. Its message may quote lyrics."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {place.filename}:{place.lineno}"
 
 
 def _last_line(error: Exception) -> str:

@@ -1,4 +1,4 @@
-"""The aligning that `group` does, on a cluster's workers."""
+"""Runs the alignments of `group` on a cluster's workers."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,17 +8,18 @@ from typing import Any
 from singable.bulk.cluster import Cluster
 from singable.catalogue import Catalogue
 from singable.errors import WorkerLostError
-from singable.grouping.links import Link, Scales, Weigher
-from singable.grouping.rounds import Step
+from singable.grouping import Job, Link, Linker, LinkModel
 
 
 @dataclass(frozen=True, slots=True)
-class OnCluster:
-    cluster: Cluster
-    scales: Scales
+class ClusterRunner:
+    """A grouping `Runner` that gives each batch to a worker."""
 
-    def __call__(self, step: Step[Any], batches: Sequence[list[Any]]) -> Iterator[list[Link]]:
-        work = _Aligner(self.cluster.worker_settings["catalogue"], self.scales, step)
+    cluster: Cluster
+    model: LinkModel
+
+    def __call__(self, job: Job[Any], batches: Sequence[list[Any]]) -> Iterator[list[Link]]:
+        work = _Aligner(self.cluster.worker_settings["catalogue"], self.model, job)
         if len(batches) <= 1:  # Starting a worker would take longer.
             yield from map(work, batches)
             return
@@ -31,12 +32,12 @@ class OnCluster:
 @dataclass(frozen=True)
 class _Aligner:
     location: str
-    scales: Scales
-    step: Step[Any]
+    model: LinkModel
+    job: Job[Any]
 
     def __call__(self, batch: list[Any]) -> list[Link]:
-        return self.step(self._weigher, batch)
+        return self.job(self._linker, batch)
 
     @cached_property
-    def _weigher(self) -> Weigher:
-        return Weigher(Catalogue.open(self.location), self.scales)
+    def _linker(self) -> Linker:
+        return Linker(Catalogue.open(self.location), self.model)

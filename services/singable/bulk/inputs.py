@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import chdir
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -10,42 +10,68 @@ from typing import NamedTuple
 import numpy as np
 
 from singable.catalogue.keys import keys_of
-from singable.limits import Limits
 from singable.progress import Progress
-from singable.sources import Failure, Source, read_sources
+from singable.sources import Extra, Failure, Source
+from singable.sources.exports import KIND_BEFORE_SONGS
 from singable.sources.s3 import is_s3
 
 
 class StoredId(NamedTuple):
+    """A query that is a stored song."""
+
     id: str
 
 
 class Repeat(NamedTuple):
-    """A song whose id an earlier input has. Workers leave it, or the two would race."""
+    """A song whose id an earlier input has. Workers leave it alone, or the two would race."""
 
     source: Source
 
 
 Item = Source | Failure | StoredId | Repeat
+Reader = Callable[[], Iterable[Item | Extra]]
+
+
+def rereadable(
+    read: Callable[..., Iterable[Source | Extra | Failure]],
+    paths: Sequence[str],
+    ids: Sequence[str],
+) -> Reader:
+    """Returns a function that gives `read(*paths)` and then the ids, in any process here."""
+    if any(map(_is_stream, paths)):
+        return partial(list, [*read(*paths), *map(StoredId, ids)])
+    return partial(_read_in, Path.cwd(), partial(read, *paths), ids)
+
+
+def _read_in(folder: Path, read: Reader, ids: Sequence[str]) -> Iterator[Item | Extra]:
+    with chdir(folder):
+        yield from read()
+    yield from map(StoredId, ids)
+
+
+def _is_stream(name: str) -> bool:
+    """Whether the input can be read only once, and only by this process."""
+    return not is_s3(name) and (name == "-" or name.startswith("/dev/") or Path(name).is_fifo())
 
 
 @dataclass(frozen=True, slots=True)
 class Batches:
-    """Of at most `size` items, of which at most `recordings` are to be listened to.
+    """The inputs, in lists of at most `size`, of which at most `recordings` are to be heard.
 
-    It can be sent to another process on this machine, and read there.
+    It can be sent to another process on this machine, and read there. `repeated` holds the keys
+    of the ids that occur more than once.
     """
 
-    read: Callable[[], Iterable[Item]]
-    repeated: frozenset[int]
+    read: Reader
     size: int
     is_heard: Callable[[Source], bool]
     recordings: int
+    repeated: frozenset[int] = frozenset()
 
     def __iter__(self) -> Iterator[list[Item]]:
         batch: list[Item] = []
         recordings = 0
-        for item in self._marked():
+        for item in self._with_repeats_marked():
             batch.append(item)
             recordings += isinstance(item, Source) and self.is_heard(item)
             if len(batch) == self.size or recordings == self.recordings:
@@ -54,58 +80,47 @@ class Batches:
         if batch:
             yield batch
 
-    def _marked(self) -> Iterator[Item]:
+    def _with_repeats_marked(self) -> Iterator[Item]:
         seen = set()
         for item in self.read():
             if isinstance(item, Source) and (key := keys_of([item.id]).item()) in self.repeated:
                 yield Repeat(item) if key in seen else item
                 seen.add(key)
-            else:
+            elif not isinstance(item, Extra):
                 yield item
 
 
 @dataclass(frozen=True, slots=True)
 class Survey:
+    """What a first pass over the inputs found: counts, repeated ids, and an export's extras."""
+
     items: int
     batches: int
     repeated: frozenset[int]
+    statistics: list[Extra]
+    other_extras: int
 
     @classmethod
     def of(cls, batches: Batches, progress: Progress) -> "Survey":
-        """Holds eight bytes an id."""
-        keys, items, count = bytearray(), 0, 0
+        """Reads the inputs through, and holds eight bytes for each id."""
+        keys, statistics = bytearray(), []
+        items = count = other_extras = 0
+
+        def read() -> Iterator[Item | Extra]:
+            nonlocal other_extras
+            for item in batches.read():
+                if isinstance(item, Extra) and item.kind == KIND_BEFORE_SONGS:
+                    statistics.append(item)
+                elif isinstance(item, Extra):
+                    other_extras += 1
+                yield item
+
         with progress.task("Reading the inputs") as report:
-            for batch in batches:
+            for batch in replace(batches, read=read):
                 keys += keys_of(item.id for item in batch if isinstance(item, Source)).tobytes()
                 items, count = items + len(batch), count + 1
                 report(items)
         ids = np.frombuffer(keys, dtype="<u8")
         ids.sort()
-        return cls(items, count, frozenset(ids[1:][ids[1:] == ids[:-1]].tolist()))
-
-
-def reader(
-    paths: Sequence[str],
-    ids: Sequence[str],
-    language: str | None,
-    encoding: str | None,
-    limits: Limits,
-) -> Callable[[], Iterable[Item]]:
-    read = partial(read_sources, paths, language=language, encoding=encoding, limits=limits)
-    if any(map(_is_stream, paths)):
-        return partial(list, [*read(), *map(StoredId, ids)])
-    return partial(_read_in, Path.cwd(), read, ids)
-
-
-def _read_in(
-    folder: Path, read: Callable[[], Iterable[Item]], ids: Sequence[str]
-) -> Iterator[Item]:
-    with chdir(folder):
-        yield from read()
-    yield from map(StoredId, ids)
-
-
-def _is_stream(name: str) -> bool:
-    """It can be read once, and only by this process."""
-    path = Path(name)
-    return not is_s3(name) and (name == "-" or name.startswith("/dev/") or path.is_fifo())
+        repeated = frozenset(ids[1:][ids[1:] == ids[:-1]].tolist())
+        return cls(items, count, repeated, statistics, other_extras)

@@ -1,34 +1,31 @@
-"""What a worker does with a batch. It opens its models and catalogue once, at its first."""
+"""What a worker does with a batch. It opens its engine once, for its first batch."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
-from pydantic import TypeAdapter
-
-from singable.bulk.checkpoint import Checkpoint
+from singable.bulk.checkpoint import Checkpoint, KeptAnswers
 from singable.bulk.inputs import Item, Repeat, StoredId
 from singable.catalogue import Song
-from singable.engine import Added, Engine
-from singable.engine.adding import AddOptions, add_sources
-from singable.engine.indexing import SONGS_PER_BATCH
-from singable.engine.listening import listening_model
-from singable.engine.runtime import Runtime
-from singable.errors import FATAL_ERRORS, ModelUnavailableError, SingableError
+from singable.engine import SONGS_PER_BATCH, Added, Engine, Query, Use, words_of_query, words_to_store
+from singable.errors import FATAL_ERRORS, SingableError, SongNotFoundError
 from singable.matching.results import Identification
-from singable.settings import load_settings
-from singable.sources import Failure, Source
+from singable.sources import Extra, Failure, Source
 
 R = TypeVar("R")
 
 
 @dataclass(frozen=True)
 class Worker(ABC, Generic[R]):
-    """`settings` override each machine's own. `options` are those of the engine's method."""
+    """A job's work on one batch, as a value that can be sent to a node.
+
+    `settings` override each node's own. `options` are those of `Engine.store` or `Engine.search`.
+    """
 
     settings: Mapping[str, Any]
+    use: Use | None
     options: Mapping[str, Any]
     checkpoint_folder: str | None
 
@@ -41,102 +38,114 @@ class Worker(ABC, Generic[R]):
         return [item if isinstance(item, Failure | Repeat) else next(results) for item in batch]
 
     @abstractmethod
-    def is_heard(self, source: Source) -> bool:
-        """Whether its recording will probably be opened."""
+    def read(self, *paths: str, **options: str | None) -> Iterator[Source | Extra | Failure]:
+        """Reads the job's inputs, with neither the catalogue nor a model."""
 
     @abstractmethod
-    def run(self, items: Sequence[Source | StoredId]) -> Iterator[R | Failure]: ...
+    def is_heard(self, source: Source) -> bool:
+        """Whether the song's recording will probably be opened."""
+
+    @abstractmethod
+    def run(self, items: Sequence[Source | StoredId]) -> Iterator[R | Failure]:
+        """Yields one result for each item, in order."""
 
     @cached_property
-    def runtime(self) -> Runtime:
-        runtime = Runtime(load_settings(**self.settings))
-        state = runtime.catalogue().state()
-        encoder = runtime.encoder(state.statistics)
-        if state.fingerprint != encoder.fingerprint:  # Or each would reindex it all.
-            raise ModelUnavailableError(
-                f"a worker's models have the fingerprint {encoder.fingerprint}, and the catalogue "
-                f"has {state.fingerprint}: give it the same models, or run `singable reindex`"
-            )
-        return runtime
+    def engine(self) -> Engine:
+        """The node's engine. Other models than the catalogue's stop the job here."""
+        engine = Engine.open(**self.settings)
+        engine.check_ready(create=self.writes)
+        return engine
 
-    @cached_property
-    def checkpoint(self) -> Checkpoint | None:
-        if not self.checkpoint_folder:
-            return None
-        runtime, catalogue = self.runtime, self.runtime.catalogue()
-        models = catalogue.state().fingerprint, listening_model(runtime)
-        job = self.task, self.options, models, runtime.settings.withhold_lyrics
-        return Checkpoint(self.checkpoint_folder, catalogue, job)
+    def _open_checkpoint(self, folder: str, *depends_on: object) -> Checkpoint:
+        job = self.task, self.use, self.options, self.engine.listening_model, *depends_on
+        return Checkpoint(folder, self.engine.catalogue, job)
 
 
 class Adder(Worker[Added]):
-    """The catalogue shows what is done. A checkpoint only saves fetching a recording to hash it."""
+    """Stores songs. The catalogue shows what is done, so a checkpoint only spares downloads."""
 
     task, batch_size, writes = "Adding songs", SONGS_PER_BATCH, True
 
+    def read(self, *paths: str, **options: str | None) -> Iterator[Source | Extra | Failure]:
+        return Engine.open(**self.settings).read_delivery(*paths, **options)
+
     def is_heard(self, source: Source) -> bool:
-        unworded = source.lyrics is None and not source.transcripts
-        return bool(source.audio) and (unworded or self.options["use"] == "audio")
+        return words_to_store(source, self.use, has_lyrics=source.lyrics is not None) == "audio"
 
     def run(self, items: Sequence[Source | StoredId]) -> Iterator[Added | Failure]:
-        sources, checkpoint = [item for item in items if isinstance(item, Source)], self.checkpoint
-        places = {
-            source.id: checkpoint.place(source)
+        sources = [item for item in items if isinstance(item, Source)]
+        checkpoint = self._checkpoint
+        paths = {
+            source.id: checkpoint.path(source)
             for source in sources
             if checkpoint and self.is_heard(source)
         }
-        done = {song for song, place in places.items() if checkpoint and checkpoint.load(place)}
+        done = {song_id for song_id, path in paths.items() if checkpoint and checkpoint.load(path)}
         left = [source for source in sources if source.id not in done]
-        results = iter(list(add_sources(self.runtime, left, AddOptions(**self.options))))
+        results = iter(list(self.engine.store(left, use=self.use, **self.options)))
         for source in sources:
             if source.id in done:
-                yield Added(source.id, "unchanged", self.runtime.catalogue().state().revision)
+                yield Added(source.id, "unchanged", self.engine.catalogue.state().revision)
                 continue
             result = next(results)
-            if checkpoint and source.id in places and isinstance(result, Added):
-                checkpoint.save(places[source.id], "stored", [source.id])
+            if checkpoint and source.id in paths and isinstance(result, Added):
+                checkpoint.save(paths[source.id], "stored", result.revision, [result.id])
             yield result
+
+    @cached_property
+    def _checkpoint(self) -> Checkpoint | None:
+        return self._open_checkpoint(self.checkpoint_folder) if self.checkpoint_folder else None
 
 
 class Identifier(Worker[Identification]):
+    """Answers queries, from the checkpoint where it can."""
+
     task, batch_size, writes = "Identifying", 16, False
 
+    def read(self, *paths: str, **options: str | None) -> Iterator[Source | Failure]:
+        return Engine.open(**self.settings).read(*paths, **options)
+
     def is_heard(self, source: Source) -> bool:
-        return bool(source.audio) and self.options["use"] != "lyrics"
+        return bool(source.audio) and words_of_query(source, self.use) == "audio"
 
     def run(self, items: Sequence[Source | StoredId]) -> Iterator[Identification | Failure]:
-        kept = [self._recall(item) if isinstance(item, Source) else (None, None) for item in items]
+        kept = list(map(self._recall, items))
         left = (item for item, (_, answer) in zip(items, kept, strict=True) if not answer)
-        coming = self._engine.prefetch(
-            item for item in left if isinstance(item, Source) and self.is_heard(item)
-        )
-        for item, (place, answer) in zip(items, kept, strict=True):
-            if not answer and isinstance(item, Source) and self.is_heard(item):
-                next(coming)
-            yield answer or self._identify(item, place)
+        queries = self.engine.prefetch(map(self._song, left), use=self.use)
+        for path, answer in kept:
+            yield answer or self._search(next(queries), path)
 
-    def _recall(self, source: Source) -> tuple[str | None, Identification | None]:
-        if not self.checkpoint:
+    def _recall(self, item: Source | StoredId) -> tuple[str | None, Identification | None]:
+        """Returns the path of the item's entry in the checkpoint, and the answer kept there."""
+        if not self._answers or isinstance(item, StoredId):
             return None, None
-        answer = self.checkpoint.load(place := self.checkpoint.place(source))
-        return place, answer and self._answers.validate_python(answer)
+        path = self._answers.checkpoint.path(item)
+        return path, self._answers.load(path, item)
 
-    def _identify(self, item: Source | StoredId, place: str | None) -> Identification | Failure:
+    def _song(self, item: Source | StoredId) -> Source | Song | Failure:
         try:
-            query: Source | Song = item if isinstance(item, Source) else self._engine.song(item.id)
-            answer = self._engine.identify(query, **self.options)
+            return item if isinstance(item, Source) else self.engine.song(item.id)
+        except SongNotFoundError as error:
+            return Failure(item.id, error)
+
+    def _search(self, query: Query | Failure, path: str | None) -> Identification | Failure:
+        if isinstance(query, Failure):
+            return query
+        try:
+            answer = self.engine.search(query, **self.options)
         except FATAL_ERRORS:
             raise
         except SingableError as error:
-            return Failure(item.id, error)
-        if self.checkpoint and place:
-            self.checkpoint.save(place, asdict(answer), [match.id for match in answer.matches])
+            return Failure(query.id, error)
+        if self._answers and path:
+            self._answers.save(path, query, answer)
         return answer
 
     @cached_property
-    def _engine(self) -> Engine:
-        return Engine(self.runtime)
-
-    @cached_property
-    def _answers(self) -> TypeAdapter[Identification]:
-        return TypeAdapter(Identification)
+    def _answers(self) -> KeptAnswers | None:
+        if not self.checkpoint_folder:
+            return None
+        fingerprint = self.engine.catalogue.state().fingerprint
+        calibration = fingerprint and self.engine.catalogue.calibration(fingerprint)
+        checkpoint = self._open_checkpoint(self.checkpoint_folder, fingerprint, calibration)
+        return KeptAnswers(checkpoint, self.engine, self.use)

@@ -1,6 +1,8 @@
-"""The `annotate` command."""
+"""`singable annotate`"""
 
 import os
+from collections.abc import Iterable
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -8,16 +10,16 @@ from rich.padding import Padding
 
 from singable.annotation import Explanation
 from singable.catalogue import Song
-from singable.cli.options import AnnotatorOption, Encoding, Json, Language, UseOption, open_engine
-from singable.cli.output import Failures, print_json, stdout
-from singable.cli.target import Target, targeted
-from singable.sources import Source
+from singable.cli.backends import open_backend
+from singable.cli.options import (AnnotatorOption, BackendOptions, Encoding, IdOption, Json, Language, UseOption, with_option_groups)
+from singable.cli.output import map_alone, print_json, reporting, stdout
+from singable.sources import Failure, Source
 from singable.terminal import printable
 
 
-@targeted
+@with_option_groups
 def annotate(
-    target: Target,
+    options: BackendOptions,
     inputs: Annotated[
         list[str] | None,
         typer.Argument(help="A line in quotes; or lyric files, audio, folders, manifests, or -."),
@@ -25,9 +27,7 @@ def annotate(
     texts: Annotated[
         list[str] | None, typer.Option("--text", help="A line, even if a file has that name.")
     ] = None,
-    ids: Annotated[
-        list[str] | None, typer.Option("--id", help="A stored song. Repeatable.")
-    ] = None,
+    ids: IdOption = None,
     lines: Annotated[
         list[int] | None,
         typer.Option("--line", min=1, help="Only this line, counted from 1. Repeatable."),
@@ -41,30 +41,26 @@ def annotate(
     """Explain a lyric line, or a song's lines, in plain words."""
     if not (inputs or texts or ids):
         raise typer.BadParameter("give a line, a path, or --id")
-    if annotator and target.gateway:
+    if annotator and options.gateway:
         raise typer.BadParameter("a gateway uses its own annotator", param_hint="--annotator")
     given = [_typed(one) if _is_line(one) else one for one in inputs or ()]
     given += map(_typed, texts or ())
 
-    def answer(song: Source | Song) -> None:
-        explanations = engine.annotate(song, lines, use=use)
-        if as_json:
-            print_json({"query": song.id, "explanations": explanations})
-        else:
-            _show(song.id, explanations)
+    def explain(song: Source | Song) -> tuple[str, list[Explanation]]:
+        return song.id, backend.annotate(song, lines, use=use)
 
-    opened = target.open() if target.gateway else open_engine(target.catalogue, annotator=annotator)
-    with opened as engine, Failures(as_json) as failures:
-        for source in failures.readable(engine.read(*given, language=language, encoding=encoding)):
-            with failures.alone(source.id):
-                answer(source)
-        for song_id in ids or ():
-            with failures.alone(song_id):
-                answer(engine.song(song_id))
+    with open_backend(options, annotator=annotator) as backend, reporting(as_json) as reporter:
+        sources = backend.read(*given, language=language, encoding=encoding)
+        songs: Iterable[Source | Song | Failure] = chain(sources, map_alone(backend.song, ids or ()))
+        for name, explanations in reporter.successes(map_alone(explain, songs)):
+            if as_json:
+                print_json({"query": name, "explanations": explanations})
+            else:
+                _show(name, explanations)
 
 
 def _is_line(argument: str) -> bool:
-    """Several words that name no file, and do not end like the name of one."""
+    """Whether an argument is a lyric line: several words that do not look like a file's name."""
     suffix = argument.rpartition(".")[2]
     like_a_file = suffix.isalnum() and len(suffix) <= len("jsonl")
     return len(argument.split()) > 1 and not like_a_file and not os.path.lexists(argument)

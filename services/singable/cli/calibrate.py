@@ -1,13 +1,12 @@
-"""The command that fits verdicts to labelled queries and to reviewers' decisions."""
+"""`singable calibrate`"""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
-from singable.cli.options import CatalogueOption, Json, UseOption, open_runtime
-from singable.cli.output import Failures, print_json, print_table, stdout
-from singable.engine.searching import LoadedCatalogue
+from singable.cli.backends import open_engine
+from singable.cli.options import CatalogueOption, Json, UseOption
+from singable.cli.output import print_json, print_table, reporting, stdout
 from singable.evaluation.calibration import expected_outcomes, fit_calibration
 from singable.evaluation.queries import decided_queries, labelled_queries
 from singable.evaluation.trials import run_trials
@@ -31,10 +30,10 @@ def calibrate(
     false_match_rate: Annotated[
         float,
         typer.Option(
-            min=1e-9, max=0.5, help="Of queries with no version stored, the share that may `match`."
+            min=1e-9, max=0.5, help="The share of queries with no stored version that may `match`."
         ),
     ] = 0.01,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show it, but store nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the fit, and store nothing.")] = False,
     catalogue: CatalogueOption = None,
     use: UseOption = None,
     as_json: Json = False,
@@ -42,20 +41,17 @@ def calibrate(
     """Fit this catalogue's confidences and thresholds to your own labelled queries."""
     if not queries and not decisions:
         raise typer.BadParameter("give manifests, --decisions, or both")
-    runtime = open_runtime(catalogue)
-    with Failures(as_json) as failures:
-        loaded = LoadedCatalogue.load(runtime)
-        labelled = list(decided_queries(runtime, loaded)) if decisions else []
+    with open_engine(catalogue) as engine, reporting(as_json) as reporter:
+        snapshot = engine.snapshot()
+        labelled = list(decided_queries(engine, snapshot)) if decisions else []
         if queries:
             decided = {(one.id, one.lyrics.lines) for one in labelled}  # Each counts once.
-            listed = labelled_queries(runtime, loaded, queries, use, failures.report)
+            listed = labelled_queries(engine, snapshot, queries, use, reporter.failure)
             labelled += [one for one in listed if (one.id, one.lyrics.lines) not in decided]
-        trials = run_trials(loaded.searcher, labelled)
-        fitted = fit_calibration(trials, loaded.encoder.fingerprint, false_match_rate)
+        trials = run_trials(snapshot.searcher, labelled)
+        fitted = fit_calibration(trials, snapshot.encoder.fingerprint, false_match_rate)
         outcomes = expected_outcomes(trials, fitted)
-        revision = None
-        if not dry_run:
-            revision = runtime.catalogue().put_calibration(fitted.fingerprint, asdict(fitted))
+        revision = None if dry_run else engine.save_calibration(fitted)
         if as_json:
             print_json({"calibration": fitted, "outcomes": outcomes, "revision": revision})
             return

@@ -1,4 +1,4 @@
-"""Identifications, comparisons and lyrics, laid out for a person."""
+"""Identifications and lyrics, laid out for a person."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from rich.text import Text
 from singable.analysis import wording as say
 from singable.cli.output import print_table, stdout
 from singable.lyrics import Lyrics
-from singable.matching.results import Comparison, Identification, Match, Reason, Verdict
+from singable.matching.results import Identification, Match, Reason, Verdict
 from singable.terminal import printable
 
 LINES_SHOWN = 12
@@ -15,22 +15,15 @@ STYLES = {Verdict.MATCH: "bold green", Verdict.REVIEW: "bold yellow"}
 
 
 def show_identification(result: Identification) -> None:
+    """Prints the verdict, the candidates, and the paired lines of those that match."""
     how = "heard" if result.heard_by else "read"
     headline(f"{result.query} ({how}, {result.language})", result.verdict, result.reason)
     if result.matches:
         _candidates(result.matches)
     for place, match in enumerate(result.matches):
         if match.verdict is Verdict.MATCH or (place == 0 and match.verdict is Verdict.REVIEW):
-            _side_by_side(result.query, match, LINES_SHOWN)
+            _side_by_side(result.query, match)
     stdout().print()
-
-
-def show_comparison(result: Comparison) -> None:
-    headline(f"{result.a} and {result.b}", result.verdict, result.reason)
-    if result.match:
-        _candidates([result.match])
-        _side_by_side(result.a, result.match, len(result.match.lines))
-        stdout().print(f"\nThe paper's Chamfer score: {result.paper_score}")
 
 
 def show_lyrics(name: str, lyrics: Lyrics) -> None:
@@ -64,7 +57,7 @@ def _candidates(matches: Sequence[Match]) -> None:
     print_table(["id", "title", "verdict", "confidence", "score", "relation", "coverage"], rows)
 
 
-def _side_by_side(query: str, match: Match, most: int) -> None:
+def _side_by_side(query: str, match: Match) -> None:
     if not match.lines:
         return
     rows = (
@@ -75,12 +68,12 @@ def _side_by_side(query: str, match: Match, most: int) -> None:
             say.text(pair.song),
             say.position(pair.song),
         )
-        for pair in match.lines[:most]
+        for pair in match.lines[:LINES_SHOWN]
     )
     stdout().print()
     print_table(["line", printable(query), "alike", printable(match.id), "line"], rows)
-    if len(match.lines) > most:
-        stdout().print(f"and {len(match.lines) - most} more: --json lists them all")
+    if len(match.lines) > LINES_SHOWN:
+        stdout().print(f"and {len(match.lines) - LINES_SHOWN} more: --json lists them all")
 
 
 def _clock(seconds: float | None) -> str:

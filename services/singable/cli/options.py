@@ -1,80 +1,243 @@
-"""The options that several commands share."""
+"""The arguments and options that several commands share, and the checks on their values."""
 
+import inspect
+import os
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import wraps
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
 
 import typer
 
-from singable.engine import Engine
-from singable.engine.runtime import Runtime
-from singable.engine.words import Use
-from singable.errors import SingableError
+from singable.engine import Use
+from singable.errors import ClusterError, SingableError
 from singable.lyrics import normalise_language
-from singable.lyrics.charsets import check_encoding
+from singable.lyrics.decoding import check_encoding
 from singable.matching import Score
-from singable.settings import load_settings
-from singable.terminal import progress
+
+T = TypeVar("T")
+
+_UNSET = "Is a shell variable unset?"
 
 
-def _checked(check: Callable[[str], str]) -> Callable[[str | None], str | None]:
+def not_blank(value: T) -> T:
+    """Refuses what an unset shell variable gives, which must not be taken for the default."""
+    if value == Path() or not str(value).strip():
+        raise typer.BadParameter(f"the value is empty. {_UNSET}")
+    return value
+
+
+def valid_texts(values: list[str] | None) -> list[str] | None:
+    """Refuses an empty value, or one that is not UTF-8. A stored id may be only spaces."""
+    for value in values or ():
+        if not value:
+            raise typer.BadParameter(f"the value is empty. {_UNSET}")
+        try:
+            value.encode()
+        except UnicodeError as error:
+            raise typer.BadParameter(f"{value!a} is not valid UTF-8") from error
+    return values
+
+
+def _checked_by(check: Callable[[str], str]) -> Callable[[str | None], str | None]:
     def callback(value: str | None) -> str | None:
         try:
-            return value and check(value)
+            return check(value) if value else None
         except SingableError as error:
             raise typer.BadParameter(str(error)) from error
 
     return callback
 
 
+def _ray_address(address: str | None) -> str | None:
+    if address is None:
+        return None
+    if "://" in not_blank(address):
+        raise typer.BadParameter(
+            "give HOST:PORT, `auto` or `local`, on a node of the cluster or by `ray job submit`"
+        )
+    if not all(map(find_spec, ("ray", "pyarrow", "pandas"))):
+        raise ClusterError("--ray needs Ray Data: pip install 'singable[ray]'")
+    return address
+
+
+def named(metavar: str, text: str, **more: Any) -> Any:
+    """Returns an option whose value names something, and so cannot be blank."""
+    return typer.Option(metavar=metavar, help=text, **{"callback": not_blank, **more})
+
+
 Paths = Annotated[
     list[str], typer.Argument(help="Audio, lyric files, folders, manifests, s3:// URLs, or -.")
 ]
+IdOption = Annotated[
+    list[str] | None,
+    typer.Option("--id", help="The id of a stored song. Repeatable.", callback=valid_texts),
+]
 CatalogueOption = Annotated[
+    str | None, named("DIR_OR_URL", "A folder, or postgresql://... (SINGABLE_CATALOGUE).")
+]
+ProfileOption = Annotated[str | None, named("NAME", "The profile of models (SINGABLE_PROFILE).")]
+AnnotatorOption = Annotated[
     str | None,
-    typer.Option(
-        "--catalogue",
-        metavar="DIR_OR_URL",
-        help="A folder, or postgresql://... (SINGABLE_CATALOGUE).",
+    named(
+        "DIR_OR_MODEL",
+        "A trained annotator, or an instruction model's hub name (SINGABLE_ANNOTATOR).",
     ),
 ]
-Json = Annotated[bool, typer.Option("--json", help="One JSON object a line.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on each line.")]
 Language = Annotated[
     str | None,
     typer.Option(
-        help="For inputs that name none; else detected.", callback=_checked(normalise_language)
+        help="The language of inputs that name none. By default it is detected.",
+        callback=_checked_by(normalise_language),
     ),
 ]
 Encoding = Annotated[
     str | None,
-    typer.Option(help="Of text files; else detected.", callback=_checked(check_encoding)),
-]
-UseOption = Annotated[Use | None, typer.Option("--use", help="Which to use when a song has both.")]
-AnnotatorOption = Annotated[
-    str | None,
     typer.Option(
-        metavar="DIR_OR_MODEL",
-        help="A trained annotator, or an instruction model's hub name (SINGABLE_ANNOTATOR).",
+        help="The encoding of text files. By default it is detected.",
+        callback=_checked_by(check_encoding),
     ),
+]
+UseOption = Annotated[
+    Use | None, typer.Option("--use", help="Which words to use when a song has both.")
 ]
 ScoreOption = Annotated[Score, typer.Option("--score", help="`paper` ranks by plain Chamfer.")]
 Where = Annotated[
-    list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Only such songs. Repeatable.")
+    list[str] | None,
+    typer.Option(
+        metavar="FIELD=VALUE",
+        help="Only the songs whose field has this value. Repeatable.",
+        callback=valid_texts,
+    ),
 ]
 
 
-def conditions(where: Iterable[str] | None) -> dict[str, str]:
-    parsed: dict[str, str] = {}
+def parse_where(where: Iterable[str] | None, *, allow_blank: bool = True) -> dict[str, str]:
+    """Returns the `--where` conditions by field.
+
+    An empty value selects every song that lacks the field, so a command that deletes or overwrites
+    does not allow it.
+    """
+    conditions: dict[str, str] = {}
     for condition in where or ():
         name, equals, value = condition.partition("=")
-        if not (name and equals) or name in parsed:
+        if not (name.strip() and equals) or name in conditions:
             raise typer.BadParameter("give FIELD=VALUE, each field once", param_hint="--where")
-        parsed[name] = value
-    return parsed
+        if not (allow_blank or value.strip()):
+            raise typer.BadParameter(f"{name}= has no value. {_UNSET}", param_hint="--where")
+        conditions[name] = value
+    return conditions
 
 
-def open_runtime(catalogue: str | None, **settings: Any) -> Runtime:
-    return Runtime(load_settings(catalogue=catalogue, **settings), progress)
+_GATEWAY: dict[str, Any] = {"rich_help_panel": "Through a gateway"}
+_RAY: dict[str, Any] = {"rich_help_panel": "On Ray"}
 
 
-def open_engine(catalogue: str | None, **settings: Any) -> Engine:
-    return Engine(open_runtime(catalogue, **settings))
+@dataclass(frozen=True, slots=True)
+class BackendOptions:
+    """The options that name a catalogue, or a gateway and the way to reach it."""
+
+    catalogue: CatalogueOption = None
+    server: Annotated[
+        str | None,
+        named("HOST:PORT", "A gateway, in place of --catalogue (SINGABLE_SERVER).", **_GATEWAY),
+    ] = None
+    api_key: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KEY",
+            help="The gateway's key. Prefer the variable: other users can see arguments.",
+            envvar="SINGABLE_API_KEY",
+            **_GATEWAY,
+        ),
+    ] = field(default=None, repr=False)
+    tls: Annotated[
+        bool,
+        typer.Option(
+            "--tls", help="Use TLS. The options below imply it.", envvar="SINGABLE_TLS", **_GATEWAY
+        ),
+    ] = False
+    tls_ca: Annotated[
+        Path | None,
+        named("FILE", "Trust only this authority.", envvar="SINGABLE_TLS_CA", **_GATEWAY),
+    ] = None
+    client_cert: Annotated[
+        Path | None,
+        named("FILE", "A certificate for mutual TLS.", envvar="SINGABLE_CLIENT_CERT", **_GATEWAY),
+    ] = None
+    client_key: Annotated[
+        Path | None, named("FILE", "Its private key.", envvar="SINGABLE_CLIENT_KEY", **_GATEWAY)
+    ] = None
+
+    @property
+    def gateway(self) -> str | None:
+        """The gateway's address, or None. `--catalogue` outweighs SINGABLE_SERVER."""
+        if self.catalogue and self.server:
+            raise typer.BadParameter("give --catalogue or --server, not both")
+        return None if self.catalogue else self.server or os.environ.get("SINGABLE_SERVER") or None
+
+
+RayAddress = Annotated[
+    str | None,
+    named(
+        "ADDRESS",
+        "A cluster's HOST:PORT, `auto` to find it, or `local` for a new one.",
+        callback=_ray_address,
+        **_RAY,
+    ),
+]
+Workers = Annotated[
+    int | None,
+    named("N", "How many workers. By default, as many as there is room for.", min=1, **_RAY),
+]
+
+
+@dataclass(frozen=True, slots=True)
+class RayOptions:
+    """The options of a job on a Ray cluster. All the others need `--ray`."""
+
+    ray: RayAddress = None
+    workers: Workers = None
+    output: Annotated[
+        str | None, named("FILE", "Write the --json lines here, or to s3://.", **_RAY)
+    ] = None
+    failed: Annotated[
+        str | None, named("FILE", "List the inputs that failed here, or on s3://.", **_RAY)
+    ] = None
+    checkpoint: Annotated[
+        str | None,
+        named("DIR", "Record what is done here, or on s3://, for a rerun to skip.", **_RAY),
+    ] = None
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            if self.ray is None and getattr(self, option.name) is not None:
+                raise typer.BadParameter(f"--{option.name} needs --ray")
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets a command take a dataclass of options as one parameter, which Typer cannot do."""
+    parameters = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {
+        one.name: one.annotation for one in parameters if is_dataclass(one.annotation)
+    }
+    options = [
+        inspect.Parameter(
+            one.name, inspect.Parameter.KEYWORD_ONLY, default=one.default, annotation=one.type
+        )
+        for group in groups.values()
+        for one in fields(group)
+    ]
+
+    @wraps(command)
+    def expanded(**arguments: Any) -> None:
+        for name, group in groups.items():
+            arguments[name] = group(**{one.name: arguments.pop(one.name) for one in fields(group)})
+        command(**arguments)
+
+    own = [one for one in parameters if one.name not in groups]
+    vars(expanded)["__signature__"] = inspect.Signature([*own, *options])
+    return expanded

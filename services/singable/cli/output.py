@@ -1,108 +1,156 @@
-"""Results go to stdout, as JSON or for a person; failures are counted into the exit status."""
+"""How results reach stdout or a file, as JSON or as tables, and how failures are reported."""
 
 import json
 import re
-import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, fields
+from itertools import chain, islice
+from typing import IO, Any, TypeVar
 
 import typer
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
 from singable.errors import FATAL_ERRORS, SingableError
-from singable.sources import Failure, Source
-from singable.sources.saving import saved
-from singable.terminal import notice, printable
+from singable.sources import Failure, open_output
+from singable.terminal import notice, printable, progress
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 WIDTH_IN_A_PIPE = 120
+ROWS_MEASURED = 200
+WIDEST_COLUMN = 40
+# JSON allows these as they are, but terminals obey some and line readers split at others.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
 def stdout() -> Console:
-    """Users' text is never read as markup or emoji codes."""
+    """Returns a console that never reads users' text as markup or emoji codes."""
     width = None if Console().is_terminal else WIDTH_IN_A_PIPE
     return Console(markup=False, emoji=False, highlight=False, width=width)
 
 
 def json_line(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=asdict)
-    # JSON allows these as they are, but terminals obey some and line readers split at others.
+    """Returns one line of JSON, in which a dataclass is an object."""
+    text = json.dumps(value, ensure_ascii=False, default=_fields_of)
     return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _fields_of(value: Any) -> dict[str, Any]:
+    # `asdict` would copy every nested value first.
+    return {one.name: getattr(value, one.name) for one in fields(value)}
 
 
 def print_json(value: Any) -> None:
     print(json_line(value), flush=True)
 
 
-def failure_json(failure: Failure) -> dict[str, Any]:
-    error = {"code": failure.error.code, "message": str(failure.error)}
-    return {"query": failure.query, "error": error}
+def optional_output(name: str | None) -> AbstractContextManager[IO[bytes] | None]:
+    """Opens a file or S3 object, if one is named. It is written whole or not at all."""
+    return open_output(name, check=True) if name else nullcontext()
 
 
-def write_lines(file: Path | None, lines: Iterable[str]) -> None:
-    """To stdout, or to a file that a failure leaves as it was."""
-    if file is None:
-        sys.stdout.writelines(lines)
-        return
-    with saved(str(file)) as opened:
-        opened.writelines(line.encode() for line in lines)
+def write_json(file: IO[bytes], value: Any) -> None:
+    file.write(json_line(value).encode(errors="backslashreplace") + b"\n")
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Prints a short table, with its cells wrapped to fit the terminal."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for header in headers:
         table.add_column(header, overflow="fold")
     for row in rows:
-        table.add_row(*("" if cell is None else printable(str(cell)) for cell in row))
+        table.add_row(*_cells(row))
     stdout().print(table)
 
 
-def tally(statuses: Counter[str], failed: int) -> str:
-    counts = {name: statuses[name] for name in ("added", "updated", "unchanged")}
-    return ", ".join(f"{count} {name}" for name, count in (counts | {"failed": failed}).items())
+def stream_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Prints a table of any length, one line for each row, as the rows come.
+
+    The first rows set the widths. A longer cell pushes the rest of its row along, and is never cut.
+    """
+    rest = map(_cells, rows)
+    first = list(islice(rest, ROWS_MEASURED))
+    columns = zip(headers, *first, strict=True)
+    widths = [min(WIDEST_COLUMN, max(map(cell_len, column))) for column in columns]
+    for row in chain([headers, ["─" * width for width in widths]], first, rest):
+        padded = (
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+        )
+        print("   ".join(padded).rstrip())
 
 
-class Failures:
-    """Reports each input that fails, lets the others run, and ends with status 1 if any did."""
+def _cells(row: Sequence[object]) -> list[str]:
+    return ["" if cell is None else printable(str(cell)) for cell in row]
 
-    def __init__(self, as_json: bool) -> None:
-        self._as_json = as_json
-        self.count = 0
 
-    def __enter__(self) -> "Failures":
-        return self
+@dataclass(slots=True)
+class Reporter:
+    """Reports each input's result or failure as it comes, and counts the failures."""
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind is None and self.count:
-            raise typer.Exit(1)
+    as_json: bool
+    output: IO[bytes] | None
+    failed: IO[bytes] | None
+    failures: int = 0
 
-    def report(self, failure: Failure) -> None:
-        self.count += 1
-        message = str(failure.error)
-        if self._as_json:
-            print_json(failure_json(failure))
-        else:
-            named = failure.query in message
-            notice(f"error: {message}" if named else f"error: {failure.query}: {message}")
+    def result(self, value: T, show: Callable[[T], None] | None = None) -> None:
+        """Writes a result as JSON, or else has `show` lay it out for a person."""
+        if self.output:
+            write_json(self.output, value)
+        elif self.as_json:
+            print_json(value)
+        elif show:
+            show(value)
 
-    @contextmanager
-    def alone(self, query: str) -> Iterator[None]:
+    def failure(self, failure: Failure) -> None:
+        self.failures += 1
+        query, message = failure.query, str(failure.error)
+        row = {"query": query, "error": {"code": failure.error.code, "message": message}}
+        self.result(row)
+        if self.failed:
+            write_json(self.failed, row)
+        if self.output or not self.as_json:
+            notice(f"error: {message}" if query in message else f"error: {query}: {message}")
+
+    def successes(self, results: Iterable[T | Failure]) -> Iterator[T]:
+        """Yields the results that are not failures, and reports the others."""
+        for result in results:
+            if isinstance(result, Failure):
+                self.failure(result)
+            else:
+                yield result
+
+
+@contextmanager
+def reporting(
+    as_json: bool, output: str | None = None, failed: str | None = None
+) -> Iterator[Reporter]:
+    """Gives a `Reporter`. At the end its files appear, and the status is 1 if an input failed."""
+    with optional_output(output) as output_file, optional_output(failed) as failed_file:
+        reporter = Reporter(as_json, output_file, failed_file)
+        yield reporter
+    if reporter.failures:
+        raise typer.Exit(1)
+
+
+def map_alone(function: Callable[[T], R], inputs: Iterable[T | Failure]) -> Iterator[R | Failure]:
+    """Maps songs or names. An error is that input's `Failure`, unless every input would meet it."""
+    for one in inputs:
         try:
-            yield
+            yield one if isinstance(one, Failure) else function(one)
         except FATAL_ERRORS:
             raise
         except SingableError as error:
-            self.report(Failure(query, error))
+            yield Failure(getattr(one, "id", str(one)), error)
 
-    def readable(self, sources: Iterable[Source | Failure]) -> Iterator[Source]:
-        for source in sources:
-            if isinstance(source, Failure):
-                self.report(source)
-            else:
-                yield source
+
+def counted(results: Iterable[T], description: str) -> Iterator[T]:
+    """Passes the results on, and shows how many have come as the progress of a task."""
+    with progress.task(description) as report:
+        for done, result in enumerate(results, start=1):
+            yield result
+            report(done)

@@ -20,6 +20,7 @@ SHADES = {0.2: "░", 0.3: "▒", 0.45: "▓", 0.6: "█"}
 
 
 def show_report(report: Report) -> None:
+    """Prints the verdict, each side's figures, the paired lines and the heat map."""
     headline(f"{report.a} and {report.b}", report.verdict, report.reason)
     if not report.match:
         return

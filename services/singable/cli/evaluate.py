@@ -1,7 +1,7 @@
 """`singable evaluate`: accuracy on labelled data."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
@@ -10,20 +10,10 @@ import typer
 
 from singable.annotation.model import Answer
 from singable.annotation.pairs import read_annotated
-from singable.cli.options import (
-    AnnotatorOption,
-    CatalogueOption,
-    Json,
-    ScoreOption,
-    UseOption,
-    open_runtime,
-)
-from singable.cli.output import Failures, print_json, print_table
-from singable.engine import Engine
-from singable.engine.annotating import Annotating
-from singable.engine.runtime import Runtime
-from singable.engine.searching import LoadedCatalogue
-from singable.engine.words import Use
+from singable.cli.backends import open_engine
+from singable.cli.options import AnnotatorOption, CatalogueOption, Json, ScoreOption, UseOption, named
+from singable.cli.output import Reporter, print_json, print_table, reporting
+from singable.engine import Engine, Use
 from singable.evaluation.covers import answer, summarise
 from singable.evaluation.lines import evaluate_lines
 from singable.evaluation.paper import PaperProtocol
@@ -32,6 +22,7 @@ from singable.evaluation.transcription import hear_labelled, summarise_hearings
 from singable.lyrics import read_text
 from singable.sources import Failure
 from singable.sources.pairs import read_pairs
+from singable.terminal import progress
 
 evaluate = typer.Typer(no_args_is_help=True, help="Measure accuracy on labelled data.")
 
@@ -66,7 +57,7 @@ def covers(
         ),
     ] = False,
 ) -> None:
-    """mAP, MR1, top-1 and verdicts for each manifest of queries, text or audio.
+    """Measure mAP, MR1, top-1 and verdicts for each manifest of queries, text or audio.
 
     --catalogue is a catalogue's folder, or a manifest to build a temporary one from.
     """
@@ -74,16 +65,16 @@ def covers(
         source = context.get_parameter_source("score")
         if score != "paper" and source and source.name != "DEFAULT":
             raise typer.BadParameter("--paper ranks by the paper's score", param_hint="--score")
-        with Failures(as_json) as failures, closing(open_runtime(catalogue)) as runtime:
-            protocol = PaperProtocol(runtime, catalogue, use, failures.report)
+        with Engine.open(catalogue, progress=progress) as engine, reporting(as_json) as reporter:
+            protocol = PaperProtocol(engine, catalogue, use, reporter.failure)
             _print_rows([{"manifest": one, **protocol.evaluate(one)} for one in queries], as_json)
         return
-    with Failures(as_json) as failures, _catalogue(catalogue, use, failures) as runtime:
-        loaded = LoadedCatalogue.load(runtime)
+    with reporting(as_json) as reporter, _open_or_build(catalogue, use, reporter) as engine:
+        snapshot = engine.snapshot()
         rows = []
         for path in queries:
-            labelled = labelled_queries(runtime, loaded, [path], use, failures.report)
-            answers = [answer(loaded.searcher, query, score) for query in labelled]
+            labelled = labelled_queries(engine, snapshot, [path], use, reporter.failure)
+            answers = [answer(snapshot.searcher, query, score) for query in labelled]
             rows.append({"manifest": path, **summarise(answers)})
         _print_rows(rows, as_json)
 
@@ -92,14 +83,13 @@ def covers(
 def lines(
     pairs: Annotated[Path, typer.Argument(help="JSONL: line_a, lang_a, line_b, lang_b, source.")],
     by: Annotated[
-        Literal["source", "language"], typer.Option(help="How to part the pairs into galleries.")
+        Literal["source", "language"], typer.Option(help="How to split the pairs into galleries.")
     ] = "source",
     as_json: Json = False,
 ) -> None:
-    """mAP and R@1/5/10 of finding each line's translation."""
-    runtime = open_runtime(None)
-    rows = evaluate_lines(read_pairs(pairs), runtime.models, runtime.progress, by)
-    _print_rows(list(rows), as_json)
+    """Measure mAP and R@1/5/10 at finding each line's translation."""
+    with Engine.open(progress=progress) as engine:
+        _print_rows(list(evaluate_lines(read_pairs(pairs), engine.models, progress, by)), as_json)
 
 
 @evaluate.command()
@@ -113,14 +103,14 @@ def transcription(
     catalogue: CatalogueOption = None,
     as_json: Json = False,
 ) -> None:
-    """Word error rate and line-break F1 for each manifest, as alt-eval scores them.
+    """Measure word error rate and line-break F1 for each manifest, as alt-eval scores them.
 
     Transcripts are kept in the catalogue, if there is one, so a run can be resumed.
     """
-    with Failures(as_json) as failures, closing(open_runtime(catalogue)) as runtime:
+    with open_engine(catalogue) as engine, reporting(as_json) as reporter:
         rows = []
         for path in manifests:
-            hearings = list(hear_labelled(runtime, path, detect_language, failures.report))
+            hearings = list(hear_labelled(engine, path, detect_language, reporter.failure))
             rows.append({"manifest": path, **summarise_hearings(hearings)})
         _print_rows(rows, as_json)
 
@@ -133,11 +123,11 @@ def annotation(
         bool, typer.Option("--unchanged", help="Score the lyrics as their own explanations.")
     ] = False,
     swear_words: Annotated[
-        Path | None, typer.Option(help="One a line.", show_default="better-profanity's list")
+        Path | None, named("FILE", "One word on each line.", show_default="better-profanity's list")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """BLEU, iBLEU, METEOR, SARI, length ratio and profanity of an annotator's explanations."""
+    """Measure an annotator's BLEU, iBLEU, METEOR, SARI, length ratio and profanity."""
     from singable.evaluation.annotation import require_libraries, summarise_answers
 
     if unchanged and annotator:
@@ -145,25 +135,27 @@ def annotation(
     require_libraries()
     words = set(read_text(swear_words).lower().split()) if swear_words else None
     sets, rows = [read_annotated(file) for file in files], []
-    with closing(Annotating(open_runtime(None, annotator=annotator))) as annotating:
+    with Engine.open(progress=progress, annotator=annotator) as engine:
         for file, pairs in zip(files, sets, strict=True):
             excerpts = [pair.excerpt for pair in pairs]
             copies = (Answer(excerpt.lyric) for excerpt in excerpts)
-            answers = list(copies if unchanged else annotating.answers(excerpts))
+            answers = list(copies if unchanged else engine.explain(excerpts))
             rows.append({"file": str(file), **summarise_answers(pairs, answers, words)})
     _print_rows(rows, as_json)
 
 
 @contextmanager
-def _catalogue(location: str | None, use: Use | None, failures: Failures) -> Iterator[Runtime]:
+def _open_or_build(location: str | None, use: Use | None, reporter: Reporter) -> Iterator[Engine]:
+    """Opens a catalogue, or builds a temporary one if `location` is a manifest."""
     if not (location and Path(location).is_file()):
-        yield open_runtime(location)
+        with open_engine(location) as engine:
+            yield engine
         return
-    with TemporaryDirectory() as folder, closing(open_runtime(folder)) as runtime:
-        for result in Engine(runtime).add(location, use=use):
+    with TemporaryDirectory() as folder, open_engine(folder) as engine:
+        for result in engine.store(engine.read_delivery(location), use=use):
             if isinstance(result, Failure):
-                failures.report(result)
-        yield runtime
+                reporter.failure(result)
+        yield engine
 
 
 def _print_rows(rows: Sequence[Mapping[str, object]], as_json: bool) -> None:

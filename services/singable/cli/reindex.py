@@ -1,29 +1,18 @@
-"""The commands that an operator runs at an upgrade: migrate and reindex."""
+"""`singable reindex`"""
 
-from contextlib import closing
 from typing import Annotated
 
 import typer
 
-from singable.catalogue.schema import VERSION
-from singable.cli.options import CatalogueOption, Json
+from singable.cli.backends import open_engine
+from singable.cli.options import CatalogueOption, Json, ProfileOption
 from singable.cli.output import print_json
-from singable.cli.target import open_directly
-from singable.engine import Engine, indexing
 from singable.terminal import notice
-
-
-def migrate(catalogue: CatalogueOption = None, as_json: Json = False) -> None:
-    """Make the catalogue's tables, or bring them to this release's format. Loads no models."""
-    with closing(open_directly(catalogue)) as runtime:
-        location = runtime.catalogue(create=True).location
-    if as_json:
-        print_json({"catalogue": location, "format": int(VERSION)})
-    notice(f"{location} is ready for format {VERSION}")
 
 
 def reindex(
     catalogue: CatalogueOption = None,
+    profile: ProfileOption = None,
     refit: Annotated[
         bool, typer.Option("--refit", help="First fit new statistics to this catalogue's songs.")
     ] = False,
@@ -38,16 +27,22 @@ def reindex(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Encode the stored text again, if the models or the statistics have changed."""
+    """Encode the stored text again, if the models or the statistics have changed.
+
+    This is the only command that changes a catalogue's models. --profile moves it to other ones.
+    """
     if refit + prepare + undo + prune > 1:
         raise typer.BadParameter("give only one of --refit, --prepare, --undo and --prune")
-    with closing(open_directly(catalogue)) as runtime:
-        engine, more = Engine(runtime), dict[str, object]()
+    if profile and (undo or prune):
+        raise typer.BadParameter("--profile does not go with --undo or --prune")
+    more: dict[str, object] = {}
+    with open_engine(catalogue, profile=profile) as engine:
         if prepare:
-            more["prepared"] = indexing.prepare(runtime)
-            notice(f"Fingerprint {more['prepared']} is prepared: `singable reindex` switches to it")
+            more["prepared"] = engine.prepare_reindex()
+            command = f"singable reindex --profile {profile}" if profile else "singable reindex"
+            notice(f"Fingerprint {more['prepared']} is prepared: `{command}` switches to it")
         elif prune:
-            more["pruned"] = runtime.catalogue().prune()
+            more["pruned"] = engine.prune()
             notice(f"{more['pruned']} sets of unused vectors were deleted")
         else:
             engine.reindex(refit=refit, undo=undo)
