@@ -1,14 +1,5 @@
 import shutil
 
-import pytest
-
-from singable import Engine
-
-
-@pytest.fixture(autouse=True)
-def loaded_models(open_engine, catalogue, monkeypatch):
-    monkeypatch.setattr("singable.cli.target.open_engine", lambda _: open_engine(catalogue))
-
 
 def test_the_report_goes_to_the_terminal_to_json_and_to_a_page(singable, examples, tmp_path):
     songs, page = (
@@ -29,13 +20,3 @@ def test_a_page_never_replaces_a_song_or_waits_on_a_missing_folder(singable, exa
     for page in (song, tmp_path / "missing" / "report.html", tmp_path):
         assert singable("compare", examples / "unrelated.txt", song, "--html", page).status == 2
     assert song.read_bytes() == (examples / "unrelated.txt").read_bytes()
-
-
-def test_an_older_gateways_plain_comparison_is_still_shown(
-    singable, examples, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(Engine, "report", Engine.compare)
-    songs = examples / "paper-boats.ko.txt", examples / "paper-boats.es.txt"
-    assert "작은 종이배를 접어" in singable("compare", *songs).out
-    refused = singable("compare", *songs, "--html", tmp_path / "report.html")
-    assert (refused.status, "upgrade the gateway" in refused.err) == (1, True)

@@ -47,7 +47,10 @@ class Cluster:
         ray._private.worker._worker_logs_enabled = False
         try:
             ray.init(
-                self.address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR
+                self.address,
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.ERROR,
             )
         except (ConnectionError, RayError, RuntimeError, ValueError) as error:
             raise ClusterError(f"cannot join Ray at {self.address}: {_last_line(error)}") from error

@@ -9,7 +9,15 @@ from typing import Any, ClassVar, Generic, TypeVar
 from singable.bulk.checkpoint import Checkpoint, KeptAnswers
 from singable.bulk.inputs import Item, Repeat, StoredId
 from singable.catalogue import Song
-from singable.engine import SONGS_PER_BATCH, Added, Engine, Query, Use, words_of_query, words_to_store
+from singable.engine import (
+    SONGS_PER_BATCH,
+    Added,
+    Engine,
+    Query,
+    Use,
+    words_of_query,
+    words_to_store,
+)
 from singable.errors import FATAL_ERRORS, SingableError, SongNotFoundError
 from singable.matching.results import Identification
 from singable.sources import Extra, Failure, Source

@@ -11,7 +11,16 @@ from rich.padding import Padding
 from singable.annotation import Explanation
 from singable.catalogue import Song
 from singable.cli.backends import open_backend
-from singable.cli.options import (AnnotatorOption, BackendOptions, Encoding, IdOption, Json, Language, UseOption, with_option_groups)
+from singable.cli.options import (
+    AnnotatorOption,
+    BackendOptions,
+    Encoding,
+    IdOption,
+    Json,
+    Language,
+    UseOption,
+    with_option_groups,
+)
 from singable.cli.output import map_alone, print_json, reporting, stdout
 from singable.sources import Failure, Source
 from singable.terminal import printable
@@ -51,7 +60,9 @@ def annotate(
 
     with open_backend(options, annotator=annotator) as backend, reporting(as_json) as reporter:
         sources = backend.read(*given, language=language, encoding=encoding)
-        songs: Iterable[Source | Song | Failure] = chain(sources, map_alone(backend.song, ids or ()))
+        songs: Iterable[Source | Song | Failure] = chain(
+            sources, map_alone(backend.song, ids or ())
+        )
         for name, explanations in reporter.successes(map_alone(explain, songs)):
             if as_json:
                 print_json({"query": name, "explanations": explanations})

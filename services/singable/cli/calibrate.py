@@ -33,7 +33,9 @@ def calibrate(
             min=1e-9, max=0.5, help="The share of queries with no stored version that may `match`."
         ),
     ] = 0.01,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the fit, and store nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the fit, and store nothing.")
+    ] = False,
     catalogue: CatalogueOption = None,
     use: UseOption = None,
     as_json: Json = False,

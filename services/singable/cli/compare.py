@@ -8,7 +8,15 @@ import typer
 
 from singable.analysis import Report
 from singable.cli.backends import open_backend
-from singable.cli.options import (BackendOptions, Encoding, Json, Language, UseOption, named, with_option_groups)
+from singable.cli.options import (
+    BackendOptions,
+    Encoding,
+    Json,
+    Language,
+    UseOption,
+    named,
+    with_option_groups,
+)
 from singable.cli.output import map_alone, reporting
 from singable.cli.report_display import show_report
 from singable.errors import InvalidInputError
@@ -23,8 +31,7 @@ def compare(
     a: Annotated[str, typer.Argument(help="A recording or lyric file.")],
     b: Annotated[str, typer.Argument(help="Another: the original, if A is a translation.")],
     html: Annotated[
-        Path | None,
-        named("FILE", "Also write the report as a web page.", dir_okay=False)
+        Path | None, named("FILE", "Also write the report as a web page.", dir_okay=False)
     ] = None,
     language: Language = None,
     encoding: Encoding = None,

@@ -11,7 +11,14 @@ import typer
 from singable.annotation.model import Answer
 from singable.annotation.pairs import read_annotated
 from singable.cli.backends import open_engine
-from singable.cli.options import AnnotatorOption, CatalogueOption, Json, ScoreOption, UseOption, named
+from singable.cli.options import (
+    AnnotatorOption,
+    CatalogueOption,
+    Json,
+    ScoreOption,
+    UseOption,
+    named,
+)
 from singable.cli.output import Reporter, print_json, print_table, reporting
 from singable.engine import Engine, Use
 from singable.evaluation.covers import answer, summarise

@@ -6,8 +6,16 @@ from typing import Annotated
 import typer
 
 from singable.cli.backends import open_backend
-from singable.cli.options import BackendOptions, CatalogueOption, Json, RayAddress, RayOptions, Workers, named
-from singable.cli.output import optional_output, stream_table, reporting, write_json
+from singable.cli.options import (
+    BackendOptions,
+    CatalogueOption,
+    Json,
+    RayAddress,
+    RayOptions,
+    Workers,
+    named,
+)
+from singable.cli.output import optional_output, reporting, stream_table, write_json
 from singable.grouping import Group
 from singable.terminal import notice
 
@@ -23,8 +31,7 @@ def group(
         str | None, named("FILE", "Write the --json lines here, or to s3://.")
     ] = None,
     manifest: Annotated[
-        str | None,
-        named("FILE", "Write a manifest that gives unlabelled songs their works.")
+        str | None, named("FILE", "Write a manifest that gives unlabelled songs their works.")
     ] = None,
     ray: RayAddress = None,
     workers: Workers = None,

@@ -46,7 +46,8 @@ def list_items(
 @review.command()
 def export(
     output: Annotated[
-        Path | None, typer.Argument(help="A .csv or .jsonl file. By default, stdout.", callback=not_blank)
+        Path | None,
+        typer.Argument(help="A .csv or .jsonl file. By default, stdout.", callback=not_blank),
     ] = None,
     history: Annotated[
         bool, typer.Option("--history", help="Include decisions that were undone or replaced.")
@@ -69,7 +70,10 @@ def export(
 
 @review.command()
 def drop(
-    ids: Annotated[list[str], typer.Argument(help="Ids of items, as `review list` shows them.", callback=valid_texts)],
+    ids: Annotated[
+        list[str],
+        typer.Argument(help="Ids of items, as `review list` shows them.", callback=valid_texts),
+    ],
     catalogue: CatalogueOption = None,
 ) -> None:
     """Delete items with their words, audio and decisions."""

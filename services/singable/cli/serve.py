@@ -15,19 +15,20 @@ from singable.terminal import notice
 def serve(
     catalogue: CatalogueOption = None,
     triton: Annotated[
-        str | None,
-        named("URL", "Triton's gRPC address. By default the models run here.")
+        str | None, named("URL", "Triton's gRPC address. By default the models run here.")
     ] = None,
     host: Annotated[
         str | None, named("ADDRESS", "The address to listen on.", show_default="127.0.0.1")
     ] = None,
     port: Annotated[
-        int | None, typer.Option(help="The port for gRPC. 0 takes a free one.", show_default="50051")
+        int | None,
+        typer.Option(help="The port for gRPC. 0 takes a free one.", show_default="50051"),
     ] = None,
     http_port: Annotated[
         int | None,
         typer.Option(
-            help="The port for the review page, metrics and health.", show_default="8080, or a free one"
+            help="The port for the review page, metrics and health.",
+            show_default="8080, or a free one",
         ),
     ] = None,
     api_keys_file: Annotated[Path | None, named("FILE", "Lines of NAME SCOPES KEY.")] = None,

@@ -6,7 +6,8 @@ from botocore.client import BaseClient
 
 from singable import Added, Source
 from singable.bulk.workers import Adder
-from singable.cli.bulk import json_lines_to
+from singable.cli.output import reporting
+from singable.errors import UnwritableOutputError
 from singable.sources import read_sources
 
 
@@ -82,16 +83,16 @@ def test_what_cannot_be_read_is_named_with_its_cause(put, monkeypatch):
 
 def test_results_that_could_not_be_saved_are_refused_before_the_work(s3, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
-    with pytest.raises(OSError, match="s3://songs/answers"), json_lines_to("s3://songs/answers"):
+    url = "s3://songs/answers"
+    with pytest.raises(UnwritableOutputError, match=url), reporting(True, url):
         pytest.fail("the work began")
 
 
 def test_a_checkpoint_spares_the_download_until_either_side_changes(
-    put, tagged, songs, engine, catalogue, runtime, downloads
+    put, tagged, songs, engine, catalogue, downloads
 ):
-    options = {"use": None, "replace": True, "relisten": False}
-    worker = Adder({"catalogue": str(catalogue)}, options, "s3://songs/spared/checkpoint")
-    worker.runtime.models = runtime.models
+    options = {"replace": True, "relisten": False}
+    worker = Adder({"catalogue": str(catalogue)}, None, options, "s3://songs/spared/checkpoint")
 
     def add():
         downloads.clear()

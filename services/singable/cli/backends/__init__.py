@@ -33,7 +33,7 @@ def open_backend(
 
 
 def open_engine(catalogue: str | None, **settings: Any) -> Engine:
-    """Opens a catalogue directly. With SINGABLE_SERVER set, the default one is not what is meant."""
+    """Opens a catalogue directly. With SINGABLE_SERVER set, the catalogue must be named."""
     if BackendOptions(catalogue).gateway:
         raise typer.BadParameter(
             "SINGABLE_SERVER is set, and this does not work through --server: give --catalogue"

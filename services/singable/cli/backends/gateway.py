@@ -189,9 +189,9 @@ class Gateway:
     def _to_store(self, source: Source, use: Use | None) -> remote.Song:
         """Returns the song with its sidecar's text, and its recording if that may be heard."""
         fallback = sidecar_lyrics(source, self._limits) if source.lyrics is None else None
-        heard = source.audio and "audio" == words_to_store(
+        heard = source.audio and words_to_store(
             source, use, has_lyrics=bool(fallback) or self._has_lines(source)
-        )
+        ) == "audio"
         return remote.Song(
             **_shared(source),
             fallback_lyrics=fallback,

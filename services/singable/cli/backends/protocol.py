@@ -36,7 +36,9 @@ class Enqueue:
 class Backend(Protocol):
     """A method that takes `Inputs` yields one result for each song, in order, as it goes."""
 
-    def add(self, inputs: Inputs, *, replace: bool, relisten: bool) -> Iterator[Added | Failure]: ...
+    def add(
+        self, inputs: Inputs, *, replace: bool, relisten: bool
+    ) -> Iterator[Added | Failure]: ...
 
     def identify(
         self, inputs: Inputs, enqueue: Enqueue | None, **search: Any
