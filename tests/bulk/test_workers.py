@@ -1,21 +1,23 @@
 """A worker's part of a job, in this process."""
+# ruff: noqa: F811
 
 import os
 import shutil
 from contextlib import closing
 
 import pytest
-from tests.cli.conftest import shared_models  # noqa: F401
 
 from singable import Failure, Progress, Source
 from singable.bulk.inputs import Batches, Repeat, StoredId, Survey, rereadable
 from singable.bulk.workers import Adder, Identifier
 from singable.errors import SingableError
+from tests.cli.conftest import heard_recording, share_models  # noqa: F401
 
 
 @pytest.fixture
-def work(catalogue, tmp_path):
+def work(catalogue, tmp_path, runtime, monkeypatch):
     """Runs one batch on a new worker, with a checkpoint."""
+    share_models(runtime, monkeypatch)
 
     def work(kind, *batch, use=None, settings=(), **options):
         settings = {"catalogue": str(catalogue), **dict(settings)}
@@ -86,9 +88,7 @@ def test_a_kept_answer_is_whole_though_the_checkpoint_holds_no_words(
     assert work(Identifier, *queries, settings=settings) == answers
 
 
-def test_a_recordings_answer_is_replayed_without_the_recording(
-    work, engine, heard_recording
-):
+def test_a_recordings_answer_is_replayed_without_the_recording(work, engine, heard_recording):
     query = Source("upload", audio=heard_recording)
     [answer] = work(Identifier, query)
     assert answer.matches[0].lines[0].query.text
@@ -99,14 +99,19 @@ def test_a_recordings_answer_is_replayed_without_the_recording(
     assert work(Identifier, query) == [answer]
 
 
-def test_an_answer_from_before_a_restore_is_not_replayed(work, open_engine, catalogue, snapshot, songs):
+def test_an_answer_from_before_a_restore_is_not_replayed(
+    work, open_engine, catalogue, snapshot, songs
+):
     query, restore = Source("upload", songs["spare-key"]), snapshot()
     with open_engine(catalogue) as engine:
         revision = engine.remove("spare-key")
     assert work(Identifier, query)[0].verdict == "no_match"
     restore()
     with open_engine(catalogue) as engine:
-        assert engine.add(Source("later", "The same revision of another history"))[0].revision == revision
+        assert (
+            engine.add(Source("later", "The same revision of another history"))[0].revision
+            == revision
+        )
     assert work(Identifier, query)[0].verdict == "match"
 
 

@@ -8,10 +8,10 @@ import sys
 
 import grpc
 import pytest
-from tests.cli.conftest import singable  # noqa: F401
 
 from singable_client.v1 import singable_pb2 as pb
 from singable_client.v1.singable_pb2_grpc import SingableServiceStub
+from tests.cli.conftest import singable  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
@@ -21,9 +21,8 @@ def quiet_gateway(caplog):
 
 
 @pytest.fixture
-def both(singable, serve, recording, catalogue, open_engine, tmp_path, monkeypatch):  # noqa: F811
+def both(singable, serve, recording, catalogue, tmp_path):  # noqa: F811
     served = serve(shutil.copytree(catalogue, tmp_path / "served"))
-    monkeypatch.setattr("singable.cli.target.open_engine", lambda _: open_engine(catalogue))
 
     def both(*arguments, **more):
         here = singable(*arguments, **more)

@@ -3,20 +3,16 @@ import json
 import shutil
 
 import pytest
-from tests.cli.conftest import singable  # noqa: F401
 
 from singable import Source
-from singable.audio.decoding import SAMPLE_RATE, decode_audio
-from singable.engine.searching import LoadedCatalogue
+from singable.audio import SAMPLE_RATE, decode_audio
 from singable.evaluation.queries import decided_queries
 from singable.review.records import Choice, WithdrawnError
+from tests.cli.conftest import singable  # noqa: F401
 
 
 @pytest.fixture
-def run(singable, runtime, monkeypatch):  # noqa: F811
-    """With the line encoder that is already loaded."""
-    models = runtime.models
-    monkeypatch.setattr("singable.engine.runtime.EmbeddedModels", lambda *_, **__: models)
+def run(singable):  # noqa: F811
     return singable
 
 
@@ -29,7 +25,7 @@ def test_identify_queues_the_doubtful_and_a_rerun_keeps_decisions(run, engine, e
     [item] = run("review", "list", "--json").rows
     assert (item["query"], item["matches"][0]["id"]) == ("-", "spare-key")
 
-    engine.reviews.store.decide(item["id"], "first", Choice.ACCEPT, song_id="spare-key")
+    engine.reviews.decide(item["id"], "first", Choice.ACCEPT, song_id="spare-key")
     assert run(*inputs, "--enqueue-all", stdin=doubtful + "\r\n").out == first.out
     assert [row["state"] for row in run("review", "list", "--json").rows] == ["accept", "pending"]
     assert "first" in run("review", "list", "--state", "accept").out
@@ -54,15 +50,15 @@ def test_wrong_usage_is_named(run, command, cause):
 
 def test_audio_is_kept_only_if_asked_and_keeps_its_times(run, engine, recording, tmp_path):
     run("identify", recording, "--enqueue-all")
-    [item] = engine.reviews.store.items()
+    [item] = engine.reviews.items()
     assert not item.has_audio
     run("identify", recording, "--enqueue", "--keep-audio")
-    (tmp_path / "kept.mp3").write_bytes(engine.reviews.store.audio(item.id))
+    (tmp_path / "kept.mp3").write_bytes(engine.reviews.audio(item.id))
     assert len(decode_audio(tmp_path / "kept.mp3")) / SAMPLE_RATE == pytest.approx(30, abs=0.05)
 
 
 def test_the_export_is_safe_in_a_spreadsheet(run, engine, enqueue, spanish, tmp_path):
-    store, item_id = engine.reviews.store, enqueue("=1+1", spanish, fields={"isrc": "夜"})
+    store, item_id = engine.reviews, enqueue("=1+1", spanish, fields={"isrc": "夜"})
     store.undo(item_id, store.decide(item_id, "x", Choice.REJECT).decision.id, "x", 1)
     store.decide(item_id, "x", Choice.OTHER, work="@w", note=' -2;=3\n"q"')
     run("review", "export", tmp_path / "all.csv")
@@ -78,18 +74,18 @@ def test_the_export_is_safe_in_a_spreadsheet(run, engine, enqueue, spanish, tmp_
 def test_a_removed_songs_words_are_nowhere_in_the_file(engine, enqueue, songs, catalogue):
     line = songs["spare-key"].splitlines()[1].encode()
     copy, own = enqueue("copy", songs["spare-key"]), enqueue(engine.song("spare-key"))
-    assert engine.reviews.store.lines(own) is None
+    assert engine.reviews.lines(own) is None
     engine.remove("spare-key")
     assert line not in (catalogue / "catalogue.sqlite").read_bytes()
-    assert [item.id for item in engine.reviews.store.items("withdrawn")] == [copy, own]
+    assert [item.id for item in engine.reviews.items("withdrawn")] == [copy, own]
 
 
 def test_a_stored_query_whose_song_was_reworded_is_not_shown(engine, enqueue, spanish):
-    item = engine.reviews.store.get(enqueue(engine.song("spare-key")))
-    assert engine.reviews.words(item).id == "spare-key"
+    item = engine.reviews.get(enqueue(engine.song("spare-key")))
+    assert engine.queued(item).id == "spare-key"
     engine.add(Source("spare-key", spanish))
     with pytest.raises(WithdrawnError):
-        engine.reviews.words(item)
+        engine.queued(item)
 
 
 def test_each_decision_labels_its_query(engine, enqueue, spanish):
@@ -101,12 +97,12 @@ def test_each_decision_labels_its_query(engine, enqueue, spanish):
         ("unsure", Choice.UNSURE, {}),
     ):
         item_id = enqueue(name, "\n".join(spanish.splitlines()[:3]))
-        engine.reviews.store.decide(item_id, "x", choice, **details)
+        engine.reviews.decide(item_id, "x", choice, **details)
     engine.add(Source("paper-boats", work="renamed"))
-    loaded = LoadedCatalogue.load(engine._runtime)
+    loaded = engine.snapshot()
     answers = {
         query.id: [song.id for song, _ in loaded.searcher.index.entries(*query.right.nonzero())]
-        for query in decided_queries(engine._runtime, loaded)
+        for query in decided_queries(engine, loaded)
     }
     expected = {"accepted": ["paper-boats"], "elsewhere": ["spare-key"], "new": [], "rejected": []}
     assert answers == expected
@@ -121,7 +117,7 @@ def test_decisions_calibrate_and_move_with_the_catalogue(run, engine, enqueue, s
     ]
     for clip in clips:
         item_id = enqueue(clip["id"], clip["lyrics"])
-        engine.reviews.store.decide(item_id, "x", Choice.ACCEPT, song_id=clip["work"])
+        engine.reviews.decide(item_id, "x", Choice.ACCEPT, song_id=clip["work"])
     manifest = tmp_path / "clips.jsonl"
     manifest.write_text("\n".join(map(json.dumps, clips)))
     options = "--false-match-rate", 0.1, "--json", "--dry-run"

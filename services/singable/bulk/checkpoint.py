@@ -9,7 +9,6 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, replace
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -121,7 +120,7 @@ def without_lyrics(answer: Identification) -> Identification:
 def delete_first_layout(folder: str) -> None:
     """Deletes the entries that quote lyrics. Their inputs are worked on again."""
     if is_s3(folder):
-        names: Iterable[str] = takewhile(lambda key: key < LAYOUT, keys_below(folder))
+        names: Iterable[str] = keys_below(folder)
     else:
         names = (path.relative_to(folder).as_posix() for path in Path(folder).glob("???/*.json"))
     for name in filter(_FIRST_LAYOUT.fullmatch, names):

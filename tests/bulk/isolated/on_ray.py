@@ -13,12 +13,12 @@ import psycopg
 import pytest
 from cluster import RAY_ADDRESS, RAY_WAIT_SECONDS, ray_node
 from servers import until
-from tests.cli.conftest import contents, fitted  # noqa: F401
 
 from singable.bulk.cluster import Cluster
 from singable.cli.output import json_line
 from singable.errors import CatalogueError
 from singable.settings import Settings
+from tests.cli.conftest import contents, fitted  # noqa: F401
 
 SONGS = 400
 

@@ -17,7 +17,15 @@ from singable.catalogue import Song
 from singable.cli.backends.protocol import Enqueue, Inputs
 from singable.cli.options import BackendOptions
 from singable.cli.output import counted, map_alone
-from singable.engine import SONGS_PER_BATCH, Added, Engine, Use, words_of_query, words_to_store
+from singable.engine import (
+    SONGS_PER_BATCH,
+    Added,
+    Engine,
+    Use,
+    missing_words,
+    words_of_query,
+    words_to_store,
+)
 from singable.errors import InvalidInputError, ModelUnavailableError, SingableError
 from singable.grouping import Group
 from singable.lyrics import Line, Lyrics
@@ -183,15 +191,17 @@ class Gateway:
             return replace(song, transcripts=source.transcripts[-1:])
         text = sidecar_lyrics(source, self._limits) if source.lyrics is None else source.lyrics
         if text is None:
-            raise InvalidInputError(f"{source.id} has no {use or 'lyrics and no audio'}")
+            raise missing_words(source.id, use)
         return replace(song, lyrics=text)
 
     def _to_store(self, source: Source, use: Use | None) -> remote.Song:
         """Returns the song with its sidecar's text, and its recording if that may be heard."""
         fallback = sidecar_lyrics(source, self._limits) if source.lyrics is None else None
-        heard = source.audio and words_to_store(
-            source, use, has_lyrics=bool(fallback) or self._has_lines(source)
-        ) == "audio"
+        heard = (
+            source.audio
+            and words_to_store(source, use, has_lyrics=bool(fallback) or self._has_lines(source))
+            == "audio"
+        )
         return remote.Song(
             **_shared(source),
             fallback_lyrics=fallback,

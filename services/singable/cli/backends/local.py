@@ -34,6 +34,7 @@ class Local:
     def identify(
         self, inputs: Inputs, enqueue: Enqueue | None, **search: Any
     ) -> Iterator[Identification | Failure]:
+        self._engine.catalogue.state()  # A missing catalogue is reported before any listening.
         answered = queued = 0
 
         def answer(query: Query) -> Identification:
