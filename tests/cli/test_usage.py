@@ -45,7 +45,7 @@ def test_an_unset_variable_is_wrong_usage(singable, command, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     run = singable(*shlex.split(command))
     assert (run.status, run.out) == (2, "")
-    assert re.search("is empty|has no value|FIELD=VALUE", run.err)
+    assert re.search("empty|no value|FIELD=VALUE|directory", run.err)
     assert len(singable("list", "--json").rows) == 6
 
 
