@@ -1,0 +1,56 @@
+"""Songs that share an id within one `add`."""
+
+import json
+
+import pytest
+
+from singable.sources import Failure, Source, read_delivery
+
+
+@pytest.fixture
+def deliver(tmp_path, monkeypatch):
+    """Writes files, and gives the id of each song in them or the message of its failure."""
+    monkeypatch.chdir(tmp_path)
+
+    def deliver(files, *more):
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            is_rows = isinstance(content, list)
+            (tmp_path / name).write_text(
+                "\n".join(map(json.dumps, content)) if is_rows else content
+            )
+        items = read_delivery([".", *more])
+        return [str(one.error) if isinstance(one, Failure) else one.id for one in items]
+
+    return deliver
+
+
+@pytest.mark.parametrize(
+    ("change", "name"),
+    [
+        ({"lyrics": "other"}, "lyrics"),
+        ({"title": "Other"}, "title"),
+        ({"isrc": "X2"}, "field 'isrc'"),
+        ({"audio": "other.mp3"}, "audio"),
+    ],
+)
+def test_a_row_that_contradicts_an_earlier_one_is_refused_with_both_places(deliver, change, name):
+    row = {"id": "a", "lyrics": "la", "title": "A", "isrc": "X1", "audio": "a.mp3"}
+    *songs, refusal, again = deliver({"x.jsonl": [{"id": "b"}, row, {"id": "a "} | change, row]})
+    assert [*songs, again] == ["b", "a", "a"]
+    assert refusal.startswith("x.jsonl row 3: the id 'a' is also given by x.jsonl row 2")
+    assert f"different {name}" in refusal
+
+
+def test_a_label_is_compared_with_the_input_that_gave_it(deliver):
+    files = {"a.txt": "la", "b.jsonl": [{"id": "a", "title": "A"}]}
+    *songs, refusal = deliver(files, Source("a", "la", title="B"))
+    assert songs == ["a", "a"]
+    assert refusal.startswith("input 2: the id 'a' is also given by b.jsonl row 1")
+
+
+def test_files_of_one_name_are_one_song_unless_their_content_differs(deliver):
+    files = {"a/x.flac": "1", "a/x.lrc": "la", "a/x.mp3": "2", "b/x.flac": "1", "c/x.flac": "3"}
+    *songs, refusal = deliver(files)
+    assert songs == ["x", "x", "x"]
+    assert refusal.startswith("c/x.flac: the id 'x' is also given by a/x.lrc")
