@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from singable.errors import InvalidInputError
-from singable.lyrics.language import detect_language, looks_romanised
+from singable.lyrics.language import detect_language, romanised_language
 from singable.lyrics.language_codes import normalise_language
 
 SONGS = {
@@ -103,7 +103,9 @@ def test_detects(song, language):
 
 @pytest.mark.parametrize("language", SONGS)
 def test_only_korean_and_japanese_in_latin_letters_look_romanised(language):
-    assert looks_romanised(lines_of(SONGS[language])) == language.endswith("-Latn")
+    assert romanised_language(lines_of(SONGS[language])) == (
+        language if "-Latn" in language else None
+    )
 
 
 @pytest.mark.parametrize(
@@ -117,7 +119,7 @@ def test_only_korean_and_japanese_in_latin_letters_look_romanised(language):
     ],
 )
 def test_languages_of_similar_shape_do_not_look_romanised(song):
-    assert not looks_romanised(lines_of(song))
+    assert not romanised_language(lines_of(song))
 
 
 def test_plain_english_and_korean_load_no_model_or_table():

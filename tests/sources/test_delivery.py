@@ -1,6 +1,7 @@
 """Songs that share an id within one `add`."""
 
 import json
+import time
 
 import pytest
 
@@ -54,3 +55,24 @@ def test_files_of_one_name_are_one_song_unless_their_content_differs(deliver):
     *songs, refusal = deliver(files)
     assert songs == ["x", "x", "x"]
     assert refusal.startswith("c/x.flac: the id 'x' is also given by a/x.lrc")
+
+
+@pytest.mark.parametrize("replace", [False, True])
+def test_add_keeps_the_first_of_two_songs_with_one_id(engine, songs, tmp_path, replace):
+    rows = [{"id": "a", "lyrics": songs[name]} for name in ("paper-boats", "night-train")]
+    (file := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    _, second = engine.add(file, replace=replace)
+    assert engine.song("a").lyrics == songs["paper-boats"]
+    assert second.error.code == "id_taken"
+
+
+def test_add_reports_a_bad_row_before_it_has_read_the_manifest(engine, tmp_path):
+    (file := tmp_path / "a.jsonl").write_text('{"id": "a", "lyrics": 5}\n' * 200_000)
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    start = time.thread_time()
+    with pytest.raises(KeyboardInterrupt):
+        engine.add(file, on_result=interrupt)
+    assert time.thread_time() - start < 0.5

@@ -148,7 +148,7 @@ def _guest_languages(lines: dict[int, list[str]], host: str) -> dict[int, str]:
 
 
 def _is_suspect(words: list[str], host: str) -> bool:
-    """A quick test that spares most lines the model, and dialect lines its mistakes."""
+    """Whether a line may be foreign. This spares most lines the model, and dialect its mistakes."""
     distinct = list(set(words))
     if len(distinct) < _MIN_WORDS:
         return False

@@ -21,7 +21,10 @@ INLINE_CHORD = re.compile(
 
 
 def chord_rows(rows: Collection[str]) -> set[str]:
-    """ "Am" or "Do Re Mi" can be sung, so they count only in a song with rows that cannot."""
+    """Finds the rows that are chords or tablature.
+
+    "Am" or "Do Re Mi" can be sung, so they count only in a song with rows that cannot.
+    """
     found = set(filter(_TABLATURE.fullmatch, rows))
     lettered = set(filter(_ROW.fullmatch, rows))
     if any(map(_is_surely_lettered, lettered)):
@@ -33,7 +36,7 @@ def chord_rows(rows: Collection[str]) -> set[str]:
 
 
 def _is_surely_lettered(row: str) -> bool:
-    """ "Em Em" and "A B C" can be sung; "C G" and "G7" cannot."""
+    """Whether these can only be chords: "Em Em" and "A B C" can be sung, "C G" and "G7" not."""
     chords = re.findall(_CHORD, row)
     is_complex = any(re.search(r"[\d#/]", chord) for chord in chords)
     return (len(set(chords)) > 1 or is_complex) and row not in "A B C D E F G H"

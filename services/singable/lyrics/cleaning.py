@@ -1,4 +1,4 @@
-"""From a reader's rows to the lines that are sung."""
+"""Turns a format's rows into the lines that are sung."""
 
 import re
 import unicodedata

@@ -18,7 +18,7 @@ _MOST_LOST_SHARE = 0.1
 
 
 def mended(text: str) -> str:
-    """ "cafÃ©" as "café"."""
+    """`text` with any mojibake undone by ftfy: "cafÃ©" becomes "café"."""
     if text.isascii() or not _SUSPECT.search(text):
         return text
     from ftfy import fix_encoding
@@ -27,7 +27,7 @@ def mended(text: str) -> str:
 
 
 def refuse_lost_letters(text: str, name: str) -> None:
-    """Excel's plain CSV, for one, writes "?" for each letter that its code page lacks."""
+    """Refuses text whose letters became "?", as they do in Excel's plain CSV."""
     lost = sum(map(len, _LOST.findall(text)))
     if lost >= _FEWEST_LOST and lost > _MOST_LOST_SHARE * sum(map(str.isalpha, text)):
         raise UnreadableInputError(

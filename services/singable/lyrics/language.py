@@ -77,11 +77,6 @@ def detect_language(texts: Sequence[str]) -> str:
     return romanised_language(lines) or _by_markers(words) or _by_model(words)
 
 
-def looks_romanised(texts: Sequence[str]) -> bool:
-    """Whether these lines are Korean or Japanese typed in Latin letters."""
-    return romanised_language(texts) is not None
-
-
 def romanised_language(texts: Sequence[str]) -> str | None:
     """`ko-Latn` or `ja-Latn` if the lines, apart from any English ones, read as that."""
     lines = list(dict.fromkeys(map(fold, texts)))
@@ -107,11 +102,12 @@ def words_of(folded: str) -> list[str]:
 
 
 def count_markers(words: Sequence[str]) -> Counter[str]:
-    """How many of the words are telltales of each of the best-known languages."""
+    """How many of the words are markers of each of the best-known languages."""
     return Counter(filter(None, map(_LANGUAGE_OF_MARKER.get, words)))
 
 
 def reads_as_english(words: Sequence[str]) -> bool:
+    """Whether enough of the words are English markers."""
     english = sum(_LANGUAGE_OF_MARKER.get(word) == "en" for word in words)
     return english > 1 or english * 3 >= len(words)
 
@@ -164,9 +160,10 @@ def _by_model(words: list[str]) -> str:
 
 
 def language_scores(words: Sequence[str]) -> dict[str, float]:
-    """Log-likelihoods over the root of the length, with a head start for widely sung languages.
+    """Each language's score for the words, with a head start for the widely sung ones.
 
-    Dividing so keeps one margin meaningful for a line and for a song.
+    A score is a log-likelihood over the root of the length, so that one margin suits both a line
+    and a song.
     """
     text = f" {' '.join(words)[:_MAX_MODEL_CHARACTERS]} "
     scale = math.sqrt(len(text.encode()))

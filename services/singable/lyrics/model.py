@@ -1,4 +1,4 @@
-"""The value where typed and heard words meet."""
+"""`Lyrics` and its lines: the one form that both typed and heard words take."""
 
 from dataclasses import dataclass
 

@@ -102,7 +102,7 @@ _WEB_WORDS = re.compile(r"lyrics|embed|also like|tickets")
 
 
 def is_plainly_sung(row: str) -> bool:
-    """A shortcut past the other rules, which nine rows in ten take."""
+    """Whether a row is so clearly sung that the other rules can be skipped, as nine in ten are."""
     return _SENTENCE.fullmatch(row) is not None and not _WEB_WORDS.search(row.lower())
 
 

@@ -1,4 +1,4 @@
-"""Source text in any format to `Lyrics`. Pure: the catalogue derives stored songs again with it."""
+"""Parses source text in any format into `Lyrics`. Pure, so stored songs can be parsed again."""
 
 from collections.abc import Callable, Iterable
 

@@ -1,4 +1,4 @@
-"""What stands where the lyrics should be, and only says that there are none."""
+"""Recognises text that stands in for lyrics, and only says that there are none."""
 
 import re
 

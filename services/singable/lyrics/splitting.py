@@ -1,4 +1,4 @@
-"""Lines for lyrics that have lost their line breaks."""
+"""Splits lyrics that have lost their line breaks, by rule."""
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
@@ -78,11 +78,13 @@ def _break_strength(text: str, cut: int) -> float:
 
 
 def fits(text: str, most: int, start: int = 0) -> bool:
+    """Whether `text` takes at most this many columns."""
     length = len(text) - start
     return length * 2 <= most or (length <= most and columns(text[start:]) <= most)
 
 
 def columns(text: str) -> int:
+    """The width of `text` in columns."""
     return sum(map(_columns, text))
 
 

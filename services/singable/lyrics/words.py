@@ -1,4 +1,4 @@
-"""Words, in scripts with spaces and without."""
+"""Splits text into words, in scripts with spaces and without."""
 
 import re
 

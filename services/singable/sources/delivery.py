@@ -14,12 +14,12 @@ from singable.limits import DEFAULT_LIMITS, Limits
 from singable.sources.exports import EXTRAS_SUFFIX, KIND_BEFORE_SONGS, read_extras
 from singable.sources.model import LABELS, Extra, Failure, Source, failure
 from singable.sources.reading import (
-    Entry,
     Input,
+    ListedInput,
     Manifest,
     Place,
     list_inputs,
-    read_entry,
+    read_listed,
     read_options,
 )
 from singable.sources.s3 import is_s3, path_of
@@ -48,7 +48,7 @@ def read_delivery(
         yield from (extra for extra in _extras(files) if extra.kind == KIND_BEFORE_SONGS)
         seen = _SeenSongs()
         for entry in entries:
-            for place, item in read_entry(entry, options):
+            for place, item in read_listed(entry, options):
                 if isinstance(item, Source):
                     yield seen.admit(item, place)
                 elif not _is_export_without_songs(entry, item):
@@ -58,7 +58,7 @@ def read_delivery(
     return read()
 
 
-def _with_sound_extras(entry: Entry) -> Entry:
+def _with_sound_extras(entry: ListedInput) -> ListedInput:
     """`entry`, with its extras file if it is an export, or a failure if that file is damaged."""
     if not isinstance(entry, Manifest) or not entry.name.lower().endswith(".jsonl"):
         return entry
@@ -85,7 +85,7 @@ def _extras(files: list[str]) -> Iterator[Extra]:
         yield from read_extras(path_of(name))
 
 
-def _is_export_without_songs(entry: Entry, item: Extra | Failure) -> bool:
+def _is_export_without_songs(entry: ListedInput, item: Extra | Failure) -> bool:
     is_empty = isinstance(item, Failure) and isinstance(item.error, EmptyInputError)
     return is_empty and isinstance(entry, Manifest) and entry.extras is not None
 

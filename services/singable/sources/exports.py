@@ -27,7 +27,13 @@ from singable.files import is_special_file, read_errors, write_errors
 from singable.sources.manifests import source_from_row
 from singable.sources.model import LABELS, Extra, Source
 from singable.sources.s3 import is_s3, open_output, path_of
-from singable.sources.validation import EXPORT_KEY, Transcript, first_fault, is_reserved, validate
+from singable.sources.validation import (
+    EXPORT_KEY,
+    ExportedTranscript,
+    first_fault,
+    is_reserved,
+    validate,
+)
 
 EXTRAS_SUFFIX = ".extras"
 # The other extras refer to songs, but songs cannot be encoded without these.
@@ -61,7 +67,7 @@ class _Heard(TypedDict):
     audio_sha256: str
     model: str
     given_language: str
-    transcript: Transcript
+    transcript: ExportedTranscript
 
 
 class _File(TypedDict):

@@ -47,7 +47,7 @@ _LYRIC_XML = re.compile(rb"<(?:\w+:)?tt\b|openlyrics")
 
 
 def kind_of_named_file(path: Path) -> Kind:
-    """A file that the user named is lyrics unless it is something else."""
+    """The kind of a file that the user named, which is lyrics unless it is something else."""
     suffix = path.suffix.lower()
     if suffix in _AUDIO_SUFFIXES:
         return Kind.AUDIO
@@ -57,7 +57,7 @@ def kind_of_named_file(path: Path) -> Kind:
 
 
 def kind_of_found_file(path: Path) -> Kind | None:
-    """A file met in a folder, or None if it is unrelated, like cover art or a rip log."""
+    """The kind of a file in a folder, or None if it is unrelated, like cover art or a rip log."""
     suffix = path.suffix.lower()
     if suffix in (*_AUDIO_SUFFIXES, *_MANIFEST_SUFFIXES):
         return kind_of_named_file(path)
@@ -75,7 +75,7 @@ def kind_of_found_file(path: Path) -> Kind | None:
 
 
 def kind_of_found_name(path: Path) -> Kind | None:
-    """For an object met under an S3 prefix, where a look at each would cost a download."""
+    """The same by name alone, for an S3 prefix, where a look at each would cost a download."""
     suffix = path.suffix.lower()
     if suffix in (*_AUDIO_SUFFIXES, *_MANIFEST_SUFFIXES):
         return kind_of_named_file(path)
@@ -84,6 +84,7 @@ def kind_of_found_name(path: Path) -> Kind | None:
 
 
 def kind_of_content(head: bytes) -> Kind:
+    """The kind of a file that begins with `head`."""
     if _AUDIO_MAGIC.match(head):
         return Kind.AUDIO
     if is_parquet(head) or is_json(head) or _TABLE_HEADER.search(_ascii(head)):
@@ -100,7 +101,7 @@ def is_json(head: bytes) -> bool:
 
 
 def _ascii(head: bytes) -> bytes:
-    """Enough of a decoding to find ASCII syntax, in UTF-16 too."""
+    """`head` decoded just enough to find ASCII syntax, in UTF-16 too."""
     return head[:HEAD_BYTES].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff")
 
 

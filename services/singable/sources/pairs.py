@@ -1,4 +1,4 @@
-"""Read a pairs file: lines and their singable translations, one pair a row."""
+"""Reads a pairs file: lines and their singable translations, one pair a row."""
 
 import unicodedata
 from collections.abc import Callable
@@ -19,20 +19,22 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class LinePair:
+    """A line and its translation. `source` names where the pair came from."""
+
     a: Line
     b: Line
     source: str = ""
 
 
 def read_pairs(path: Path) -> list[LinePair]:
-    """JSON or a table, with `line_a`, `lang_a`, `line_b`, `lang_b`, and optionally `source`."""
+    """The pairs in JSON or a table: `line_a`, `lang_a`, `line_b`, `lang_b` and maybe `source`."""
     return read_pair_rows(path, "line_a", "a pair of lines", _pair)
 
 
 def read_pair_rows(
     path: Path, key: str, what: str, convert: Callable[[dict[str, Any]], T]
 ) -> list[T]:
-    """`convert` gets each row by its names in lower case. The first bad row stops the reading."""
+    """What `convert` makes of each row, given its names in lower case. A bad row raises."""
     pairs = []
     options = ReadOptions(None, None, DEFAULT_LIMITS)
     with read_errors(path), path.open("rb") as file:

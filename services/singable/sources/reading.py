@@ -1,7 +1,7 @@
 """Paths, folders, S3 URLs and standard input as a stream of songs.
 
 There are two steps. `list_inputs` finds the files and pairs recordings with their lyric files, and
-`read_entry` reads each of those when its turn comes.
+`read_listed` reads each of those when its turn comes.
 """
 
 import os
@@ -82,7 +82,7 @@ class _Given:
     number: int
 
 
-Entry = Manifest | _SongFiles | _Stream | _Given | Failure
+ListedInput = Manifest | _SongFiles | _Stream | _Given | Failure
 Placed = Iterator[tuple[Place, Source | Extra | Failure]]
 
 
@@ -101,7 +101,7 @@ def read_sources(
     return (
         item
         for entry in list_inputs(inputs, options)
-        for _, item in read_entry(entry, options)
+        for _, item in read_listed(entry, options)
         if not isinstance(item, Extra)
     )
 
@@ -111,7 +111,7 @@ def read_options(language: str | None, encoding: str | None, limits: Limits) -> 
     return ReadOptions(given_language(language), encoding and check_encoding(encoding), limits)
 
 
-def list_inputs(inputs: Iterable[Input], options: ReadOptions) -> Iterator[Entry]:
+def list_inputs(inputs: Iterable[Input], options: ReadOptions) -> Iterator[ListedInput]:
     """What there is to read in `inputs`, in order."""
     given = [item if isinstance(item, Source) else _name_of(item) for item in inputs]
     names = [name for name in given if isinstance(name, str) and name != STDIN]
@@ -138,7 +138,7 @@ def _is_extras_of_one(name: str, names: Iterable[str]) -> bool:
     return name.endswith(EXTRAS_SUFFIX) and name.removesuffix(EXTRAS_SUFFIX) in names
 
 
-def _list_other(name: str, options: ReadOptions) -> Iterable[Entry]:
+def _list_other(name: str, options: ReadOptions) -> Iterable[ListedInput]:
     if not name:
         raise InvalidInputError("a path is empty")
     with read_errors(name):
@@ -149,7 +149,7 @@ def _list_other(name: str, options: ReadOptions) -> Iterable[Entry]:
     return [_Stream(name)]
 
 
-def _list_folder(folder: Path, options: ReadOptions) -> list[Entry]:
+def _list_folder(folder: Path, options: ReadOptions) -> list[ListedInput]:
     found = list(_walk(folder))
     files = (path for path in found if isinstance(path, Path))
     kinds = {str(path): kind for path in files if (kind := kind_of_found_file(path))}
@@ -178,7 +178,7 @@ def _walk(top: Path) -> Iterator[Path | Failure]:
             yield failure(str(path), error)
 
 
-def _list_s3(url: str, options: ReadOptions) -> Iterable[Entry]:
+def _list_s3(url: str, options: ReadOptions) -> Iterable[ListedInput]:
     """An object, or else those under a prefix, which are known by their names alone."""
     if (path := path_of(url)).is_file():
         kinds = {url: kind_of_named_file(path)}
@@ -219,9 +219,9 @@ def _real_name(name: str) -> str:
     return name if is_s3(name) else os.path.realpath(name)
 
 
-def _file_entries(kinds: dict[str, Kind]) -> dict[str, Entry | None]:
+def _file_entries(kinds: dict[str, Kind]) -> dict[str, ListedInput | None]:
     """Each file's entry. A recording and its lyric file share one, which the first of them has."""
-    entries: dict[str, Entry | None] = {}
+    entries: dict[str, ListedInput | None] = {}
     namesakes = defaultdict(list)
     for name, kind in kinds.items():
         if kind is Kind.MANIFEST:
@@ -244,7 +244,7 @@ def _lyric_rank(name: str) -> int:
     return LYRIC_SUFFIXES.index(suffix) if suffix in LYRIC_SUFFIXES else len(LYRIC_SUFFIXES)
 
 
-def read_entry(entry: Entry, options: ReadOptions) -> Placed:
+def read_listed(entry: ListedInput, options: ReadOptions) -> Placed:
     """What an entry holds, validated, each with its place."""
     match entry:
         case Failure():

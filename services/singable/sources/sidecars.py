@@ -1,4 +1,4 @@
-"""The lyrics that came with a recording without being named: beside it, or in its tags."""
+"""A recording's own lyrics: those in a sidecar file of the same name, or in its tags."""
 
 import logging
 from collections.abc import Iterator
@@ -17,7 +17,10 @@ log = logging.getLogger(__name__)
 
 
 def sidecar_lyrics(source: Source, limits: Limits) -> str | None:
-    """The first text with a sung line. Nobody asked for these, so a bad one is only a warning."""
+    """The first of a recording's sidecar files and tags that has a sung line, or None.
+
+    Nobody named these texts, so one that cannot be read is only a warning.
+    """
     if source.fallback_lyrics is not None:
         return source.fallback_lyrics
     if source.audio is None or not _is_file(source.audio):

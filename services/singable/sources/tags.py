@@ -56,7 +56,7 @@ def _is_fragments(text: str) -> bool:
 
 
 def _joined(fragments: str) -> str:
-    """The tag reader drops the line breaks among them, so a capital has to open a line."""
+    """Timed syllables as lines. tinytag drops their line breaks, so a capital opens a line."""
     rows = _STAMPED_ROW.findall(fragments)
     is_spaced = any(words != words.strip() for _, words in rows) or not fragments.isascii()
     lines: list[str] = []

@@ -43,7 +43,7 @@ class _TranscriptLine(TypedDict):
     confidence: NotRequired[Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]]
 
 
-class Transcript(TypedDict):
+class ExportedTranscript(TypedDict):
     """A transcript as `export` writes it. `used` says that its song is searched by it."""
 
     audio_sha256: _Name
@@ -199,7 +199,7 @@ def _json_value(value: object, name: str, exact: bool, depth: int = 0) -> Any:
     )
 
 
-def _transcript(value: object, limits: Limits, exact: bool) -> Transcript:
+def _transcript(value: object, limits: Limits, exact: bool) -> ExportedTranscript:
     try:
         transcript = _transcript_schema().validate_python(value)
     except ValidationError as error:
@@ -218,8 +218,8 @@ def _transcript(value: object, limits: Limits, exact: bool) -> Transcript:
 
 
 @cache
-def _transcript_schema() -> TypeAdapter[Transcript]:
-    return TypeAdapter(Transcript)
+def _transcript_schema() -> TypeAdapter[ExportedTranscript]:
+    return TypeAdapter(ExportedTranscript)
 
 
 def first_fault(error: ValidationError) -> str:

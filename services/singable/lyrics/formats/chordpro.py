@@ -20,11 +20,12 @@ _NOTATION_ENDS = {"eot", "eog", *(f"end_of_{kind}" for kind in _NOTATION)}
 
 
 def recognises(text: str) -> bool:
+    """Whether `text` is a ChordPro sheet."""
     return _KNOWN_DIRECTIVE.search(text) is not None
 
 
 def read(text: str) -> Iterator[RawLine]:
-    """`{chorus}` is a label like any other: the chorus is not written out again."""
+    """The rows of a sheet. `{chorus}` is only a label: the chorus is not written out again."""
     in_notation = False
     for row in map(str.strip, text.split("\n")):
         if directive := _DIRECTIVE.fullmatch(row):

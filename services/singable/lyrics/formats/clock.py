@@ -4,6 +4,6 @@ CLOCK = r"(?:\d{1,3}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,6})?"
 
 
 def seconds(time: str) -> float:
-    """Hours, minutes and seconds, parted by colons; the first two may be missing."""
+    """The seconds in a time written as hours:minutes:seconds. The first two may be missing."""
     parts = reversed(time.replace(",", ".").split(":"))
     return round(sum(float(part) * 60.0**place for place, part in enumerate(parts)), 3)

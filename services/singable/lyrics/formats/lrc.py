@@ -35,11 +35,12 @@ class _Entry(NamedTuple):
 
 
 def recognises(text: str) -> bool:
+    """Whether `text` is LRC."""
     return _STAMPED_ROW.search(text) is not None
 
 
 def read(text: str, language: str | None) -> Iterator[RawLine]:
-    """A line lasts until the next stamp. A row with no stamp follows the row above it."""
+    """The timed rows. Each lasts until the next stamp; one with no stamp follows the row above."""
     entries = sorted(_entries(text), key=lambda entry: entry.time)
     ends = dict(pairwise(sorted({entry.time for entry in entries if entry.stamped})))
     worded = [entry for entry in entries if entry.words]
@@ -87,13 +88,13 @@ def _seconds(stamp: str) -> float:
 
 
 def _is_caption(words: str, text: str) -> bool:
-    """Players show "Title - Artist" before the singing starts."""
+    """Whether a row is the "Title - Artist" that players show before the singing starts."""
     names = {name.strip().casefold() for name in _NAMES.findall(text)}
     return len(names) == 2 and {part.strip() for part in words.casefold().split(" - ")} == names
 
 
 def _in_one_language(entries: list[_Entry], language: str | None) -> list[_Entry]:
-    """A translation has each line's stamp again. It is left out, unless `language` asks for it."""
+    """The entries without a translation under the same stamps, unless `language` asks for it."""
     counts = Counter(entry.time for entry in entries if entry.stamped)
     doubled = {time for time, count in counts.items() if count == 2}
     if len(doubled) < max(2, _TRANSLATED_SHARE * len(counts)):

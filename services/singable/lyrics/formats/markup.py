@@ -20,10 +20,12 @@ _UNSUNG_ROLES = {"x-translation", "x-roman", "text", "textContainer", "delimiter
 
 
 def recognises(text: str) -> bool:
+    """Whether `text` is XML that may hold lyrics."""
     return _XML_OPENING.match(text) is not None
 
 
 def read(text: str, language: str | None) -> Iterator[RawLine]:
+    """The rows of a TTML or OpenLyrics document."""
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import fromstring
 
@@ -49,12 +51,12 @@ def read(text: str, language: str | None) -> Iterator[RawLine]:
 
 
 def _numbered(entity: re.Match[str]) -> str:
-    """People write HTML's `&nbsp;` in XML, which does not have it."""
+    """An HTML entity, such as `&nbsp;`, as a numbered one, since XML lacks HTML's names."""
     return f"&#{name2codepoint[entity[1]]};" if entity[1] in name2codepoint else entity[0]
 
 
 def _ttml_lines(parent: Element, units: dict[str, float]) -> Iterator[RawLine]:
-    """Times count from the start of the song, as lyric services write them."""
+    """The timed rows. Times count from the start of the song, as lyric services write them."""
     for paragraph in _paragraphs(parent):
         spans = paragraph.findall("{*}span[@begin]") or [paragraph]
         start = _seconds(paragraph.get("begin") or spans[0].get("begin"), units)
@@ -91,7 +93,7 @@ def _seconds(time: str | None, units: dict[str, float]) -> float | None:
 
 
 def _openlyrics_lines(song: Element, language: str | None) -> Iterator[RawLine]:
-    """A file may hold translations: `language` picks one, and otherwise the first is read."""
+    """The rows in `language` if the file has that translation, and otherwise in its first."""
     versions: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for verse in song.iterfind("{*}lyrics/{*}verse"):
         version = versions[verse.get("lang", "").lower(), verse.get("translit", "")]

@@ -16,6 +16,7 @@ _LIST_OF_LINES = re.compile(rf"\[\s*{_QUOTED}(?:,\s*{_QUOTED}){{1,9999}}+\s*\]\s
 
 
 def read(text: str) -> Iterator[RawLine]:
+    """The rows of a text that is in no other format."""
     text = _without_verse_numbers(without_html(_unlisted(text)))
     for row in text.split("\n"):
         row = _BULLET.sub("", row).strip()
@@ -27,7 +28,7 @@ def read(text: str) -> Iterator[RawLine]:
 
 
 def _unlisted(text: str) -> str:
-    """A data frame saves a list of lines as its Python or JSON spelling."""
+    """Undoes the Python or JSON spelling in which a data frame saves a list of lines."""
     if not _LIST_OF_LINES.fullmatch(text):
         return text
     try:
@@ -38,7 +39,7 @@ def _unlisted(text: str) -> str:
 
 
 def _without_verse_numbers(text: str) -> str:
-    """Hymnals put no stop after the number. Those of a counting song stand on every row."""
+    """Drops a hymnal's bare verse numbers, but not a counting song's, which open every row."""
     numbers = [int(number) for number in _NUMBERED_VERSE.findall(text)]
     are_verses = 1 < len(numbers) <= text.count("\n") / 2
     in_order = numbers == list(range(1, len(numbers) + 1))

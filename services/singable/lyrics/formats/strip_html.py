@@ -1,4 +1,4 @@
-"""The scraps of HTML and forum markup that come with pasted lyrics."""
+"""Strips the HTML and forum markup that come with pasted lyrics."""
 
 import html
 import re
@@ -16,6 +16,7 @@ _ENTITY = re.compile(r"&(?:amp;)?(#\d{1,7}|#[xX][\da-fA-F]{1,6}|[A-Za-z]{2,8});"
 
 
 def without_html(text: str) -> str:
+    """`text` without tags, and with its entities as characters."""
     text = unescape(text)  # First: databases hold pages whose tags were escaped too.
     if "<" in text or "[" in text:
         text = _TAG.sub("", _BREAK.sub("\n", _HIDDEN.sub("", text)))
@@ -23,5 +24,5 @@ def without_html(text: str) -> str:
 
 
 def unescape(text: str) -> str:
-    """Only whole entities: `html.unescape` alone would turn "rock&notes" into "rock¬es"."""
+    """Replaces whole entities only: `html.unescape` would turn "rock&notes" into "rock¬es"."""
     return _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text)

@@ -22,10 +22,12 @@ _SPEAKER_DASH = re.compile(r"^(?:- |>> )")
 
 
 def recognises(text: str) -> bool:
+    """Whether `text` is in one of these subtitle formats."""
     return text.startswith(_HEADERS) or _TIMING.search(text) is not None
 
 
 def read(text: str) -> Iterator[RawLine]:
+    """The rows of every cue, with the cue's times."""
     if not text.startswith(_HEADERS):
         yield RawLine(_TIMING.split(text, maxsplit=1)[0])  # Usually just the first cue's number.
     cues = _substation_cues(text) if text.startswith("[Script Info]") else _arrow_cues(text)
@@ -53,7 +55,7 @@ def _arrow_cues(text: str) -> Iterator[tuple[float, float, str]]:
 
 
 def _webvtt_words(body: str, is_last: bool) -> str:
-    """Leave out notes, styles and the next cue's name, which touches its timing row."""
+    """A cue's words, without notes, styles or the next cue's name."""
     words, *blocks = _BLANK_ROW.split(body)
     if blocks and not is_last and blocks[-1].endswith("\n"):
         blocks.pop()

@@ -18,7 +18,7 @@ _HEAD_LENGTH = 4096
 
 
 def recognises(text: str) -> bool:
-    """Most rows must be timed, and in order: "4:44 in the morning" is sung."""
+    """Whether most rows open with a time, in order: a lone "4:44 in the morning" is sung."""
     head = text[:_HEAD_LENGTH]
     timed = [_timed(row) for row in _TIMED_ROW.finditer(head)]
     starts = [line.start or 0 for line in timed]
@@ -27,6 +27,7 @@ def recognises(text: str) -> bool:
 
 
 def read(text: str) -> Iterator[RawLine]:
+    """The rows with their times."""
     for row in text.split("\n"):
         if row.strip():
             timed = _TIMED_ROW.match(row + " ")

@@ -24,10 +24,12 @@ class _Note:
 
 
 def recognises(text: str) -> bool:
+    """Whether `text` is an UltraStar file."""
     return text.startswith("#") and _NOTE.search(text) is not None
 
 
 def read(text: str) -> Iterator[RawLine]:
+    """The timed lines, joined from their syllables."""
     headers = {name.upper(): value.strip() for name, value in _HEADER.findall(text)}
     beats_a_second = _number(headers.get("BPM", "")) * 4 / 60  # The format counts quarter beats.
     gap = _number(headers.get("GAP", "")) / 1000
@@ -66,7 +68,7 @@ def _phrases(text: str, relative: bool) -> Iterator[list[_Note]]:
 
 
 def _lost_its_spaces(syllables: list[str]) -> bool:
-    """Editors trim trailing spaces. Loose syllables then read better than one endless word."""
+    """Whether an editor trimmed the spaces between words, so that syllables must stay apart."""
     text = "".join(syllables)
     is_unspaced_script = any(unicodedata.east_asian_width(letter) == "W" for letter in text)
     return " " not in text and not is_unspaced_script

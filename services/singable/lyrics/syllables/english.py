@@ -79,6 +79,7 @@ _FOLLOWS_A_VERB = re.compile(
 
 
 def count_words(words: list[str]) -> int:
+    """The syllables in a run of English words."""
     adjectives = sum(
         word in _SUNG_ED and not _FOLLOWS_A_VERB.fullmatch(following)
         for word, following in pairwise(words)

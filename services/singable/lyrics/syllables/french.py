@@ -34,6 +34,7 @@ _VOWEL_ONSET = re.compile(f"(?!{_ASPIRATED}|oui$|onze|y[ao])h?[{_V}]")
 
 
 def count_words(words: list[str]) -> int:
+    """The syllables in a run of French words."""
     if not words:
         return 0
     counted = [_count_word(word) for word in words]

@@ -43,6 +43,7 @@ _LONG_STEM = frozenset(
 
 
 def count_moras(text: str) -> int:
+    """The moras in Japanese text."""
     text = _FURIGANA.sub(r"\1", text)
     kanji = sum(_count_kanji(run, following) for run, following in _KANJI_RUN.findall(text))
     return kanji + len(_KANA_MORA.findall(text))

@@ -31,6 +31,7 @@ _CONSONANT_Y = frozenset({"az", "hu", "id", "ms", "sw", "tl", "tr", "xh", "zu"})
 
 
 def count_words(words: list[str], language: str) -> int:
+    """The syllables in a run of words, by the language's vowels and diphthongs."""
     nucleus = _nucleus(language)
     return sum(len(nucleus.findall(word)) for word in words)
 

@@ -52,6 +52,7 @@ _UNSTRESSED_ENDING = re.compile("[áâéêíóôú].*[^aeiou][iu][aeo]s?$")
 
 
 def count_spanish(words: list[str]) -> int:
+    """The sung syllables in Spanish words."""
     # The line's last stress is not swallowed by the vowel before it: de Él, su obra.
     stressed_close = (
         len(words) > 1
@@ -62,10 +63,12 @@ def count_spanish(words: list[str]) -> int:
 
 
 def count_italian(words: list[str]) -> int:
+    """The sung syllables in Italian words."""
     return _count(words, _ITALIAN)
 
 
 def count_portuguese(words: list[str]) -> int:
+    """The sung syllables in Portuguese words."""
     return _count(words, _PORTUGUESE) - sum(bool(_UNSTRESSED_ENDING.search(w)) for w in words)
 
 

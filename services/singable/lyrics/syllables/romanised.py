@@ -67,6 +67,7 @@ def _mostly(shaped: list[str], words: Collection[str], common: re.Pattern[str]) 
 
 
 def count_korean(words: list[str]) -> int:
+    """The syllables in romanised Korean."""
     return sum(
         len(_KOREAN_NUCLEUS.findall(word))
         if _KOREAN_WORD.fullmatch(word)
@@ -76,6 +77,7 @@ def count_korean(words: list[str]) -> int:
 
 
 def count_japanese(words: list[str]) -> int:
+    """The moras in romanised Japanese."""
     return sum(
         len(_MORA.findall(word)) + len(_LONG_VOWEL.findall(word))
         if _JAPANESE_WORD.fullmatch(word)

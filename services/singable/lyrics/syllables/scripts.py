@@ -64,7 +64,7 @@ _REPLACEMENTS = _APOSTROPHES | _INVISIBLE | _UNSUNG
 
 
 def fold(text: str) -> str:
-    """Lower case, composed, full-width forms narrowed, one kind of apostrophe."""
+    """`text` in lower case and composed, with narrow forms and one kind of apostrophe."""
     if text.isascii():
         return text.lower().replace("`", "'")
     text = unicodedata.normalize("NFKC", text.translate(_REPLACEMENTS))
