@@ -19,7 +19,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 from botocore.session import get_session
 from cloudpathlib.exceptions import NoStatError
-from s3transfer.exceptions import RetriesExceededError
+from s3transfer.exceptions import RetriesExceededError  # type: ignore[import-untyped]
 
 _MISSING = ("404", "NoSuchKey", "NoSuchBucket")
 _CONNECT_SECONDS = 10
@@ -39,7 +39,7 @@ class S3Path(cloudpathlib.S3Path):
         self._lock = Lock()
 
     @property
-    def client(self) -> cloudpathlib.S3Client:
+    def client(self) -> cloudpathlib.S3Client:  # type: ignore[override]
         return _client(*sorted(item for item in os.environ.items() if item[0].startswith("AWS_")))
 
     def _new_cloudpath(self, path: Any, *_parts: str) -> "S3Path":
@@ -76,7 +76,8 @@ class S3Path(cloudpathlib.S3Path):
 
     def stat(self) -> os.stat_result:  # type: ignore[override]
         with self._os_errors():
-            return os.stat_result((stat.S_IFREG, 0, 0, 1, 0, 0, super().stat().st_size, 0, 0, 0))
+            size = super().stat().st_size  # type: ignore[no-untyped-call]
+        return os.stat_result((stat.S_IFREG, 0, 0, 1, 0, 0, size, 0, 0, 0))
 
     def is_file(self) -> bool:  # type: ignore[override]
         """Needs no permission to list the bucket."""
