@@ -51,12 +51,18 @@ class Page:
         shell = [one.code.replace("\\\n", "") for one in self.blocks if one.language == "sh"]
         lines = [line for code in shell for line in code.splitlines()]
         lines += re.findall(r"`([^`]+)`", self.prose)
-        wanted = re.compile(r"(?:^|\| |=\S+ )((?:singable|singable-export|helm|python -m) .*)", re.S)
-        return [shlex.split(found[1], comments=True) for found in map(wanted.search, lines) if found]
+        wanted = re.compile(
+            r"(?:^|\| |=\S+ )((?:singable|singable-export|helm|python -m) .*)", re.S
+        )
+        return [
+            shlex.split(found[1], comments=True) for found in map(wanted.search, lines) if found
+        ]
 
 
 def pytest_generate_tests(metafunc):
-    if "page" in metafunc.fixturenames and not metafunc.definition.get_closest_marker("parametrize"):
+    if "page" in metafunc.fixturenames and not metafunc.definition.get_closest_marker(
+        "parametrize"
+    ):
         metafunc.parametrize("page", PAGES, indirect=True)
 
 

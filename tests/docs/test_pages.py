@@ -38,7 +38,9 @@ def subcommands(command, words=()):
 
 def options_of(command):
     shown = [one for one in command.params if not getattr(one, "hidden", False)]
-    return {name for one in shown for name in one.opts + one.secondary_opts if name.startswith("--")}
+    return {
+        name for one in shown for name in one.opts + one.secondary_opts if name.startswith("--")
+    }
 
 
 def variables_read():
