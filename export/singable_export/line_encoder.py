@@ -6,14 +6,16 @@ from pathlib import Path
 import torch
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
-from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 from transformers import AutoModel
 
 from singable.errors import ModelUnavailableError
+from singable.files import atomic_write
 from singable.models.vectors import SYLLABLE_DIMS, SYLLABLE_SHARE
+from singable_export.hub import registry
 
 MOST_SYLLABLES = 48
 BUMP_WIDTH = 0.125  # In log syllables: 8 against 9 keeps 80% of the feature, 8 against 12 keeps 7%.
@@ -22,7 +24,7 @@ ADAPTED_LAYERS = r".*\.layer\.\d+\..*(query|value|dense)"
 
 
 def syllable_feature(syllables: Tensor) -> Tensor:
-    """Gaussian bumps over the log count. The paper's lone scalar would vanish in a cosine."""
+    """The syllable count as Gaussian bumps over its log. A lone scalar would vanish in a cosine."""
     centres = torch.linspace(0, math.log(MOST_SYLLABLES), SYLLABLE_DIMS, device=syllables.device)
     counts = syllables.float().clamp(1, MOST_SYLLABLES).log()
     return normalize(torch.exp(-0.5 * ((counts[:, None] - centres) / BUMP_WIDTH) ** 2), dim=-1)
@@ -45,7 +47,7 @@ class SyllableAttention(nn.Module):
 
 
 class LineEncoder(nn.Module):
-    """With `rank` 0 the backbone is frozen, as in the paper; otherwise LoRA adapts it."""
+    """The line encoder. `rank` 0 freezes the backbone, as in the paper; else LoRA adapts it."""
 
     def __init__(self, backbone_folder: Path, rank: int = 0) -> None:
         super().__init__()
@@ -78,8 +80,15 @@ class LineEncoder(nn.Module):
         return {name: value for name, value in self.named_parameters() if value.requires_grad}
 
     def save(self, path: Path, backbone: str) -> None:
+        """Write the trained parameters, with the name and content of their backbone."""
         tensors = {name: value.detach().half() for name, value in self.trained_parameters().items()}
-        save_file(tensors, path, metadata={"backbone": backbone, "rank": str(self.rank)})
+        metadata = {
+            "backbone": registry().source(backbone),
+            "backbone_digest": _weights_digest(backbone) or "",
+            "rank": str(self.rank),
+        }
+        with atomic_write(path) as file:
+            file.write(save(tensors, metadata))
 
     def merge_adapters(self) -> None:
         """Fold LoRA into the backbone's weights, so that adaptation costs nothing to serve."""
@@ -90,16 +99,28 @@ class LineEncoder(nn.Module):
 
 
 def load_line_encoder(backbone_folder: Path, trained: Path | None) -> LineEncoder:
+    """The encoder of a backbone with its trained part, which must have been trained for it."""
     if trained is None:
         return LineEncoder(backbone_folder)
-    with safe_open(trained, framework="pt") as file:
-        recorded = file.metadata()
-    encoder = LineEncoder(backbone_folder, int(recorded["rank"]))
-    tensors = load_file(trained)
+    try:
+        with safe_open(trained, framework="pt") as file:
+            recorded = file.metadata()
+        tensors, rank, backbone = load_file(trained), int(recorded["rank"]), recorded["backbone"]
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise ModelUnavailableError(f"{trained} is damaged, or is no trained encoder") from error
+    encoder = LineEncoder(backbone_folder, rank)
     expected = {name: value.shape for name, value in encoder.trained_parameters().items()}
-    if expected != {name: value.shape for name, value in tensors.items()}:
+    fits = expected == {name: value.shape for name, value in tensors.items()}
+    # A part that records only its backbone's name is checked if that name's weights are known.
+    weights = recorded.get("backbone_digest") or _weights_digest(backbone)
+    if not fits or weights not in (None, _weights_digest(str(backbone_folder))):
         raise ModelUnavailableError(
-            f"{trained} was trained for {recorded['backbone']}, and does not fit this backbone"
+            f"{trained} was trained for {backbone}, and does not fit this backbone"
         )
     encoder.load_state_dict(tensors, strict=False)
     return encoder
+
+
+def _weights_digest(model: str) -> str | None:
+    content = registry().content(model)
+    return content.weights if content else None

@@ -1,4 +1,4 @@
-"""Libraries report on their own internals, which a user can do nothing about."""
+"""Silence the libraries' reports on their own internals, which a user can do nothing about."""
 
 import logging
 import warnings

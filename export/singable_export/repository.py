@@ -28,8 +28,10 @@ PARITY_LINES = [
 
 
 class Int8Embedding(nn.Module):
-    """The word table is most of a multilingual model. Stored as int8, it is a quarter the size,
-    and unlike quantised activations it leaves a line independent of its batch mates."""
+    """A word table stored as int8, at a quarter of the size. It is most of a multilingual model.
+
+    Unlike quantised activations, it leaves a line's vector independent of the rest of its batch.
+    """
 
     table: Tensor
     scales: Tensor
@@ -46,7 +48,7 @@ class Int8Embedding(nn.Module):
 
 
 class ServedEncoder(nn.Module):
-    """Triton wants a dimension after the batch, so syllables arrive as a column."""
+    """The encoder as it is exported. Syllables are a column, since Triton needs a second axis."""
 
     def __init__(self, encoder: LineEncoder) -> None:
         super().__init__()
@@ -87,7 +89,7 @@ def build_repository(profile: Profile, backbone: Path, output: Path) -> float:
 
 @torch.no_grad()
 def _encode_each(encoder: LineEncoder, tokenizer: LineTokenizer) -> Vectors:
-    """One line at a time, so that parity with a padded batch also proves the masking."""
+    """The parity lines encoded one at a time, so that a padded batch also tests the masking."""
     vectors = [
         encoder(torch.from_numpy(ids), torch.from_numpy(mask), torch.tensor([line.syllables]))
         for line in PARITY_LINES

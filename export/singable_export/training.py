@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from singable.errors import InvalidInputError, ModelUnavailableError
+from singable.files import atomic_write
 from singable.lyrics import Line
 from singable.models.profiles import ENCODER_PART, Profile
 from singable.models.tokens import LineTokenizer
@@ -36,6 +37,8 @@ SYLLABLE_SHARE = 0.1  # Less than when served, or equal counts would do the mean
 
 @dataclass(frozen=True, slots=True)
 class TrainingOptions:
+    """The hyperparameters of `train_encoder`. `rank` is LoRA's, and 0 freezes the backbone."""
+
     rank: int
     epochs: int
     batch_size: int
@@ -44,7 +47,7 @@ class TrainingOptions:
 
 
 def contrastive_loss(vectors: Tensor, groups: Tensor) -> Tensor:
-    """Each line must pick each of its translations over every other group's lines.
+    """The in-batch loss: each line must pick each of its translations over other groups' lines.
 
     Lines of its own language are among the negatives, so sharing a language earns nothing.
     """
@@ -75,7 +78,7 @@ def plan_batches(pairs: Sequence[LinePair], options: TrainingOptions) -> list[li
 
 
 def descend(optimiser: torch.optim.Optimizer, loss: Tensor, step: int, steps: int) -> None:
-    """One clipped step, at a rate that warms up to the optimiser's own and then falls to zero."""
+    """Take one clipped step, at a rate that warms up to the optimiser's and then falls to zero."""
     [group] = optimiser.param_groups
     rising, falling = (step + 1) / (WARM_UP * steps), 1 - step / steps
     group["lr"] = optimiser.defaults["lr"] * min(rising, falling)
@@ -119,8 +122,8 @@ def train_encoder(
             descend(optimiser, loss, step, len(batches))
             if (step + 1) % STEPS_PER_CHECKPOINT == 0:
                 state = {"parameters": parameters, "optimiser": optimiser.state_dict()}
-                torch.save(state | {"run": run, "done": step + 1}, checkpoint.with_suffix(".new"))
-                checkpoint.with_suffix(".new").replace(checkpoint)
+                with atomic_write(checkpoint) as file:
+                    torch.save(state | {"run": run, "done": step + 1}, file)
                 log.info("Step %d of %d: loss %.3f", step + 1, len(batches), loss.item())
             report(step + 1)
 

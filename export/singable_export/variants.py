@@ -1,4 +1,4 @@
-"""More labelled queries, made from those at hand: short ones, and ones that are heard badly."""
+"""Augment labelled queries with short excerpts, and with copies that are misheard."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,7 @@ LINES_MISSED = 0.15
 def variants_of(
     queries: Sequence[LabelledQuery], loaded: LoadedCatalogue
 ) -> Iterator[LabelledQuery]:
+    """Yield excerpts of the queries, and misheard copies of their right answers."""
     chance = random.Random(0)
     for query in queries:
         wanted = EXCERPT_SHARE
@@ -36,7 +37,7 @@ def variants_of(
 
 
 def mishear(lyrics: Lyrics, chance: random.Random) -> Lyrics:
-    """As a speech model might write it: words garbled, and lines missed or run together."""
+    """The lyrics as a speech model might write them: words garbled, lines missed or joined."""
     error_rate = chance.choice(WORD_ERROR_RATES)
     vocabulary = [word for line in lyrics.lines for word in line.text.split()]
     texts: list[str] = []

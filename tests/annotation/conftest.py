@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from singable.annotation.model import Excerpt, Pair
+from singable.annotation.model import AnnotationPair, Excerpt
 from singable.annotation.pairs import write_annotated
 from singable_export.cli import main
 
@@ -18,7 +18,7 @@ VERBS = ("love", "want", "lost", "found", "sold", "need")
 def slang():
     """Made-up pairs that differ in two words, and ten others whose wording none of them has."""
     pairs = [
-        Pair(Excerpt(f"I {verb} {owner} {word}"), f"He {verb} {owner} {plain}.")
+        AnnotationPair(Excerpt(f"I {verb} {owner} {word}"), f"He {verb} {owner} {plain}.")
         for verb, owner, (word, plain) in itertools.product(VERBS, OWNERS, SLANG.items())
     ]
     return [pair for at, pair in enumerate(pairs) if at % 19], pairs[::19]

@@ -1,9 +1,9 @@
 import pytest
 
 from singable import SingableError
-from singable.annotation.model import Excerpt, Pair
+from singable.annotation.model import AnnotationPair, Excerpt
 from singable.annotation.pairs import read_annotated
-from singable.annotation.words import text_of, tokens_of, usual_capitals
+from singable.annotation.tokenisation import text_of, tokens_of, usual_capitals
 from singable_export.annotation.corpus import by_sentence, cleaned
 
 
@@ -12,7 +12,7 @@ def annotations(pairs):
 
 
 def paired(*texts):
-    return [Pair(Excerpt("a line"), text) for text in texts]
+    return [AnnotationPair(Excerpt("a line"), text) for text in texts]
 
 
 def test_links_alone_and_other_languages_are_dropped():
@@ -64,7 +64,9 @@ def test_neighbours_come_from_the_same_song(rows_file):
 
 def test_a_spreadsheet_is_read(tmp_path):
     (tmp_path / "p.csv").write_text('Lyric;Annotation;After\r\n"my; whip";his car;go\r\n', "utf-16")
-    assert read_annotated(tmp_path / "p.csv") == [Pair(Excerpt("my; whip", after="go"), "his car")]
+    assert read_annotated(tmp_path / "p.csv") == [
+        AnnotationPair(Excerpt("my; whip", after="go"), "his car")
+    ]
 
 
 @pytest.mark.parametrize("row", [{"lyric": "a"}, {"lyric": ["a"], "annotation": "b"}, "text"])

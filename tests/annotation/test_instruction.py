@@ -6,11 +6,11 @@ import torch
 
 from singable import Engine, SingableError, Source
 from singable.annotation.instruction import LEAD_IN, conversation
-from singable.annotation.model import Excerpt, Pair
+from singable.annotation.model import AnnotationPair, Excerpt
 from singable.annotation.saved import read_manifest
 from singable.errors import CancelledError
+from singable.models.embedded import EmbeddedGenerator
 from singable.models.generation import Decoding, GraphGenerator, whole_sentences
-from singable.models.generators import EmbeddedGenerator
 from singable.models.repository import GENERATOR
 from singable.stages import Trace, tracing
 
@@ -19,8 +19,8 @@ SMALLEST_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 def test_the_model_is_shown_the_neighbours_and_the_nearest_example_last():
     examples = [
-        Pair(Excerpt("nearest"), "First."),
-        Pair(Excerpt("further"), "Second. " + "x " * 200),
+        AnnotationPair(Excerpt("nearest"), "First."),
+        AnnotationPair(Excerpt("further"), "Second. " + "x " * 200),
     ]
     *shown, question, start = conversation(Excerpt("my whip", "one", "two", "Tide"), examples)
     assert "further" in shown[0] and "nearest" in shown[2] and shown[1::2] == ["Second.", "First."]
@@ -30,11 +30,14 @@ def test_the_model_is_shown_the_neighbours_and_the_nearest_example_last():
 
 def test_bare_lines_share_a_conversation_and_only_the_replies_are_taught(tiny_chat_model):
     from singable_export.annotation.chat_model import ChatModel
-    from singable_export.annotation.lessons import IGNORED, lessons
+    from singable_export.annotation.examples import IGNORED, training_examples
 
     tokenizer = ChatModel(tiny_chat_model()).tokenizer
-    pairs = [Pair(Excerpt("my whip", before="dough"), "my car"), Pair(Excerpt("crib"), "house")]
-    [(read, written)] = lessons(tokenizer, pairs, None)
+    pairs = [
+        AnnotationPair(Excerpt("my whip", before="dough"), "my car"),
+        AnnotationPair(Excerpt("crib"), "house"),
+    ]
+    [(read, written)] = training_examples(tokenizer, pairs, None)
     assert read == tokenizer.prompt(["my whip", "my car", "crib", "house"])
     end = tokenizer.chat.ends[:1]
     taught = tokenizer.encode("my car") + end + tokenizer.encode("house") + end

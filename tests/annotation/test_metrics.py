@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from servers import do_without
 
-from singable.annotation.model import Answer, Excerpt, Pair
+from singable.annotation.model import AnnotationPair, Answer, Excerpt
 from singable.annotation.pairs import read_annotated
-from singable.annotation.words import tokens_of
+from singable.annotation.tokenisation import tokens_of
 from singable.evaluation import annotation_metrics as metrics
 from singable.evaluation.annotation import summarise_answers
-from singable_export.annotation.objective import Objective, Target
+from singable_export.annotation.objective import Objective, Reference
 
-PAIR = Pair(Excerpt("I drive my whip to town"), "He drives his new car to town at night")
+PAIR = AnnotationPair(Excerpt("I drive my whip to town"), "He drives his new car to town at night")
 OUTPUT = "he drives his new whip to town"
 # 6 of 7 words, 4 of 6 bigrams, 2 of 5 trigrams and 1 of 4; 7 words where the reference has 9.
 BLEU = 100 * math.exp(1 - 9 / 7) * (6 / 7 * 4 / 6 * 2 / 5 * 1 / 4) ** 0.25
@@ -36,7 +36,7 @@ def test_a_declined_line_counts_as_empty():
 
 
 def test_tuning_counts_bleu_as_sacrebleu_does():
-    counts = np.array(Target(PAIR).counts(tokens_of(OUTPUT)))
+    counts = np.array(Reference(PAIR).counts(tokens_of(OUTPUT)))
     assert Objective.BLEU.score(counts) == pytest.approx(BLEU)
     assert Objective.IBLEU.score(counts) < 0.9 * BLEU
 

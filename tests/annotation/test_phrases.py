@@ -8,7 +8,7 @@ from nltk.translate.phrase_based import phrase_extraction
 from singable import Progress
 from singable.annotation.ngrams import END, START
 from singable.annotation.phrases import FEATURES, LONGEST_PHRASE, PhraseAnnotator
-from singable.annotation.words import tokens_of
+from singable.annotation.tokenisation import tokens_of
 from singable_export.annotation.alignment import align, grow_diag_final_and
 from singable_export.annotation.kneser_ney import kneser_ney
 from singable_export.annotation.objective import Objective

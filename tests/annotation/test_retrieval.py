@@ -3,12 +3,14 @@ import math
 import pytest
 
 from singable import Engine, SingableError, Source
-from singable.annotation.model import Excerpt, Pair
+from singable.annotation.model import AnnotationPair, Excerpt
 from singable.annotation.retrieval import Examples
 
 
 def test_the_cosine_worked_by_hand():
-    examples = Examples([Pair(Excerpt(text), "x") for text in ("Night, night train!", "day train")])
+    examples = Examples(
+        [AnnotationPair(Excerpt(text), "x") for text in ("Night, night train!", "day train")]
+    )
     night, train, unseen = 1 + math.log(3 / 2), 1, 1 + math.log(3)
     cosine = 2 * night * night / math.hypot(2 * night, train) / math.hypot(night, unseen)
     assert examples.similarities("night owl").tolist() == pytest.approx([cosine, 0])

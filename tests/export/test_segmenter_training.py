@@ -13,11 +13,11 @@ from singable.models.segmenter.word_runs import WordRun, line_ends
 from singable.settings import Settings
 from singable.sources import Source
 from singable_export.cli import app
+from singable_export.segmenter.labels import UNKNOWN, labelled_lyrics, labels_for, read_songs
 from singable_export.segmenter.noise import as_heard, as_pasted, misheard
-from singable_export.segmenter.passages import UNKNOWN, labels_for, passage_of, read_songs
 
 LYRICS = "We fold our little paper boats (ooh)\nAnd take them out, into the rain\n雨が降る"
-SONG = passage_of(Source("boats", LYRICS))
+SONG = labelled_lyrics(Source("boats", LYRICS))
 
 
 def test_heard_words_take_their_labels_from_the_lyrics():
@@ -26,21 +26,23 @@ def test_heard_words_take_their_labels_from_the_lyrics():
 
 
 def test_line_times_are_shared_among_the_words():
-    times = passage_of(Source("a", "[00:01.00]one two\n[00:03.00]six ten\n[00:05.00]")).run.times
+    times = labelled_lyrics(
+        Source("a", "[00:01.00]one two\n[00:03.00]six ten\n[00:05.00]")
+    ).run.times
     assert times == pytest.approx(np.array([[1, 2], [2, 3], [3, 4], [4, 5]]))
 
 
 def test_a_word_with_no_time_is_left_out_and_its_line_still_ends():
     sung = split_words("we fold our little paper boats and take them out")
     words = [{"text": text, "start": at, "end": at + 1} for at, text in enumerate(sung)]
-    passage = passage_of(Source("boats", LYRICS, fields={"words": words}))
+    passage = labelled_lyrics(Source("boats", LYRICS, fields={"words": words}))
     assert "".join(passage.run.words) == "We fold our little paper boats And take them out, "
     assert np.flatnonzero(passage.labels).tolist() == [5, 9]
 
 
 def test_bad_training_data_is_named(tmp_path):
     with pytest.raises(InvalidInputError, match=r"boats: `words` must be"):
-        passage_of(Source("boats", LYRICS, fields={"words": ["we", "fold"]}))
+        labelled_lyrics(Source("boats", LYRICS, fields={"words": ["we", "fold"]}))
     (tmp_path / "song.txt").write_text("Only one line")
     with pytest.raises(EmptyInputError, match="broken into lines"):
         read_songs([str(tmp_path)])

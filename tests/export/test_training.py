@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from singable import Progress, SingableError
-from singable.models.profiles import Profile, choose_profile
+from singable.models.profiles import PROFILES
 from singable.models.tokens import LineTokenizer
 from singable.sources.pairs import read_pairs
 from singable_export.line_encoder import load_line_encoder
@@ -46,7 +46,7 @@ def pairs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def profile(tiny_backbone):
-    return Profile(str(tiny_backbone), "unused")
+    return replace(PROFILES["large"], backbone=str(tiny_backbone))
 
 
 @torch.no_grad()
@@ -87,7 +87,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(pairs, profile, tmp_path)
 
 def test_parts_for_another_backbone_are_refused(tiny_backbone):
     with pytest.raises(SingableError, match="does not fit this backbone"):
-        load_line_encoder(tiny_backbone, choose_profile().part("encoder.safetensors"))
+        load_line_encoder(tiny_backbone, PROFILES["minilm"].part("encoder.safetensors"))
 
 
 def test_a_bad_pairs_file_names_its_row(tmp_path):

@@ -1,11 +1,15 @@
 """What any back end of the models seam must do."""
 
+import time
+
 import numpy as np
 import pytest
 
+from singable.errors import CancelledError
 from singable.lyrics import Line
 from singable.lyrics.words import split_words
 from singable.models.segmenter.word_runs import WordRun, line_ends
+from singable.stages import Trace, tracing
 
 LINES = [
     Line("café", "fr", 2),
@@ -89,3 +93,20 @@ def test_pauses_alone_are_enough_to_find_english_lines(models):
 def test_the_segmenter_listens(models, runs):
     heard, unheard = models.segment([runs[0], sung_in_eights(ENGLISH)])
     assert np.abs(heard - unheard).max() > 1e-4
+
+
+@pytest.mark.parametrize("work", ["encode", "segment"])
+def test_long_work_stops_within_a_second_of_being_cancelled(models, work):
+    given = {
+        "encode": [Line(f"{number} {ENGLISH}", "en", 60) for number in range(2000)],
+        "segment": [WordRun(split_words(f"{ENGLISH} " * 2000))],
+    }[work]
+    models.segment([WordRun(["Loaded"])])
+    models.encode(LINES)
+    cancelled_at = time.monotonic() + 0.3
+    with (
+        tracing(Trace(cancelled=lambda: time.monotonic() > cancelled_at)),
+        pytest.raises(CancelledError),
+    ):
+        getattr(models, work)(given)
+    assert time.monotonic() - cancelled_at < 1

@@ -1,4 +1,5 @@
 import logging
+from dataclasses import replace
 from itertools import accumulate
 
 import pytest
@@ -7,7 +8,6 @@ from singable.lyrics import parse_lyrics
 from singable.lyrics.splitting import LONGEST_PIECE, fits
 from singable.lyrics.words import split_words
 from singable.models.embedded import EmbeddedModels
-from singable.models.profiles import choose_profile
 from singable.models.segmenter.heads import head_for
 from singable.models.segmenter.paragraphs import paragraph_splitter
 from singable.models.segmenter.word_runs import WordRun
@@ -71,7 +71,7 @@ def test_breaks_that_can_be_seen_need_no_model(joint):
 
 
 def test_the_shipped_head_serves_its_own_backbone_only(runtime, tmp_path):
-    own_parts = choose_profile(parts=tmp_path)
+    own_parts = replace(runtime.profile, parts=tmp_path)
     assert head_for(own_parts, runtime.models.recipe.backbone)
     assert head_for(own_parts, "another backbone's digest") is None
 

@@ -8,7 +8,8 @@ from tokenizers import Tokenizer, models
 
 from singable.lyrics import Line
 from singable.models.embedded import EmbeddedModels
-from singable.models.repository import RECIPE, VOCABULARY
+from singable.models.repository import RECIPE, TOKENIZER, VOCABULARY
+from singable.models.tokens import LineTokenizer
 from singable.models.vocabulary import look_up, write_index
 
 LINES = [Line("PAPER BOATS ARE SAILING", "en", 6), Line("비가 내리는 아침 " * 40, "ko", 7)]
@@ -16,8 +17,8 @@ LINES = [Line("PAPER BOATS ARE SAILING", "en", 6), Line("비가 내리는 아침
 
 @pytest.fixture(scope="module")
 def repository(runtime, tmp_path_factory):
-    """The real one, as it was built before there was an index."""
-    built, folder = runtime.models._repository, tmp_path_factory.mktemp("repository")
+    """The real one, without its index."""
+    built, folder = runtime.cache.built_repository(), tmp_path_factory.mktemp("repository")
     for name in ("line_encoder", RECIPE):
         (folder / name).symlink_to(built / name)
     return folder
@@ -30,17 +31,24 @@ def first_run(repository):
     return encoder
 
 
-def test_a_later_run_gives_the_same_vectors_without_the_whole_tokenizer(repository, first_run):
+@pytest.fixture(scope="module")
+def whole(repository):
+    return LineTokenizer(repository / TOKENIZER).whole
+
+
+def test_a_later_run_gives_the_same_vectors_without_the_whole_tokenizer(
+    repository, first_run, monkeypatch
+):
+    monkeypatch.delattr("singable.models.embedded.LineTokenizer")
     later = EmbeddedModels(repository, threads=1)
     np.testing.assert_array_equal(later.encode(LINES), first_run.encode(LINES))
-    assert "_tokenizer" not in vars(later)
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=10)
 @given(st.lists(st.text(max_size=60) | st.text("aoh!. ▁é夜ー", max_size=60), max_size=30))
 @example(["", " ", "Ooooooooh.......", "ﬁｎｅ ①", "a\0b", "𓀀𓀁 x𓀂", "e\u0301\u200d", "\\u0041\"'"])
-def test_any_text_gets_the_same_ids(repository, first_run, texts):
-    expected = [first_run._tokenizer.whole.encode(text).ids for text in texts]
+def test_any_text_gets_the_same_ids(repository, first_run, whole, texts):
+    expected = [whole.encode(text).ids for text in texts]
     assert look_up(repository / VOCABULARY, texts) == expected
 
 

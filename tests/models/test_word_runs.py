@@ -48,7 +48,8 @@ def test_stretches_give_each_word_its_own_answer(count):
         return np.array([float(word) for word in words])
 
     run = WordRun([f"{number} " for number in range(count)])
-    assert segment_with(number_of_each, RECIPE, "small", [run])[0].tolist() == list(range(count))
+    [found] = segment_with(number_of_each, RECIPE, lambda name: True, [run])
+    assert found.tolist() == list(range(count))
 
 
 @pytest.mark.parametrize(("whisper", "heard"), [("small", 1), ("large", 0)])
@@ -57,7 +58,8 @@ def test_only_the_audio_of_the_heads_own_whisper_is_used(whisper, heard):
         return cues[:, CUES.index("heard")] + audio[0, 0]
 
     run = WordRun(["la"], np.array([[0.0, 1.0]]), np.ones((1500, 4)))
-    assert segment_with(what_is_heard, RECIPE, whisper, [run])[0].tolist() == [2 * heard]
+    [found] = segment_with(what_is_heard, RECIPE, lambda name: name == whisper, [run])
+    assert found.tolist() == [2 * heard]
 
 
 def test_the_rule_breaks_at_pauses_and_full_stops():

@@ -16,8 +16,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from servers import do_without, free_port, until
 
 from singable.errors import ModelUnavailableError
+from singable.models.triton import TritonModels
 from singable.models.triton.layout import Served
-from singable.models.triton.models import TritonModels
 from singable_export.serving.configs import configs_for
 from singable_export.serving.targets import Target
 
@@ -126,6 +126,6 @@ def triton(triton_process, repository):
 
 
 @pytest.fixture
-def models(triton, eventually):
-    with closing(eventually(lambda: TritonModels(triton.url))) as models:
+def models(triton, eventually, runtime):
+    with closing(eventually(lambda: TritonModels(triton.url, runtime.cache.has_whisper))) as models:
         yield models

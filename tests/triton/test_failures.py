@@ -13,8 +13,8 @@ from singable.errors import CancelledError, InvalidInputError, ModelUnavailableE
 from singable.lyrics import Line
 from singable.models.segmenter.inference import segment_by_rule
 from singable.models.segmenter.word_runs import WordRun
+from singable.models.triton import TritonModels
 from singable.models.triton import connection as triton_connection
-from singable.models.triton.models import TritonModels
 from singable.stages import Trace, tracing
 
 LINES = [Line("Paper boats in the rain", "en", 6)]
@@ -31,6 +31,10 @@ def frozen(triton):
         triton.send(signal.SIGCONT)
 
 
+def connect(url):
+    return TritonModels(url, has_whisper=lambda name: True)
+
+
 def every_call(models):
     return [lambda: models.encode(LINES), lambda: models.segment(RUNS), models.check_ready]
 
@@ -38,7 +42,7 @@ def every_call(models):
 @pytest.mark.parametrize("url", ["", "triton", "http://127.0.0.1:8000", "127.0.0.1:1/v2"])
 def test_an_address_of_the_wrong_form_is_explained(url):
     with pytest.raises(ModelUnavailableError, match="give HOST:PORT"):
-        TritonModels(url)
+        connect(url)
 
 
 @pytest.mark.parametrize("scheme", ["", "grpc://", "grpcs://"])
@@ -47,13 +51,13 @@ def test_an_absent_server_is_named(scheme):
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(ModelUnavailableError, match=f"Triton at {address} is unavailable"):
-            TritonModels(scheme + address)
+            connect(scheme + address)
 
 
 def test_a_missing_tritonclient_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "tritonclient.grpc", None)
     with pytest.raises(ModelUnavailableError, match="`triton` extra"):
-        TritonModels("127.0.0.1:0")
+        connect("127.0.0.1:0")
 
 
 @pytest.mark.slow
@@ -95,7 +99,7 @@ def test_another_recipe_is_refused_until_the_first_is_back(
             call()
 
     triton.serve(other_repository)
-    with closing(eventually(lambda: TritonModels(triton.url))) as other:
+    with closing(eventually(lambda: connect(triton.url))) as other:
         other.check_ready()
         assert not np.allclose(other.encode(LINES), before, atol=1e-3)
         assert other.segment(RUNS)[0] == pytest.approx(segment_by_rule(RUNS)[0])

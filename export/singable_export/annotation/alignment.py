@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from singable.annotation.words import Tokens
+from singable.annotation.tokenisation import Tokens
 
 Links = set[tuple[int, int]]  # A position in the lyric, and one in the annotation.
 
@@ -16,6 +16,7 @@ NEIGHBOURS = [(-1, 0), (0, -1), (1, 0), (0, 1), (-1, -1), (-1, 1), (1, -1), (1, 
 
 
 def align(texts: Sequence[tuple[Tokens, Tokens]]) -> list[Links]:
+    """The word links of each pair of texts."""
     forward = best_sources(texts)
     backward = best_sources([(target, source) for source, target in texts])
     return [
@@ -59,7 +60,7 @@ def best_sources(texts: Sequence[tuple[Tokens, Tokens]]) -> list[list[int]]:
 
 
 def grow_diag_final_and(forward: Links, backward: Links) -> Links:
-    """The links that both agree on, grown by their neighbours, then by those of two free words."""
+    """Symmetrise two alignments: their shared links, then neighbours, then links of free words."""
     links, doubtful = forward & backward, sorted(forward ^ backward)
     sources, targets = {i for i, _ in links}, {j for _, j in links}
 

@@ -1,4 +1,4 @@
-"""What the two neural annotators share in training."""
+"""Batching and devices, shared by the training of the two neural annotators."""
 
 import random
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ def length_of(example: Example) -> int:
 
 
 def shuffled_batches(examples: Sequence[Example], size: int, seed: int) -> list[list[Example]]:
-    """Examples of like length go together, so that little is padding."""
+    """Batches in random order, each of examples of similar length, so that little is padding."""
     chance = random.Random(seed)
     shuffled, span = chance.sample(examples, len(examples)), size * BATCHES_SORTED_TOGETHER
     batches = []

@@ -7,11 +7,12 @@ from typing import Any
 import torch
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 
 from singable.errors import ModelUnavailableError
+from singable.files import atomic_write
 from singable.models.generation import TOKENIZER, Chat, ChatTokenizer, Decoding, Turns
 from singable_export.annotation.batches import check_device
 
@@ -22,6 +23,8 @@ REPLIES_PER_BATCH = {"cpu": 8, "cuda": 512}
 
 
 class ChatModel:
+    """An instruction model in torch, which can be fine-tuned and used as a `Generator`."""
+
     def __init__(self, folder: Path, device: str = "cpu", training: bool = False) -> None:
         check_device(device)
         config = AutoConfig.from_pretrained(folder)
@@ -41,7 +44,7 @@ class ChatModel:
         self.model.generation_config = GenerationConfig()  # The graph is decoded without them.
 
     def add_adapter(self, rank: int) -> dict[str, nn.Parameter]:
-        """LoRA on every projection. Returns its parameters, which stay in fp32."""
+        """Add LoRA to every projection, and return its parameters, which stay in fp32."""
         adapter = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=ADAPTED_LAYERS)
         inject_adapter_in_model(adapter, self.model)
         for layer in self.model.modules():
@@ -70,6 +73,9 @@ class ChatModel:
             for reply in self._replies(prompts, decoding):
                 yield self.tokenizer.reply(reply, decoding)
 
+    def close(self) -> None:
+        """Nothing to release: the model is freed with this object."""
+
     def _replies(self, prompts: list[list[int]], decoding: Decoding) -> Iterator[list[int]]:
         ends, width = self.tokenizer.chat.ends, max(map(len, prompts))
         ids = torch.tensor([ends[:1] * (width - len(one)) + one for one in prompts])
@@ -95,7 +101,8 @@ class ChatModel:
 
 
 def save_adapter(parameters: dict[str, nn.Parameter], path: Path) -> None:
-    save_file({name: value.detach().cpu().half() for name, value in parameters.items()}, path)
+    with atomic_write(path) as file:
+        file.write(save({name: value.detach().cpu().half() for name, value in parameters.items()}))
 
 
 def _shapes(tensors: dict[str, Any]) -> dict[str, torch.Size]:
@@ -103,7 +110,7 @@ def _shapes(tensors: dict[str, Any]) -> dict[str, torch.Size]:
 
 
 def _chat(folder: Path) -> Chat:
-    """Render the template around marks, and keep what lies between them."""
+    """The chat template as tokens, found by rendering it around placeholder turns."""
     tokenizer: Any = AutoTokenizer.from_pretrained(folder)
     if not tokenizer.chat_template:
         raise ModelUnavailableError(f"{folder} is no instruction model: it has no chat template")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from singable.annotation.instruction import DEFAULT_MODEL
-from singable.annotation.model import Pair
+from singable.annotation.model import AnnotationPair
 from singable.annotation.pairs import read_annotated, write_annotated
 from singable.annotation.retrieval import LEAST_SIMILARITY, save_retrieval
 from singable.annotation.saved import check_unused
@@ -15,7 +15,7 @@ from singable.terminal import notice, progress
 from singable_export.annotation.corpus import by_sentence, cleaned, held_out
 from singable_export.annotation.objective import Objective
 from singable_export.hub import fetch
-from singable_export.parameters import Output
+from singable_export.parameters import MODEL_HELP, Output
 from singable_export.quiet import quieten_libraries
 
 app = typer.Typer()
@@ -33,7 +33,7 @@ Sentences = Annotated[
 ]
 TuneFor = Annotated[Objective, typer.Option(help="What to maximise on dev.")]
 Device = Annotated[Literal["cpu", "cuda"], typer.Option()]
-Model = Annotated[str, typer.Option(help="An instruction model's hub name or folder.")]
+Model = Annotated[str, typer.Option(help=f"{MODEL_HELP}, of an instruction model.")]
 Share = Annotated[float, typer.Option(min=0.001, max=0.45, help="Of the songs.")]
 
 
@@ -180,7 +180,7 @@ def generator(
 
 def _sets(
     pairs: Path, dev: Path | None, output: Path, sentences: bool
-) -> tuple[list[Pair], list[Pair]]:
+) -> tuple[list[AnnotationPair], list[AnnotationPair]]:
     check_unused(output)
     given = read_annotated(pairs)
     rest, held = (given, read_annotated(dev)) if dev else held_out(given, DEV_SHARE)

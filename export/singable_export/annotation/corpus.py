@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from singable.annotation.model import Pair
+from singable.annotation.model import AnnotationPair
 from singable.errors import InvalidInputError
 from singable.lyrics import UNDETERMINED
 from singable.lyrics.language import detect_language
@@ -19,7 +19,7 @@ _SENTENCE_END = re.compile(r"([.!?][\"”’')]*) +(?=[\"“‘(]?[A-Z0-9])")
 _ABBREVIATION = re.compile(r"\b(?:[A-Z]|Mrs?|Ms|Dr|St|Jr|Sr|Mt|vs|ft|feat|Vol|Pt|e\.g|i\.e)\.$")
 
 
-def cleaned(pairs: Sequence[Pair]) -> tuple[list[Pair], Counter[str]]:
+def cleaned(pairs: Sequence[AnnotationPair]) -> tuple[list[AnnotationPair], Counter[str]]:
     """The pairs that are kept, without their links, and how many were dropped for each reason."""
     kept, dropped = [], Counter[str]()
     for pair in pairs:
@@ -29,12 +29,14 @@ def cleaned(pairs: Sequence[Pair]) -> tuple[list[Pair], Counter[str]]:
         elif detect_language([text]) not in ("en", UNDETERMINED):
             dropped["not English"] += 1
         else:
-            kept.append(Pair(pair.excerpt, text.strip()))
+            kept.append(AnnotationPair(pair.excerpt, text.strip()))
     return kept, dropped
 
 
-def held_out(pairs: Sequence[Pair], share: float) -> tuple[list[Pair], list[Pair]]:
-    """The rest, and that share of the songs. A lyric with no song counts as a song of its own."""
+def held_out(
+    pairs: Sequence[AnnotationPair], share: float
+) -> tuple[list[AnnotationPair], list[AnnotationPair]]:
+    """The pairs split by song: the rest, and `share` of them. A lyric with no song is its own."""
     songs = sorted(set(map(song_of, pairs)), key=_shuffled)
     if len(songs) < 2:
         raise InvalidInputError("too few songs to hold any out: give more, or name them in `song`")
@@ -43,14 +45,16 @@ def held_out(pairs: Sequence[Pair], share: float) -> tuple[list[Pair], list[Pair
     return rest, [pair for pair in pairs if song_of(pair) in held]
 
 
-def song_of(pair: Pair) -> str:
+def song_of(pair: AnnotationPair) -> str:
     excerpt = pair.excerpt
     return (f"{excerpt.song}\n{excerpt.artist}" if excerpt.song else excerpt.lyric).casefold()
 
 
-def by_sentence(pairs: Sequence[Pair]) -> list[Pair]:
+def by_sentence(pairs: Sequence[AnnotationPair]) -> list[AnnotationPair]:
     """Each sentence of an annotation as a pair of its own, with the same lyric."""
-    return [Pair(pair.excerpt, one) for pair in pairs for one in _sentences(pair.annotation)]
+    return [
+        AnnotationPair(pair.excerpt, one) for pair in pairs for one in _sentences(pair.annotation)
+    ]
 
 
 def _sentences(text: str) -> list[str]:

@@ -12,18 +12,18 @@ import torch
 from torch import Tensor, nn
 
 from singable.annotation.instruction import InstructionAnnotator, Setup
-from singable.annotation.model import Pair
+from singable.annotation.model import AnnotationPair
 from singable.annotation.pairs import write_annotated
 from singable.annotation.retrieval import Examples
 from singable.annotation.saved import ADAPTER, EXAMPLES, saving
-from singable.annotation.words import tokens_of
+from singable.annotation.tokenisation import tokens_of
 from singable.models.generation import MOST_REPLY_TOKENS, Decoding
 from singable.progress import Progress
 from singable_export.annotation.batches import Example, length_of, padded, shuffled_batches
 from singable_export.annotation.chat_model import ChatModel, save_adapter
-from singable_export.annotation.lessons import BARE_PAIRS_JOINED, IGNORED, lessons
-from singable_export.annotation.objective import Objective, Target
-from singable_export.hub import fetch
+from singable_export.annotation.examples import BARE_PAIRS_JOINED, IGNORED, training_examples
+from singable_export.annotation.objective import Objective, Reference
+from singable_export.hub import fetch, registry
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +36,8 @@ LONG_REPLY_TOKENS = 32
 
 @dataclass(frozen=True, slots=True)
 class Tuning:
+    """The options of `singable-export train-annotator instruction`."""
+
     model: str
     epochs: int
     most_pairs: int | None
@@ -49,13 +51,18 @@ class Tuning:
 
 
 def train_instruction(
-    train: Sequence[Pair], dev: Sequence[Pair], output: Path, tuning: Tuning, progress: Progress
+    train: Sequence[AnnotationPair],
+    dev: Sequence[AnnotationPair],
+    output: Path,
+    tuning: Tuning,
+    progress: Progress,
 ) -> None:
-    """With no epochs, the model stays as it is, and is only shown the nearest examples."""
+    """Train an instruction annotator into `output`. With no epochs, it only gets the examples."""
     torch.manual_seed(0)
-    name = str(Path(tuning.model).resolve()) if Path(tuning.model).is_dir() else tuning.model
+    folder = fetch(tuning.model)
+    name = str(folder.resolve()) if Path(tuning.model).is_dir() else registry().source(tuning.model)
     losses = _train_adapter(train, dev, output / ADAPTER, tuning, progress) if tuning.epochs else []
-    model = ChatModel(fetch(tuning.model), tuning.device)
+    model = ChatModel(folder, tuning.device)
     if losses:
         model.load_adapter(output / ADAPTER)
     setup = Setup(name, None, train, context=tuning.context)
@@ -66,18 +73,21 @@ def train_instruction(
 
 
 def _train_adapter(
-    train: Sequence[Pair], dev: Sequence[Pair], path: Path, tuning: Tuning, progress: Progress
+    train: Sequence[AnnotationPair],
+    dev: Sequence[AnnotationPair],
+    path: Path,
+    tuning: Tuning,
+    progress: Progress,
 ) -> list[float]:
     model = ChatModel(fetch(tuning.model), tuning.device, training=True)
     adapter = model.add_adapter(tuning.rank)
-    with progress.task("Preparing the lessons"):
+    with progress.task("Preparing the examples"):
         shown = Examples(train) if tuning.context else None
         examples, held = (
-            lessons(model.tokenizer, _sample(pairs, most or len(pairs)), shown)
+            training_examples(model.tokenizer, _sample(pairs, most or len(pairs)), shown)
             for pairs, most in ((train, tuning.most_pairs), (dev, DEV_PAIRS[tuning.device]))
         )
     losses = _fit(model, adapter, examples, held, tuning, progress)
-    path.parent.mkdir(parents=True, exist_ok=True)
     save_adapter(adapter, path)
     return losses
 
@@ -122,7 +132,7 @@ def _fit(
 
 
 def _losses(model: ChatModel, examples: Sequence[Example]) -> Iterator[Tensor]:
-    """In as many passes as the memory calls for."""
+    """Yield the loss of the examples in parts, each small enough to fit in memory."""
     left = sorted(examples, key=length_of, reverse=True)
     while left:
         size = max(1, TOKENS_PER_PASS[model.device.type] // len(left[0][0]))
@@ -131,7 +141,7 @@ def _losses(model: ChatModel, examples: Sequence[Example]) -> Iterator[Tensor]:
 
 
 def _loss(model: ChatModel, batch: Sequence[Example]) -> Tensor:
-    """Summed over the replies' tokens. The padding is behind them, so it needs no mask."""
+    """The loss summed over the replies' tokens. The padding comes after them, so needs no mask."""
     ids = padded([read for read, _ in batch], 0, model.device)
     wanted = padded([written for _, written in batch], IGNORED, model.device)
     counted = wanted != IGNORED
@@ -141,7 +151,7 @@ def _loss(model: ChatModel, batch: Sequence[Example]) -> Tensor:
     return nn.functional.cross_entropy(logits.float(), wanted[counted], reduction="sum")
 
 
-def _sample(pairs: Sequence[Pair], most: int) -> Sequence[Pair]:
+def _sample(pairs: Sequence[AnnotationPair], most: int) -> Sequence[AnnotationPair]:
     return pairs if len(pairs) <= most else random.Random(0).sample(pairs, most)
 
 
@@ -150,9 +160,13 @@ def _tokens(examples: Sequence[Example]) -> int:
 
 
 def _best_decoding(
-    model: ChatModel, setup: Setup, dev: Sequence[Pair], tuning: Tuning, progress: Progress
+    model: ChatModel,
+    setup: Setup,
+    dev: Sequence[AnnotationPair],
+    tuning: Tuning,
+    progress: Progress,
 ) -> Decoding:
-    """Greedy decoding stops early and loops where annotations are long, and BLEU punishes both."""
+    """The decoding that scores best on dev. Plain greedy decoding stops early, or loops."""
     lengths = [len(model.tokenizer.encode(pair.annotation)) for pair in setup.pairs]
     middle, longer, longest = (int(n) for n in np.percentile(lengths, [50, 65, 90]))
     most = min(max(longest, Decoding().most_tokens), MOST_REPLY_TOKENS)
@@ -169,7 +183,7 @@ def _best_decoding(
             annotator = InstructionAnnotator(replace(setup, decoding=decoding), lambda: model)
             answers = annotator.explain([pair.excerpt for pair in pairs])
             counts = [
-                Target(pair).counts(tokens_of(answer.text))
+                Reference(pair).counts(tokens_of(answer.text))
                 for pair, answer in zip(pairs, answers, strict=True)
             ]
             scores[decoding] = float(tuning.objective.score(np.sum(counts, axis=0)))

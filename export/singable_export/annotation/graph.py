@@ -55,13 +55,15 @@ def build_generator(folder: Path, adapter: Path | None, output: Path) -> float:
 
 
 def quantised(weight: Tensor) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
-    """Levels by row, block and place, and each block's scale."""
+    """A weight as int8 levels, by row, block and place, and the scale of each block."""
     blocks = nn.functional.pad(weight, (0, -weight.shape[1] % BLOCK)).unflatten(1, (-1, BLOCK))
     scales = blocks.abs().amax(dim=-1, keepdim=True).clamp_min(1e-12) / 127
     return (blocks / scales).round_().add_(ZERO).to(torch.uint8).numpy(), scales.numpy()
 
 
 class _Builder:
+    """Builds the ONNX graph of a Llama or Qwen2 model, writing its weights to an open file."""
+
     def __init__(self, model: Any, weights: Any) -> None:
         self._model, self._config, self._weights = model, model.config, weights
         self._nodes: list[onnx.NodeProto] = []
@@ -159,7 +161,7 @@ class _Builder:
         return output
 
     def _constant(self, array: NDArray[Any]) -> str:
-        """Weights go straight to their file, so that the model is never in memory twice."""
+        """Add a constant. Weights go straight to their file, so they are in memory only once."""
         tensor = onnx.numpy_helper.from_array(array, f"constant_{len(self._constants)}")
         if array.ndim and array.dtype != np.int64:
             self._weights.write(bytes(-self._weights.tell() % 4096))

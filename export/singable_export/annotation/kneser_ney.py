@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from singable.annotation.ngrams import END, START, LanguageModel
-from singable.annotation.words import Tokens
+from singable.annotation.tokenisation import Tokens
 
 DISCOUNT = 0.8
 

@@ -14,7 +14,7 @@ from singable_export.annotation.sizes import Size
 
 
 class Seq2Seq(nn.Module):
-    """Both sides are English, so one embedding serves for lyric, annotation and output."""
+    """The network. Both sides are English, so lyric, annotation and output share one embedding."""
 
     def __init__(self, tokens: int, size: Size) -> None:
         super().__init__()

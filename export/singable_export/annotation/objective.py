@@ -6,8 +6,8 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from singable.annotation.model import Pair
-from singable.annotation.words import Tokens, tokens_of
+from singable.annotation.model import AnnotationPair
+from singable.annotation.tokenisation import Tokens, tokens_of
 from singable.evaluation.annotation_metrics import ibleu
 
 ORDERS = range(1, 5)
@@ -16,23 +16,30 @@ SMOOTHING = 0.1  # So that a small set with no matching 4-gram still tells bette
 
 
 class Objective(StrEnum):
+    """The metric that tuning maximises."""
+
     BLEU = "bleu"
     IBLEU = "ibleu"
 
     def score(self, counts: NDArray[np.float64]) -> NDArray[np.float64]:
-        """`counts` are those of `Target.counts`, summed over the texts, on the last axis."""
+        """The metric, from `Reference.counts` summed over the texts, along the last axis."""
         to_reference, to_lyric = map(_bleu, np.split(counts, 2, axis=-1))
         return to_reference if self is Objective.BLEU else ibleu(to_reference, to_lyric)
 
 
-class Target:
-    def __init__(self, pair: Pair) -> None:
+class Reference:
+    """A pair's annotation and lyric, which outputs are scored against."""
+
+    def __init__(self, pair: AnnotationPair) -> None:
         self.lyric = tokens_of(pair.excerpt.lyric)
         texts = tokens_of(pair.annotation), self.lyric
         self._texts = [(len(text), _ngrams(text)) for text in texts]
 
     def counts(self, output: Tokens) -> list[int]:
-        """Against the annotation, then the lyric: matches and totals by order, and its length."""
+        """BLEU's statistics for an output against the annotation, then against the lyric.
+
+        Each half holds the matches by order, the totals by order, and the reference's length.
+        """
         counts, own = [], _ngrams(output)
         for length, ngrams in self._texts:
             matches = [0] * len(ORDERS)

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from singable.annotation.phrases import LONGEST_PHRASE, PhraseTable
-from singable.annotation.words import Tokens
+from singable.annotation.tokenisation import Tokens
 from singable_export.annotation.alignment import Links
 
 LONGEST_TRANSLATION = 6
@@ -16,6 +16,7 @@ RANKING = (1, 0.2, 0.2, 0.3)  # Of the four log probabilities, for choosing thos
 
 
 def phrase_table(texts: Sequence[tuple[Tokens, Tokens]], alignment: Sequence[Links]) -> PhraseTable:
+    """The best translations of each phrase in the aligned texts, with their features."""
     forward = _word_scores(texts, alignment)
     backward = _word_scores(
         [(target, source) for source, target in texts],

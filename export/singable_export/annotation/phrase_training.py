@@ -8,20 +8,20 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from singable.annotation.model import Pair
+from singable.annotation.model import AnnotationPair
 from singable.annotation.phrases import FEATURES, PhraseAnnotator
-from singable.annotation.words import Tokens, tokens_of, usual_capitals
+from singable.annotation.tokenisation import Tokens, tokens_of, usual_capitals
 from singable.errors import InvalidInputError
 from singable.progress import Progress
 from singable_export.annotation.alignment import align
 from singable_export.annotation.kneser_ney import kneser_ney
-from singable_export.annotation.objective import COUNTS, Objective, Target
+from singable_export.annotation.objective import COUNTS, Objective, Reference
 from singable_export.annotation.phrase_table import phrase_table
 
 log = logging.getLogger(__name__)
 
 Array = NDArray[np.float64]
-Candidates = dict[Tokens, list[float]]  # For each: its features, then its counts.
+Candidates = dict[Tokens, list[float]]  # Each output's features, then its BLEU counts.
 
 LONGEST_TEXT = 80  # Tokens. Longer ones align badly, at a cost that grows with the square.
 FIRST_WEIGHTS = (0.2, 0.03, 0.02, 0.07, -0.05, -0.1, 0.0, 0.0, 0.05, -0.05, 0.13)
@@ -32,8 +32,8 @@ STEPS = np.array([sign * size for size in np.geomspace(0.003, 0.2, 10) for sign 
 
 
 def train_phrases(
-    train: Sequence[Pair],
-    dev: Sequence[Pair],
+    train: Sequence[AnnotationPair],
+    dev: Sequence[AnnotationPair],
     output: Path,
     objective: Objective,
     rounds: int,
@@ -57,13 +57,13 @@ def train_phrases(
 
 def tune(
     annotator: PhraseAnnotator,
-    dev: Sequence[Pair],
+    dev: Sequence[AnnotationPair],
     objective: Objective,
     rounds: int,
     progress: Progress,
 ) -> list[float]:
     """Leave the annotator with the weights that decoded best, and return each round's score."""
-    targets = [Target(pair) for pair in dev]
+    references = [Reference(pair) for pair in dev]
     pools: list[Candidates] = [{} for _ in dev]
     chance, tried = np.random.default_rng(0), []
     for number in range(rounds + 1):
@@ -71,11 +71,11 @@ def tune(
             annotator.weights = _optimised(pools, np.array(annotator.weights), objective, chance)
         totals = np.zeros(COUNTS)
         with progress.task(f"Tuning, round {number} of {rounds}", len(dev)) as report:
-            for done, (target, pool) in enumerate(zip(targets, pools, strict=True), start=1):
-                listed = list(islice(annotator.translations(target.lyric), BEST_LISTED))
+            for done, (reference, pool) in enumerate(zip(references, pools, strict=True), start=1):
+                listed = list(islice(annotator.translations(reference.lyric), BEST_LISTED))
                 for words, features in dict(reversed(listed)).items():
                     known = pool.get(words)
-                    counts = known[len(FEATURES) :] if known else target.counts(words)
+                    counts = known[len(FEATURES) :] if known else reference.counts(words)
                     pool[words] = [*features, *counts]
                 totals += pool[listed[0][0]][len(FEATURES) :]
                 report(done)
@@ -88,7 +88,7 @@ def tune(
 def _optimised(
     pools: Sequence[Candidates], weights: Array, objective: Objective, chance: np.random.Generator
 ) -> list[float]:
-    """Line searches, along each axis and some random directions, for the best choice of texts."""
+    """Weights that pick better candidates, by line searches along the axes and at random."""
     width = max(map(len, pools))
     table = np.stack(
         [np.resize(list(pool.values()), (width, len(FEATURES) + COUNTS)) for pool in pools]

@@ -1,9 +1,10 @@
-"""The paper's Figure 2: where Seq2Seq looked for each word that it wrote."""
+"""Draw the paper's Figure 2: where Seq2Seq looked for each word that it wrote."""
 
 from pathlib import Path
 
 from singable.annotation.seq2seq import Attention
 from singable.errors import InvalidInputError, ModelUnavailableError
+from singable.files import atomic_write
 
 INCHES_PER_WORD = 0.3
 
@@ -25,4 +26,5 @@ def plot_attention(attention: Attention, output: Path) -> None:
     axes.set_yticks(range(rows), attention.annotation, parse_math=False)
     axes.xaxis.tick_top()
     figure.colorbar(picture, label="attention", shrink=0.7)
-    figure.savefig(output, bbox_inches="tight", dpi=150)
+    with atomic_write(output) as file:
+        figure.savefig(file, format=output.suffix[1:].lower(), bbox_inches="tight", dpi=150)

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
-from singable.annotation.model import Pair
+from singable.annotation.model import AnnotationPair
 from singable.annotation.saved import NETWORK, read_manifest, saving
 from singable.annotation.seq2seq import (
     END,
@@ -20,8 +20,9 @@ from singable.annotation.seq2seq import (
     UNKNOWN,
     Seq2SeqAnnotator,
 )
-from singable.annotation.words import tokens_of, usual_capitals
+from singable.annotation.tokenisation import tokens_of, usual_capitals
 from singable.errors import InvalidInputError
+from singable.files import atomic_write
 from singable.progress import Progress
 from singable_export.annotation.batches import Example, check_device, padded, shuffled_batches
 from singable_export.annotation.network import Seq2Seq
@@ -35,8 +36,8 @@ OPTIMISERS = {"sgd": torch.optim.SGD, "adam": torch.optim.Adam}
 
 
 def train_seq2seq(
-    train: Sequence[Pair],
-    dev: Sequence[Pair],
+    train: Sequence[AnnotationPair],
+    dev: Sequence[AnnotationPair],
     output: Path,
     size_name: str,
     epochs: int | None,
@@ -78,8 +79,8 @@ def train_seq2seq(
         "vocabulary": vocabulary,
         "capitals": usual_capitals(pair.annotation for pair in train),
     }
-    with saving(output, Seq2SeqAnnotator.name, **facts):
-        save_file(best, output / NETWORK)
+    with saving(output, Seq2SeqAnnotator.name, **facts), atomic_write(output / NETWORK) as file:
+        file.write(save(best))
 
 
 def load_network(folder: Path, device: str) -> Seq2Seq:
@@ -89,8 +90,8 @@ def load_network(folder: Path, device: str) -> Seq2Seq:
     return network.to(device).eval()
 
 
-def _vocabulary(pairs: Sequence[Pair], most: int) -> list[str]:
-    """A word of one pair alone stays unknown, which teaches the network to point at such words."""
+def _vocabulary(pairs: Sequence[AnnotationPair], most: int) -> list[str]:
+    """The most frequent tokens. Those of a single pair stay unknown, so it learns to copy them."""
     texts = (f"{pair.excerpt.lyric}\n{pair.annotation}" for pair in pairs)
     counts = Counter(token for text in texts for token in dict.fromkeys(tokens_of(text)))
     vocabulary = [token for token, count in counts.most_common(most) if count > 1]
@@ -99,7 +100,7 @@ def _vocabulary(pairs: Sequence[Pair], most: int) -> list[str]:
     return [*SPECIAL_TOKENS, *vocabulary]
 
 
-def _examples(pairs: Sequence[Pair], vocabulary: Sequence[str]) -> list[Example]:
+def _examples(pairs: Sequence[AnnotationPair], vocabulary: Sequence[str]) -> list[Example]:
     known = {token: number for number, token in enumerate(vocabulary)}
 
     def ids(text: str) -> list[int]:

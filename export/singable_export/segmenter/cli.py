@@ -10,9 +10,9 @@ from singable.models.segmenter.heads import recipe_of
 from singable.settings import load_settings
 from singable.terminal import notice, progress
 from singable_export.hub import fetch
-from singable_export.parameters import Backbone, Output, ProfileName
+from singable_export.parameters import MODEL_HELP, Backbone, Output, ProfileName
 from singable_export.quiet import quieten_libraries
-from singable_export.segmenter.passages import read_songs
+from singable_export.segmenter.labels import read_songs
 
 app = typer.Typer()
 
@@ -24,7 +24,7 @@ def segmenter(
     head: Annotated[Path, typer.Argument(help="A trained segmenter.safetensors.")],
     output: Output,
     backbone: Annotated[
-        str | None, typer.Option(help="A hub name or folder, instead of the head's.")
+        str | None, typer.Option(help=f"{MODEL_HELP}, instead of the head's.")
     ] = None,
 ) -> None:
     """Export the line segmenter to ONNX in a model repository, and check it against torch."""
@@ -47,7 +47,7 @@ def train_segmenter(
     profile: ProfileName = "default",
     backbone: Backbone = None,
     whisper: Annotated[
-        str | None, typer.Option(help="A hub name or folder, instead of the profile's.")
+        str | None, typer.Option(help=f"{MODEL_HELP}, instead of the profile's.")
     ] = None,
     steps: Annotated[int, typer.Option(min=10)] = STEPS,
     seed: int = 0,

@@ -1,4 +1,4 @@
-"""A trained head and the backbone's lower layers as one ONNX graph."""
+"""Export a trained head and the backbone's lower layers as one ONNX graph."""
 
 from pathlib import Path
 
@@ -25,6 +25,8 @@ PADDING = 5  # Tokens and words.
 
 
 class ServedSegmenter(nn.Module):
+    """The segmenter as it is exported: from tokens, cues and audio to probabilities."""
+
     def __init__(self, reader: WordReader, head: SegmenterHead) -> None:
         super().__init__()
         self.reader, self.head = reader, head

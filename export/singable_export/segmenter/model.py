@@ -8,11 +8,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional
 
 from singable.errors import ModelUnavailableError
+from singable.files import atomic_write
 from singable.models.segmenter.cues import CUES, FRAME_SECONDS
 from singable.models.segmenter.inference import SegmenterRecipe
 
@@ -29,7 +30,7 @@ WORD, HEARD, START, END = map(CUES.index, ("word", "heard", "start", "end"))
 
 
 class WordReader(nn.Module):
-    """The frozen backbone's lower layers. The upper ones trade syntax for a sentence's meaning."""
+    """The frozen backbone's lower layers, which know more of syntax than the upper ones do."""
 
     def __init__(self, backbone_folder: Path, layers: int) -> None:
         from transformers import AutoModel
@@ -44,7 +45,7 @@ class WordReader(nn.Module):
         self.eval()
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, word_tokens: Tensor) -> Tensor:
-        """Each word as its first token and its last, side by side."""
+        """Each word's features: the vectors of its first and last token, concatenated."""
         tokens = self.backbone(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
         places = word_tokens.flatten(1)[..., None].expand(-1, -1, tokens.shape[2])
         words: Tensor = tokens.gather(1, places)
@@ -52,7 +53,7 @@ class WordReader(nn.Module):
 
 
 class Neighbourhood(nn.Module):
-    """A gated convolution over words. The run's mean tells it which cues to trust this time."""
+    """A gated convolution over words. It also sees the run's mean, to judge which cues to trust."""
 
     def __init__(self, dilation: int) -> None:
         super().__init__()
@@ -72,8 +73,10 @@ class Neighbourhood(nn.Module):
 
 
 class AudioAttention(nn.Module):
-    """Cross-attention from words to frames. Word times say where to look, which the paper's model
-    has to learn from far more recordings."""
+    """Cross-attention from words to audio frames, biased toward each word's own time.
+
+    The paper's model has no such bias, and needs far more recordings to learn where to look.
+    """
 
     def __init__(self, audio_width: int) -> None:
         super().__init__()
@@ -105,7 +108,9 @@ class AudioAttention(nn.Module):
 
 
 class SegmenterHead(nn.Module):
-    unsteering: Tensor
+    """The trained part of the segmenter, between the backbone's words and the line ends."""
+
+    word_cues: Tensor
 
     def __init__(self, word_width: int, audio_width: int) -> None:
         super().__init__()
@@ -115,13 +120,13 @@ class SegmenterHead(nn.Module):
         self.norm = nn.LayerNorm(WIDTH)
         self.attention = AudioAttention(audio_width)
         self.classifier = nn.Linear(WIDTH, 1)
-        unsteering = [place not in (HEARD, START, END) for place in range(len(CUES))]
-        self.register_buffer("unsteering", torch.tensor(unsteering).float(), persistent=False)
+        word_cues = [place not in (HEARD, START, END) for place in range(len(CUES))]
+        self.register_buffer("word_cues", torch.tensor(word_cues).float(), persistent=False)
         self.eval()
 
     def forward(self, words: Tensor, cues: Tensor, audio: Tensor | None = None) -> Tensor:
         """For each word, the log odds that it ends a line."""
-        hidden = TEXT_SCALE * self.text(words) + self.cues(cues * self.unsteering)
+        hidden = TEXT_SCALE * self.text(words) + self.cues(cues * self.word_cues)
         for neighbourhood in self.neighbourhoods:
             hidden = neighbourhood(hidden, cues[..., WORD, None])
         hidden = self.norm(hidden)
@@ -132,7 +137,8 @@ class SegmenterHead(nn.Module):
 
     def save(self, path: Path, recipe: SegmenterRecipe) -> None:
         tensors = {name: value.half().cpu() for name, value in self.state_dict().items()}
-        save_file(tensors, path, metadata={"recipe": json.dumps(asdict(recipe))})
+        with atomic_write(path) as file:
+            file.write(save(tensors, {"recipe": json.dumps(asdict(recipe))}))
 
 
 def load_head(path: Path, word_width: int, audio_width: int) -> SegmenterHead:

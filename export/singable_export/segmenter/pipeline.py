@@ -1,4 +1,4 @@
-"""From a user's songs to a trained head."""
+"""Train a segmenter head from a user's songs, from transcription to the saved file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,11 +11,10 @@ from singable.files import file_digest
 from singable.models.profiles import SEGMENTER_PART
 from singable.models.segmenter.inference import SegmenterRecipe
 from singable.models.tokens import LineTokenizer
-from singable_export.hub import fetch
-from singable_export.segmenter.hearing import Hearing
+from singable_export.segmenter.labels import LabelledRun, TrainingSong
 from singable_export.segmenter.model import SegmenterHead, WordReader
-from singable_export.segmenter.passages import Passage, Song
 from singable_export.segmenter.training import read_examples, train_audio, train_words
+from singable_export.segmenter.transcription import TrainingTranscriber
 
 LAYERS = 4  # Of the default backbone's 12, where a linear probe finds line ends best.
 LEARNING_RATE = 3e-3
@@ -24,10 +23,11 @@ LATE_SHARE = 0.15
 
 
 def train_head(
-    songs: Sequence[Song], runtime: Runtime, output: Path, steps: int, seed: int
+    songs: Sequence[TrainingSong], runtime: Runtime, output: Path, steps: int, seed: int
 ) -> Path:
-    profile, progress = runtime.profile, runtime.progress
-    backbone = fetch(profile.backbone)
+    """Train a head for the runtime's backbone and Whisper, and return its file in `output`."""
+    profile, progress, models = runtime.profile, runtime.progress, runtime.cache.registry
+    backbone = models.fetch(profile.backbone)
     output.mkdir(parents=True, exist_ok=True)
     heard = _heard(songs, runtime, output / "heard")
 
@@ -35,15 +35,15 @@ def train_head(
     chance = np.random.default_rng(seed)
     reader = WordReader(backbone, LAYERS)
     tokenizer = LineTokenizer(backbone / "tokenizer.json")
-    lyrics = [song.passage for song in songs]
+    lyrics = [song.lyrics for song in songs]
     examples = read_examples(lyrics, heard, reader, tokenizer, chance, progress)
 
     audio = heard[0].run.audio if heard else None
     recipe = SegmenterRecipe(
-        backbone=profile.backbone,
+        backbone=models.source(profile.backbone),
         backbone_digest=file_digest(backbone / "model.safetensors"),
         layers=reader.layers,
-        whisper=None if audio is None else profile.whisper,
+        whisper=None if audio is None else models.identity(profile.whisper),
         audio_width=1 if audio is None else audio.shape[1],
     )
     head = SegmenterHead(reader.width, recipe.audio_width)
@@ -58,14 +58,16 @@ def train_head(
     return output / SEGMENTER_PART
 
 
-def _heard(songs: Sequence[Song], runtime: Runtime, folder: Path) -> list[Passage]:
+def _heard(songs: Sequence[TrainingSong], runtime: Runtime, folder: Path) -> list[LabelledRun]:
     recordings = [(song, song.audio) for song in songs if song.audio]
     if not recordings:
         return []
-    hearing = Hearing(runtime.cache.built_whisper(), runtime.settings.threads, folder)
-    passages: list[Passage] = []
+    transcriber = TrainingTranscriber(
+        runtime.cache.built_whisper(), runtime.settings.threads, folder
+    )
+    labelled_runs: list[LabelledRun] = []
     with runtime.progress.task("Listening", len(recordings)) as report:
         for done, (song, audio) in enumerate(recordings, start=1):
-            passages += hearing.passages(song, audio)
+            labelled_runs += transcriber.runs(song, audio)
             report(done)
-    return passages
+    return labelled_runs

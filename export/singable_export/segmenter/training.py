@@ -17,9 +17,9 @@ from singable.models.segmenter.word_runs import WordRun
 from singable.models.tokens import LineTokenizer
 from singable.progress import Progress
 from singable.transcription.whisper import WINDOW_SECONDS
+from singable_export.segmenter.labels import UNKNOWN, LabelledRun
 from singable_export.segmenter.model import SegmenterHead, WordReader
 from singable_export.segmenter.noise import as_heard, as_pasted, misheard
-from singable_export.segmenter.passages import UNKNOWN, Passage
 
 CUTS_OF_A_TIMED_SONG = 3
 CUT_INSIDE_A_LINE = 0.12
@@ -39,47 +39,54 @@ AUDIO_LEARNING_RATE = 2e-3
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Example:
-    """The backbone reads no case, marks or times, so its `words` serve any noise on those."""
+    """A labelled run with its backbone features, `words`.
+
+    The backbone reads no case, punctuation or times, so the features hold for any noise on those.
+    """
 
     kind: str
-    passage: Passage
+    labelled: LabelledRun
     words: Tensor
 
     def drawn(self, chance: Generator) -> WordRun:
+        """The run with fresh noise, unless Whisper really heard it."""
         if self.kind == "heard":
-            return self.passage.run
+            return self.labelled.run
         manner = as_pasted if chance.random() < PASTED_SHARE[self.kind] else as_heard
-        return manner(self.passage, chance)
+        return manner(self.labelled, chance)
 
 
 @torch.no_grad()
 def read_examples(
-    songs: Sequence[Passage],
-    heard: Sequence[Passage],
+    songs: Sequence[LabelledRun],
+    heard: Sequence[LabelledRun],
     reader: WordReader,
     tokenizer: LineTokenizer,
     chance: Generator,
     progress: Progress,
 ) -> list[Example]:
-    passages = [("heard", passage.take(range(len(passage))[:STRETCH_WORDS])) for passage in heard]
+    """Cut the songs into examples, and run the backbone over each of them once."""
+    labelled_runs = [
+        ("heard", labelled.take(range(len(labelled))[:STRETCH_WORDS])) for labelled in heard
+    ]
     for song in songs:
         if song.run.times is None:
-            passages += [("untimed", part) for part in cut(song, chance)]
+            labelled_runs += [("untimed", part) for part in cut(song, chance)]
         else:
             cuts = (part for _ in range(CUTS_OF_A_TIMED_SONG) for part in cut(song, chance))
-            passages += [("timed", misheard(part, chance)) for part in cuts]
+            labelled_runs += [("timed", misheard(part, chance)) for part in cuts]
     examples = []
-    with progress.task("Reading the lyrics", len(passages)) as report:
-        for kind, passage in passages:
-            ids, places = map(torch.from_numpy, tokenizer.locate(plain_words(passage.run.words)))
+    with progress.task("Reading the lyrics", len(labelled_runs)) as report:
+        for kind, labelled in labelled_runs:
+            ids, places = map(torch.from_numpy, tokenizer.locate(plain_words(labelled.run.words)))
             words = reader(ids[None], torch.ones_like(ids)[None], places[None])[0]
-            examples.append(Example(kind, passage, words.half()))
+            examples.append(Example(kind, labelled, words.half()))
             report(len(examples))
     return examples
 
 
-def cut(song: Passage, chance: Generator) -> Iterator[Passage]:
-    """Parts that would fit a window, or of any size that a stretch can have. Most end a line."""
+def cut(song: LabelledRun, chance: Generator) -> Iterator[LabelledRun]:
+    """Cut a song into random parts that fit a window or a stretch. Most stop at a line's end."""
     times, start = song.run.times, 0
     while start < len(song):
         stop = start + int(chance.integers(STRETCH_WORDS // 6, STRETCH_WORDS * 3 // 4))
@@ -102,6 +109,7 @@ def train_words(
     chance: Generator,
     progress: Progress,
 ) -> None:
+    """Train the head on words and cues, without audio."""
     descent = _Descent(head, rate, steps)
     head.train()
     with progress.task("Training on words", steps) as report:
@@ -115,12 +123,12 @@ def train_words(
 
 
 def _batches(examples: Sequence[Example], chance: Generator) -> Iterator[list[Example]]:
-    """Each kind in its share. Passages of a like length go together, so that little is padding."""
+    """Endless batches with each kind in its share, and runs of similar length together."""
     counts = Counter(example.kind for example in examples)
     odds = np.array([SHARES[example.kind] / counts[example.kind] for example in examples])
     while True:
         places = chance.choice(len(examples), BATCH * BATCHES_SORTED, p=odds / odds.sum())
-        drawn = sorted((examples[place] for place in places), key=lambda e: len(e.passage))
+        drawn = sorted((examples[place] for place in places), key=lambda e: len(e.labelled))
         for start in chance.permutation(BATCHES_SORTED) * BATCH:
             yield drawn[start : start + BATCH]
 
@@ -128,12 +136,12 @@ def _batches(examples: Sequence[Example], chance: Generator) -> Iterator[list[Ex
 def train_audio(
     head: SegmenterHead, examples: Sequence[Example], chance: Generator, progress: Progress
 ) -> None:
-    """With the rest frozen, so that a few recordings cannot undo what many songs have taught."""
+    """Train only the attention to audio, so that a few recordings cannot undo the rest."""
     heard = [example for example in examples if example.kind == "heard"]
     order = np.concatenate([chance.permutation(len(heard)) for _ in range(AUDIO_EPOCHS)])
     batches = np.array_split(order, max(len(order) // AUDIO_BATCH, 1))
     width = head.attention.project.in_features
-    frames = [torch.from_numpy(pooled_audio(example.passage.run, width)) for example in heard]
+    frames = [torch.from_numpy(pooled_audio(example.labelled.run, width)) for example in heard]
     descent = _Descent(head.attention, AUDIO_LEARNING_RATE, len(batches))
     head.attention.train()
     with progress.task("Training on audio", len(batches)) as report:
@@ -167,7 +175,7 @@ class _Descent:
 
 def _tensors(batch: Sequence[Example], chance: Generator) -> tuple[Tensor, Tensor, Tensor]:
     cues = [torch.from_numpy(cues_of(example.drawn(chance))) for example in batch]
-    labels = [torch.from_numpy(example.passage.labels) for example in batch]
+    labels = [torch.from_numpy(example.labelled.labels) for example in batch]
     return (
         pad_sequence([example.words for example in batch], batch_first=True).float(),
         pad_sequence(cues, batch_first=True),

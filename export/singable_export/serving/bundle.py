@@ -13,22 +13,27 @@ from filelock import FileLock
 from singable.annotation.loading import instruction_setup
 from singable.engine.runtime import Runtime
 from singable.errors import InvalidInputError
+from singable.files import atomic_path
 from singable.models.repository import Recipe
 from singable_export.serving.repository import build_triton_repository
 from singable_export.serving.targets import Target
 
 LAST_USED = "last-used"
-PARTIAL = ".partial"  # A bundle on its way in or out, so that half of one never has its name.
+PARTIAL = ".partial"  # A bundle takes this name to be deleted, so that half of one is never served.
 
 
 def publish_bundle(
     runtime: Runtime, target: Target, output: Path, *, keep: int | None, allow_new_recipe: bool
 ) -> bool:
-    """Whether it had to be built. Of the bundles in its parent, the `keep` used last remain."""
+    """Build the bundle at `output` unless it is there, and return whether it was built.
+
+    Of the bundles in its parent folder, only the `keep` that were used last remain.
+    """
     shelf = output.parent
     shelf.mkdir(parents=True, exist_ok=True)
     with FileLock(shelf / ".lock"):
-        shutil.rmtree(shelf / PARTIAL, ignore_errors=True)
+        for abandoned in [shelf / PARTIAL, *shelf.glob(f".*{PARTIAL}-*")]:
+            shutil.rmtree(abandoned, ignore_errors=True)
         if missing := not (output / LAST_USED).is_file():
             if output.exists():
                 raise InvalidInputError(f"{output} is not a bundle: choose another --output")
@@ -59,14 +64,8 @@ def _check_same_recipe(recipe: Recipe, in_service: Path) -> None:
 def _build(runtime: Runtime, target: Target, output: Path) -> None:
     annotator = runtime.settings.annotator
     generator = instruction_setup(annotator) if annotator else None
-    partial = output.with_name(PARTIAL)
-    try:
-        build_triton_repository(
-            runtime.cache, target, partial / "triton", runtime.progress, generator
-        )
-        whisper = runtime.cache.built_whisper()
-        shutil.copytree(whisper, partial / "cache" / whisper.name)
+    with atomic_path(output) as partial:
+        cache = runtime.cache
+        build_triton_repository(cache, target, partial / "triton", runtime.progress, generator)
+        cache.copy_to(partial / "cache", cache.built_whisper())
         (partial / LAST_USED).touch()
-        partial.rename(output)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)

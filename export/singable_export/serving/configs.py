@@ -1,4 +1,4 @@
-"""The committed templates, completed for one profile and one target."""
+"""Triton's configuration: the committed templates, completed for one profile and one target."""
 
 from importlib.resources import files
 from typing import Any
@@ -36,6 +36,7 @@ def configs_for(served: Served, target: Target) -> dict[str, Any]:
 
 
 def template(model: str) -> Any:
+    """The committed `config.pbtxt` of a model, parsed."""
     try:
         from tritonclient.grpc.model_config_pb2 import ModelConfig
     except ImportError as error:
@@ -47,7 +48,7 @@ def template(model: str) -> Any:
 
 
 def _set_widths(config: Any, widths: dict[str, int]) -> None:
-    """The native backends refuse -1 where the graph has a fixed size."""
+    """Fill in the tensors' widths. Native backends refuse -1 where the graph has a fixed size."""
     tensors = [(tensor.name, tensor) for tensor in (*config.input, *config.output)]
     tensors += [entry for warmup in config.model_warmup for entry in warmup.inputs.items()]
     for name, tensor in tensors:
@@ -56,7 +57,7 @@ def _set_widths(config: Any, widths: dict[str, int]) -> None:
 
 
 def _place(config: Any, target: Target) -> None:
-    """One instance on the CPU, which uses every core, or one on each GPU."""
+    """Give the model one instance on the CPU, which uses every core, or one on each GPU."""
     group = config.instance_group.add(count=1)
     group.kind = group.KIND_CPU if target is Target.CPU else group.KIND_GPU
     if target is Target.TENSORRT:

@@ -22,6 +22,7 @@ Profile = dict[str, tuple[Shape, Shape, Shape]]  # Each input's least, best and 
 
 
 def require_tensorrt() -> None:
+    """Raise `ModelUnavailableError` unless TensorRT and a GPU are there."""
     try:
         import tensorrt  # noqa: F401
     except ImportError as error:
@@ -91,7 +92,7 @@ def _compile(source: Path, profiles: list[Profile], logger: Any, model: str) -> 
 
 
 def _run(engine: Any, profile: int, inputs: Tensors) -> NDArray[Any]:
-    """torch only holds the GPU's memory here."""
+    """Run an engine with one of its profiles. torch is used only to hold the GPU's memory."""
     import torch
 
     stream = torch.cuda.Stream()
@@ -116,7 +117,7 @@ def _run(engine: Any, profile: int, inputs: Tensors) -> NDArray[Any]:
 
 
 def _succeeded(result: Any, action: str) -> Any:
-    """TensorRT fails by logging the cause and returning None or False."""
+    """Return `result` or raise. TensorRT fails by logging the cause and returning None or False."""
     if result is None or result is False:
         raise ModelUnavailableError(f"TensorRT could not {action}; its own message is above")
     return result

@@ -18,6 +18,7 @@ CONVERTED_TYPES = (TensorProto.FLOAT, TensorProto.INT8)
 
 
 def with_half_backbone(path: Path) -> ModelProto:
+    """The graph at `path`, with its backbone converted to fp16."""
     source = onnx.load(path)
     graph = source.graph
     backbone = _backbone_values(graph)
@@ -53,7 +54,7 @@ def with_half_backbone(path: Path) -> ModelProto:
 
 
 def _backbone_values(graph: GraphProto) -> set[str]:
-    """Whatever leads to a layer norm that depends on the tokens alone."""
+    """The backbone's values: all that lead to a layer norm that depends on the tokens alone."""
     beyond = {tensor.name for tensor in graph.input} - BACKBONE_INPUTS
     for node in graph.node:
         # Every input has the batch's size, so export may read it from any of them.

@@ -28,7 +28,10 @@ LINES = {
 
 
 def check_parity(graph: Path, encoder: Path, run: Callable[[Tensors], NDArray[Any]]) -> float:
-    """Returns how far `run` strays. `encoder` is the repository that holds the tokenizer."""
+    """How far the output of `run` is from the fp32 graph's. Raises if that is too far.
+
+    `encoder` is the repository that holds the tokenizer.
+    """
     session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
     shapes = {tensor.name: tensor.shape for tensor in session.get_inputs()}
     tokenizer = LineTokenizer(encoder / TOKENIZER, Recipe.load(encoder).prefix)

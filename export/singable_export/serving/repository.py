@@ -35,7 +35,10 @@ def build_triton_repository(
     progress: Progress,
     generator: Setup | None = None,
 ) -> Served:
-    """An earlier build in `output` stays until this one is whole. Other models there are kept."""
+    """Write Singable's models into the Triton repository `output`, and return what it serves.
+
+    An earlier build there stays until this one is whole, and other people's models are kept.
+    """
     taken = [name for name in MODELS if (output / name).exists()]
     if taken and not (output / RECIPE).is_file():
         raise InvalidInputError(f"{output / taken[0]} is not Singable's: choose another --output")
@@ -73,7 +76,7 @@ def build_triton_repository(
 
 
 def write_generator(cache: ModelCache, setup: Setup, repository: Path) -> None:
-    """It runs on the CPU, whatever the target."""
+    """Add the generator to a repository. It runs on the CPU, whatever the target."""
     folder = repository / GENERATOR
     shutil.copytree(cache.built_generator(setup.model, setup.adapter) / GENERATOR, folder)
     (folder / "model.py").write_bytes((TEMPLATES / GENERATOR_MODEL / "1/model.py").read_bytes())
@@ -90,7 +93,7 @@ def _write_config(config: Any, repository: Path) -> None:
 
 
 def _write_models(served: Served, target: Target, vocabulary: Path, repository: Path) -> None:
-    """Everything but the graphs."""
+    """Write each model's configuration and the tokenizer: everything but the graphs."""
     for name, config in configs_for(served, target).items():
         (repository / name / "1").mkdir(parents=True)
         _write_config(config, repository)

@@ -9,6 +9,8 @@ from singable.models.tokens import MAX_RUN_TOKENS, MAX_TOKENS
 
 
 class Target(StrEnum):
+    """What Triton runs the graphs on."""
+
     CPU = "cpu"
     CUDA = "cuda"
     TENSORRT = "tensorrt"
@@ -16,6 +18,8 @@ class Target(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Batching:
+    """How lines are grouped into requests, and padded, for one target."""
+
     lines_per_request: int
     token_step: int  # Lines are padded to a multiple of this; only equal widths batch.
 

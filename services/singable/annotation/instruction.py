@@ -1,16 +1,17 @@
-"""A pretrained instruction model, shown the neighbouring lines and the nearest annotated ones."""
+"""An annotator that prompts an instruction model with a line's context and similar examples."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from singable.annotation.model import Answer, Excerpt, Pair
+from singable.annotation.model import AnnotationPair, Answer, Excerpt
 from singable.annotation.pairs import read_annotated
 from singable.annotation.retrieval import Examples
 from singable.annotation.saved import ADAPTER, EXAMPLES, read_manifest
 from singable.models import Generator
 from singable.models.generation import Decoding, Turns, whole_sentences
+from singable.models.hub import short_name
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 EXAMPLES_SHOWN = 2
@@ -22,11 +23,11 @@ LEAD_IN = "The singer means that"
 
 @dataclass(frozen=True, slots=True)
 class Setup:
-    """All that makes an instruction annotator. The defaults need no training data."""
+    """The configuration of an instruction annotator. The defaults need no training data."""
 
     model: str = DEFAULT_MODEL
     adapter: Path | None = None
-    pairs: Sequence[Pair] = ()
+    pairs: Sequence[AnnotationPair] = ()
     decoding: Decoding = field(default_factory=Decoding)
     context: bool = True  # Without it, the model reads the bare line, as it was trained to.
 
@@ -39,10 +40,10 @@ class Setup:
 
 
 class InstructionAnnotator:
-    """`generator` is first called when a line cannot be retrieved."""
+    """Explains lines with an instruction model, which `generator` opens when it is first needed."""
 
     def __init__(self, setup: Setup, generator: Callable[[], Generator]) -> None:
-        self.name = Path(setup.model).name + (", fine-tuned" if setup.adapter else "")
+        self.name = short_name(setup.model) + (", fine-tuned" if setup.adapter else "")
         self._examples = Examples(setup.pairs)
         self._setup, self._generator = setup, generator
 
@@ -72,8 +73,10 @@ class InstructionAnnotator:
             yield " ".join((turns[-1] + reply).split()) if reply.strip() else ""
 
 
-def conversation(excerpt: Excerpt, examples: Sequence[Pair], context: bool = True) -> Turns:
-    """The examples are earlier turns, of which the nearest comes last."""
+def conversation(
+    excerpt: Excerpt, examples: Sequence[AnnotationPair], context: bool = True
+) -> Turns:
+    """The prompt for an excerpt. The examples are earlier turns, with the nearest last."""
     if not context:
         return [excerpt.lyric, ""]
     turns = []

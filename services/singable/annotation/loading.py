@@ -21,7 +21,7 @@ PAPERS: dict[str, Callable[[Path], Annotator]] = {
 
 
 def load_annotator(name: str | None, generator: Callable[[Setup], Generator]) -> Annotator:
-    """`name` is a trained annotator's folder, or an instruction model's hub name or folder."""
+    """The annotator that `name` stands for: a trained one's folder, or an instruction model."""
     if setup := instruction_setup(name):
         return InstructionAnnotator(setup, lambda: generator(setup))
     folder = Path(name or "")
@@ -30,6 +30,7 @@ def load_annotator(name: str | None, generator: Callable[[Setup], Generator]) ->
 
 
 def load_seq2seq(folder: Path) -> Seq2SeqAnnotator:
+    """The Seq2Seq annotator in `folder`. Any other kind is refused."""
     with _loading(folder):
         kind = (folder / MANIFEST).is_file() and read_manifest(folder)["kind"]
         if kind == Seq2SeqAnnotator.name:
@@ -38,7 +39,7 @@ def load_seq2seq(folder: Path) -> Seq2SeqAnnotator:
 
 
 def instruction_setup(name: str | None) -> Setup | None:
-    """None for the paper's annotators, which use no instruction model."""
+    """The setup of the instruction annotator named, or None if it is one of the paper's kinds."""
     if not name or not (Path(name) / MANIFEST).is_file():
         return Setup(name or DEFAULT_MODEL)
     with _loading(Path(name)):

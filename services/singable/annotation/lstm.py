@@ -13,6 +13,8 @@ State = Floats  # Hidden and cell, by layer, hypothesis and unit.
 
 
 class LstmNetwork:
+    """A trained Seq2Seq network, as the `Network` of `seq2seq`."""
+
     def __init__(self, path: Path) -> None:
         self._weights = {name: array.astype(np.float32) for name, array in load_file(path).items()}
         self._layers = sum(name.startswith("decoder.weight_ih") for name in self._weights)

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
-from singable.annotation.words import Tokens
+from singable.annotation.tokenisation import Tokens
 
 START, END = "<s>", "</s>"
 
 
 @dataclass(frozen=True, slots=True)
 class LanguageModel:
-    """Natural logarithms, by n-grams joined with spaces. `unknown` is a unigram's that is not."""
+    """An n-gram model's log probabilities and back-off weights, by n-grams joined with spaces.
+
+    `unknown` is the log probability of a word that it has never seen.
+    """
 
     order: int
     probabilities: dict[str, float]

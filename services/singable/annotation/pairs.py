@@ -8,8 +8,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from singable.annotation.model import Excerpt, Pair
+from singable.annotation.model import AnnotationPair, Excerpt
 from singable.errors import InvalidInputError
+from singable.files import atomic_write
 from singable.lyrics.formats import visible
 from singable.sources.pairs import read_pair_rows
 
@@ -18,19 +19,26 @@ Row = dict[str, str]
 COLUMNS = ("annotation", *(field.name for field in fields(Excerpt)))
 
 
-def read_annotated(path: Path) -> list[Pair]:
-    """JSON or a table, with `lyric` and `annotation`; optionally `song`, `artist`, and the lines
-    `before` and `after`. Where it has no such columns, the song's adjacent rows stand in."""
+def read_annotated(path: Path) -> list[AnnotationPair]:
+    """The pairs in a JSON or table file with the columns `lyric` and `annotation`.
+
+    `song`, `artist`, `before` and `after` are optional. Without the last two, a line's neighbours
+    are taken from the song's adjacent rows.
+    """
     rows = read_pair_rows(path, "annotation", "a lyric and its annotation", _row)
     if not any("before" in row or "after" in row for row in rows):
         _add_neighbours(rows)
     annotations = [row.pop("annotation") for row in rows]
-    return [Pair(Excerpt(**row), text) for row, text in zip(rows, annotations, strict=True)]
+    return [
+        AnnotationPair(Excerpt(**row), text) for row, text in zip(rows, annotations, strict=True)
+    ]
 
 
-def write_annotated(pairs: Iterable[Pair], path: Path) -> None:
+def write_annotated(pairs: Iterable[AnnotationPair], path: Path) -> None:
+    """Write the pairs as JSON Lines."""
     rows = (asdict(pair.excerpt) | {"annotation": pair.annotation} for pair in pairs)
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    with atomic_write(path) as file:
+        file.writelines(f"{json.dumps(row)}\n".encode() for row in rows)
 
 
 def _row(given: dict[str, Any]) -> Row:

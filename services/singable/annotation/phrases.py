@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from singable.annotation.model import Answer, Excerpt
 from singable.annotation.ngrams import END, START, LanguageModel
 from singable.annotation.saved import PHRASES, read_manifest, saving
-from singable.annotation.words import Tokens, text_of, tokens_of
+from singable.annotation.tokenisation import Tokens, text_of, tokens_of
+from singable.files import atomic_write
 
 # By the lyric's phrase: each translation, and the first seven of `FEATURES`.
 PhraseTable = dict[str, list[tuple[str, list[float]]]]
@@ -36,8 +37,8 @@ BEAM = 10
 UNSEEN = [0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 0.0]
 
 
-class Step(NamedTuple):
-    """One phrase, appended to the hypotheses that end in `before`."""
+class Edge(NamedTuple):
+    """An edge of the search graph: one phrase, appended to the hypotheses that end in `before`."""
 
     before: "Node"
     words: Tokens
@@ -48,13 +49,15 @@ class Step(NamedTuple):
 
 @dataclass(slots=True)
 class Node:
-    """All hypotheses that have covered the same words and end alike, and the best's score."""
+    """The hypotheses that cover the same words and end alike, with the score of the best."""
 
     score: float
-    steps: list[Step] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
 
 
 class PhraseAnnotator:
+    """Explains a line by translating it phrase by phrase."""
+
     name = "phrases"
 
     def __init__(
@@ -78,8 +81,11 @@ class PhraseAnnotator:
         model = asdict(self._language_model)
         saved = {"table": self._table, "language_model": model, "capitals": self._capitals}
         weights = dict(zip(FEATURES, self.weights, strict=True))
-        with saving(folder, self.name, weights=weights, **facts):
-            (folder / PHRASES).write_bytes(gzip.compress(json.dumps(saved).encode(), 3))
+        with (
+            saving(folder, self.name, weights=weights, **facts),
+            atomic_write(folder / PHRASES) as file,
+        ):
+            file.write(gzip.compress(json.dumps(saved).encode(), 3))
 
     def explain(self, excerpts: Sequence[Excerpt]) -> Iterator[Answer]:
         for excerpt in excerpts:
@@ -87,20 +93,20 @@ class PhraseAnnotator:
             yield Answer(text_of(words, self._capitals))
 
     def translations(self, lyric: Tokens) -> Iterator[tuple[Tokens, list[float]]]:
-        """Each with its features, best first: A* from the end, where each node knows its best."""
+        """Yield each translation with its features, best first, by A* search from the end."""
         order = count(step=-1)  # Of equals, the newest first: it is the nearest to being whole.
         last = self._search(lyric)
-        queue: list[tuple[float, int, Node, float, tuple[Step, ...]]] = [(0, 0, last, 0, ())]
+        queue: list[tuple[float, int, Node, float, tuple[Edge, ...]]] = [(0, 0, last, 0, ())]
         while queue:
             _, _, node, behind, path = heapq.heappop(queue)
-            if not node.steps:
-                rows = ((*step.features, step.language_model) for step in path)
-                words = tuple(word for step in path for word in step.words)
+            if not node.edges:
+                rows = ((*edge.features, edge.language_model) for edge in path)
+                words = tuple(word for edge in path for word in edge.words)
                 yield words, [sum(column) for column in zip(*rows, strict=True)]
-            for step in node.steps:
-                score = behind + step.score
-                best = round(step.before.score + score, 9)
-                heapq.heappush(queue, (-best, next(order), step.before, score, (step, *path)))
+            for edge in node.edges:
+                score = behind + edge.score
+                best = round(edge.before.score + score, 9)
+                heapq.heappush(queue, (-best, next(order), edge.before, score, (edge, *path)))
 
     def _search(self, lyric: Tokens) -> Node:
         stacks: list[dict[Tokens, Node]] = [{} for _ in range(len(lyric) + 1)]
@@ -116,11 +122,11 @@ class PhraseAnnotator:
                     if (node := stacks[end].get(ending)) is None:
                         node = stacks[end][ending] = Node(before.score + score)
                     node.score = max(node.score, before.score + score)
-                    node.steps.append(Step(before, words, features, fluency, score))
+                    node.edges.append(Edge(before, words, features, fluency, score))
         nothing, last = (0.0,) * (len(FEATURES) - 1), Node(0)
         for history, before in stacks[-1].items():
             fluency, _ = extend(history, (END,))
-            last.steps.append(Step(before, (), nothing, fluency, model_weight * fluency))
+            last.edges.append(Edge(before, (), nothing, fluency, model_weight * fluency))
         return last
 
     def _options(

@@ -1,4 +1,4 @@
-"""The annotation of the nearest annotated lyric, by the cosine of TF-IDF vectors."""
+"""An annotator that answers with the annotation of the nearest lyric, by TF-IDF cosine."""
 
 import math
 from collections import Counter
@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from singable.annotation.model import Answer, Excerpt, Pair
+from singable.annotation.model import AnnotationPair, Answer, Excerpt
 from singable.annotation.pairs import read_annotated, write_annotated
 from singable.annotation.saved import EXAMPLES, read_manifest, saving
-from singable.annotation.words import tokens_of
+from singable.annotation.tokenisation import tokens_of
 
 LEAST_SIMILARITY = 0.5  # Below it, two lines share little more than one rare word.
 
@@ -20,7 +20,7 @@ LEAST_SIMILARITY = 0.5  # Below it, two lines share little more than one rare wo
 class Examples:
     """Annotated lyrics, searchable by their words."""
 
-    def __init__(self, pairs: Sequence[Pair]) -> None:
+    def __init__(self, pairs: Sequence[AnnotationPair]) -> None:
         self.pairs = pairs
         counts = [_word_counts(pair.excerpt.lyric) for pair in pairs]
         self._holders = Counter(word for words in counts for word in words)
@@ -39,8 +39,8 @@ class Examples:
         rows = self._by_word[[self._rows[word] for word in known]]
         return np.asarray(rows.T @ np.array([vector[word] for word in known]))
 
-    def nearest(self, lyric: str) -> Iterator[tuple[Pair, float]]:
-        """Every pair, the nearest first. Of equals, the earliest."""
+    def nearest(self, lyric: str) -> Iterator[tuple[AnnotationPair, float]]:
+        """Yield every pair with its similarity, the nearest first, and of equals the earliest."""
         similarities = self.similarities(lyric)
         for _ in self.pairs:
             best = int(similarities.argmax())
@@ -48,7 +48,7 @@ class Examples:
             similarities[best] = -1
 
     def _unit_vector(self, counts: Counter[str]) -> dict[str, float]:
-        """A word that no example has still counts, or an unknown line would seem near."""
+        """A TF-IDF vector. Unseen words count too, or a line full of them would seem near."""
         weights = {
             word: count * (1 + math.log((1 + len(self.pairs)) / (1 + self._holders[word])))
             for word, count in counts.items()
@@ -58,6 +58,8 @@ class Examples:
 
 
 class RetrievalAnnotator:
+    """Explains a line with the nearest one's annotation, or declines if none is near enough."""
+
     name = "retrieval"
 
     def __init__(self, examples: Examples, least_similarity: float) -> None:
@@ -78,7 +80,7 @@ class RetrievalAnnotator:
 
 
 def save_retrieval(
-    pairs: Sequence[Pair], folder: Path, least_similarity: float = LEAST_SIMILARITY
+    pairs: Sequence[AnnotationPair], folder: Path, least_similarity: float = LEAST_SIMILARITY
 ) -> None:
     with saving(folder, RetrievalAnnotator.name, least_similarity=least_similarity):
         write_annotated(pairs, folder / EXAMPLES)

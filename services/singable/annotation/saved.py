@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from singable.errors import InvalidInputError
+from singable.models.repository import write_json
 
 MANIFEST = "annotator.json"
 EXAMPLES = "examples.jsonl"
@@ -17,17 +18,17 @@ FORMAT = 1
 
 
 def check_unused(folder: Path) -> None:
+    """Refuse a folder that already holds an annotator."""
     if folder.exists() and (not folder.is_dir() or (folder / MANIFEST).exists()):
         raise InvalidInputError(f"{folder} is taken: remove it, or choose another --output")
 
 
 @contextmanager
 def saving(folder: Path, kind: str, **settings: Any) -> Iterator[None]:
-    """Write the annotator's files inside the block."""
+    """Save an annotator: the block writes its files, and the manifest follows if it succeeds."""
     folder.mkdir(parents=True, exist_ok=True)
     yield
-    manifest = {"format": FORMAT, "kind": kind, **settings}
-    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+    write_json(folder / MANIFEST, {"format": FORMAT, "kind": kind, **settings})
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from singable.annotation.lstm import Floats, LstmNetwork, State
 from singable.annotation.model import Answer, Excerpt
 from singable.annotation.saved import NETWORK, read_manifest
-from singable.annotation.words import Tokens, text_of, tokens_of
+from singable.annotation.tokenisation import Tokens, text_of, tokens_of
 
 SPECIAL_TOKENS = ("<pad>", "<unk>", "<s>", "</s>")
 PADDING, UNKNOWN, START, END = range(len(SPECIAL_TOKENS))
@@ -19,20 +19,22 @@ BEAM = 5
 
 
 class Network(Protocol):
+    """A Seq2Seq network, in NumPy or in torch."""
+
     def read(self, ids: Sequence[int]) -> tuple[Any, State]:
-        """The lyric's memory, and the decoder's first state."""
+        """Encode a lyric: its memory, and the decoder's first state."""
         ...
 
     def step(
         self, memory: Any, state: State, previous: NDArray[np.int64]
     ) -> tuple[Floats, Floats, State]:
-        """For each hypothesis: log probabilities of the next token, attention, and the state."""
+        """Decode one token for each hypothesis: log probabilities, attention, and the new state."""
         ...
 
 
 @dataclass(frozen=True, slots=True)
 class Attention:
-    """`weights` has a row for each token of the annotation, and a column for each of the lyric."""
+    """Where the network looked: a row for each annotation token, a column for each lyric token."""
 
     lyric: Tokens
     annotation: Tokens
@@ -47,6 +49,8 @@ class Hypothesis:
 
 
 class Seq2SeqAnnotator:
+    """Explains a line by beam search over a Seq2Seq network."""
+
     name = "seq2seq"
 
     def __init__(
@@ -69,7 +73,7 @@ class Seq2SeqAnnotator:
     def attend(self, text: str) -> Attention:
         lyric = tokens_of(text)
         best = self._search([*(self._ids.get(token, UNKNOWN) for token in lyric), END])
-        # In place of an unknown word stands the one that the network was looking at.
+        # An unknown word is replaced with the lyric's word that had the most attention.
         annotation = tuple(
             lyric[row[:-1].argmax()] if number == UNKNOWN and lyric else self._vocabulary[number]
             for number, row in zip(best.ids[1:], best.weights, strict=True)

@@ -7,7 +7,7 @@ read-only with no network.
 import logging
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +15,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from singable.errors import ModelUnavailableError, SingableError, UnwritableOutputError
-from singable.files import atomic_path, file_digest, read_errors
+from singable.files import atomic_path, file_digest, read_errors, write_errors
 from singable.models.exporter import run_exporter
-from singable.models.hub import PINS, short_name
+from singable.models.hub import DEMUCS_FILES, PINS, demucs_repository, download_size, short_name
 from singable.models.profiles import ENCODER_PART, Profile
 from singable.models.registry import Registry
 from singable.models.repository import GENERATOR_RULES, GRAPH_RULES, digest
@@ -44,6 +44,13 @@ class Build:
     model: str
     command: list[str]
     locate: Callable[[], Path]
+    is_demucs: bool = False
+
+    def download_size(self) -> int:
+        """The bytes of the model that the hub's cache lacks. Asks the hub."""
+        if self.is_demucs:
+            return download_size(demucs_repository(self.model), DEMUCS_FILES)
+        return download_size(self.model)
 
 
 class ModelCache:
@@ -119,7 +126,8 @@ class ModelCache:
     def separation_build(self, model: str) -> Build:
         """A separation model is only downloaded. One that is a folder is used where it lies."""
         folder = Path(model) if Path(model).is_dir() else self.root / f"separation-{digest(model)}"
-        return Build("separation model", model, ["separation", "--model", model], lambda: folder)
+        command = ["separation", "--model", model]
+        return Build("separation model", model, command, lambda: folder, is_demucs=True)
 
     def generator_build(self, model: str, adapter: Path | None) -> Build:
         def locate() -> Path:
@@ -156,24 +164,22 @@ class ModelCache:
         if (folder := build.locate()).is_dir():
             return folder
         with self._writing(build):
-            if build.command[0] != "separation" and not self.registry.content(build.model):
+            if not build.is_demucs and not self.registry.content(build.model):
                 run_exporter(["download", build.model], self.root)
                 folder = build.locate()
             with _locked(folder, build.name):
                 if not folder.is_dir():
-                    for abandoned in self.root.glob(f"*{folder.name}.partial-*"):
-                        shutil.rmtree(abandoned, ignore_errors=True)
                     with atomic_path(folder) as partial:
                         run_exporter([*build.command, "--output", str(partial)], self.root)
         return folder
 
-    def copy_to(self, root: Path, folders: Iterable[Path]) -> None:
-        """Make `root` a cache that holds these built folders, and needs no network to find them."""
-        for folder in folders:
-            if not (root / folder.name).is_dir():
-                with atomic_path(root / folder.name) as partial:
-                    shutil.copytree(folder, partial)
+    def copy_to(self, root: Path, folder: Path) -> Path:
+        """Copy a built folder into the cache at `root`, which then needs no network to find it."""
+        if not (copy := root / folder.name).is_dir():
+            with write_errors(copy), atomic_path(copy) as partial:
+                shutil.copytree(folder, partial)
         self.registry.copy_to(root)
+        return copy
 
     def _built_optional(self, build: Build) -> Path:
         """As `built`, but a failure is the input's alone, and is not repeated for every input."""

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from singable.errors import ModelUnavailableError
+from singable.errors import ModelUnavailableError, UnwritableOutputError
 from singable.lyrics import Line
 from singable.models.cache import ModelCache, OptionalModelError
 from singable.models.generation import Decoding, GraphGenerator, Turns
@@ -36,10 +36,10 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 Segmenter = Callable[[Sequence[WordRun]], list[Floats]]
 
-TOKENS_PER_BATCH = {"cpu": 384, "cuda": 16_384}  # On a CPU, what keeps activations in the cache.
-# About the tokens that take as long as starting another batch does.
+TOKENS_PER_BATCH = {"cpu": 384, "cuda": 16_384}  # On a CPU, activations then fit its cache.
+# Padding beyond this many tokens costs more than starting another batch.
 PADDING_PER_BATCH = {"cpu": 12, "cuda": 4_096}
-# Past either, looking pieces up would soon have cost more than loading the whole vocabulary.
+# Beyond either limit, looking pieces up costs more than loading the whole vocabulary.
 MOST_LOOK_UPS, MOST_CHARACTERS_LOOKED_UP = 20, 20_000
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
@@ -100,7 +100,8 @@ class EmbeddedModels:
             tokenizer = LineTokenizer(self._repository / TOKENIZER, self.recipe.prefix)
         self._look_ups_left = 0
         if not (self._repository / VOCABULARY).exists():
-            with suppress(OSError, sqlite3.Error):  # A read-only cache is only slower to start.
+            # A read-only cache is only slower to start.
+            with suppress(OSError, sqlite3.Error, UnwritableOutputError):
                 write_index(tokenizer.whole, self._repository / VOCABULARY)
         return tokenizer
 

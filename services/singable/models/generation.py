@@ -27,7 +27,7 @@ _WHOLE_SENTENCES = re.compile(r".*[.!?][\"”’')]*(?=\s|$)", re.DOTALL)
 
 @dataclass(frozen=True, slots=True)
 class Decoding:
-    """No run of `no_repeat` tokens comes twice in a reply, unless that is 0."""
+    """Limits on a reply's length. No n-gram of `no_repeat` tokens comes twice, unless that is 0."""
 
     least_tokens: int = 0
     most_tokens: int = 80
@@ -49,7 +49,7 @@ class Decoding:
 
 @dataclass(frozen=True, slots=True)
 class Chat:
-    """What the model's chat template puts around the turns, as tokens, and which end a reply."""
+    """The tokens that a model's chat template puts around the turns, and those that end a reply."""
 
     opening: list[int]
     to_model: list[int]
@@ -61,6 +61,8 @@ class Chat:
 
 
 class ChatTokenizer:
+    """Turns a conversation into a prompt's token ids, and a reply's ids into text."""
+
     def __init__(self, path: Path, chat: Chat) -> None:
         self.chat = chat
         self._tokenizer = Tokenizer.from_file(str(path))
@@ -80,13 +82,13 @@ class ChatTokenizer:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def reply(self, ids: Sequence[int], decoding: Decoding) -> str:
-        """One that ran out of tokens loses its unfinished sentence."""
+        """The reply's text. One that ran out of tokens loses its unfinished sentence."""
         text = str(self._tokenizer.decode(list(ids)))
         return whole_sentences(text) if len(ids) >= decoding.most_tokens else text
 
 
 class GraphGenerator:
-    """Safe to share among threads."""
+    """A chat model's graph in ONNX Runtime, on the CPU. Safe to share among threads."""
 
     def __init__(self, folder: Path, threads: int | None = None) -> None:
         import onnxruntime
@@ -103,7 +105,7 @@ class GraphGenerator:
         _, self._opening = self.step(chat.opening)  # Every conversation begins with it.
 
     def reply(self, turns: Turns, decoding: Decoding, checkpoint: Callable[[], None]) -> str:
-        """`checkpoint` is called before each token, and stops the work by raising."""
+        """The model's reply. `checkpoint` is called before each token, and stops it by raising."""
         ends, reply = self.tokenizer.chat.ends, list[int]()
         unread = self.tokenizer.prompt(turns)[len(self.tokenizer.chat.opening) :]
         past = self._opening
@@ -135,5 +137,6 @@ class GraphGenerator:
 
 
 def whole_sentences(text: str) -> str:
+    """The text up to the end of its last sentence, or all of it if no sentence ends."""
     found = _WHOLE_SENTENCES.match(text)
     return found[0] if found else text

@@ -3,6 +3,7 @@
 A model is named by a folder, a hub name, or `name@commit`.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from singable.errors import ModelUnavailableError
 # Repositories hold the same weights in up to five formats; one is enough.
 TRANSFORMERS_FILES = ("*.json", "*.txt", "*.jinja", "*.model", "model.safetensors")
 DEMUCS_FILES = ("*.yaml", "*.safetensors")
+CONNECT_SECONDS = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,19 +125,29 @@ def download_size(model: str, files: tuple[str, ...] = TRANSFORMERS_FILES) -> in
 
 
 def _snapshot(model: str, files: tuple[str, ...], dry_run: bool = False) -> Any:
-    from huggingface_hub import snapshot_download  # Slow to import, and only a first run needs it.
+    # Slow to import, and only a first run needs it.
+    from huggingface_hub import model_info, snapshot_download
+    from huggingface_hub.errors import HfHubHTTPError
 
     name, _, commit = with_pin(model).partition("@")
+    # Given a commit, the download would retry an unreachable hub for half a minute. This does not.
+    unreachable = None
+    try:
+        with suppress(HfHubHTTPError):
+            model_info(name, revision=commit or None, timeout=CONNECT_SECONDS)
+    except Exception as error:  # The hub client lets its HTTP library's own errors through.
+        unreachable = error
     try:
         return snapshot_download(
             name,
             revision=commit or None,
             allow_patterns=list(files),
             ignore_patterns=["*/*"],
+            local_files_only=unreachable is not None,
             dry_run=dry_run,
         )
-    except Exception as error:  # The hub client lets its HTTP library's own errors through.
-        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+    except Exception as error:
+        cause = str(unreachable or error.__cause__ or error).strip().partition("\n")[0]
         raise ModelUnavailableError(
             f"cannot get the model {model}: it is not a folder, and the download from "
             f"the Hugging Face hub failed ({cause})"

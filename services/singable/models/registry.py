@@ -10,9 +10,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from singable.errors import ModelUnavailableError, UnwritableOutputError
-from singable.files import atomic_write, file_digest, read_errors
+from singable.files import file_digest, read_errors
 from singable.models.hub import PINS, Content, download, with_pin, without_pin
-from singable.models.repository import digest
+from singable.models.repository import digest, write_json
 
 WEIGHTS = "model.safetensors"
 NEEDED_FILES = ("config.json", WEIGHTS, "tokenizer.json")
@@ -82,14 +82,14 @@ class Registry:
         if not entry:
             entry = Entry(f"{model.partition('@')[0]}@{folder.name}", _hash(folder))
             for name in {model, entry.source}:
-                _write_entry(self._path(name), entry)
+                write_json(self._path(name), asdict(entry))
         return folder
 
     def copy_to(self, root: Path) -> None:
         """Give another cache what this one knows of hub models, so that it need not ask."""
         for path in self.root.glob(ENTRIES):
             if (entry := _read_entry(path)) and not Path(entry.source).is_absolute():
-                _write_entry(root / path.name, entry)
+                write_json(root / path.name, asdict(entry))
 
     def _entry(self, model: str) -> Entry | None:
         if Path(model).is_dir():
@@ -109,7 +109,7 @@ class Registry:
             if not (entry := _read_entry(path) or _unsaved.get(path)):
                 entry = _unsaved[path] = Entry(str(folder), _hash(folder))
                 with suppress(UnwritableOutputError):
-                    _write_entry(path, entry)
+                    write_json(path, asdict(entry))
         return entry
 
     def _path(self, *key: object) -> Path:
@@ -142,8 +142,3 @@ def _read_entry(path: Path) -> Entry | None:
         return Entry(stored["source"], Content(**stored["content"]))
     except (OSError, ValueError, KeyError, TypeError):
         return None
-
-
-def _write_entry(path: Path, entry: Entry) -> None:
-    with atomic_write(path) as file:
-        file.write(json.dumps(asdict(entry), indent=2).encode())

@@ -1,14 +1,16 @@
-"""Where things lie in a built model repository. Export writes it; the back ends read it."""
+"""The layout of a built model repository, which export writes and the back ends read."""
 
 import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from singable.files import atomic_write
+
 LINE_ENCODER = Path("line_encoder/1/model.onnx")
 TOKENIZER = Path("line_encoder/1/tokenizer.json")
 RECIPE = Path("recipe.json")
-VOCABULARY = Path("vocabulary.sqlite")  # Derived from the tokenizer when first missed.
+VOCABULARY = Path("vocabulary.sqlite")  # An index of the tokenizer, written when it is missing.
 LINE_SEGMENTER = Path("line_segmenter/1/model.onnx")
 SEGMENTER_RECIPE = Path("line_segmenter/1/recipe.json")
 GENERATOR = Path("generator/1")
@@ -18,12 +20,23 @@ GRAPH_RULES = 1  # Raise it when export or tokenising changes what a line's vect
 
 
 def digest(*parts: object) -> str:
+    """A short, stable hash of JSON values."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+def write_json(path: Path, value: object) -> None:
+    """Write `value` as indented JSON, whole or not at all."""
+    with atomic_write(path) as file:
+        file.write(json.dumps(value, indent=2).encode())
 
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    """What went into the line encoder, by content, so that any build of it has the same name."""
+    """What a line encoder was built from, by content, so that every build of it has the same name.
+
+    `backbone`, `tokenizer` and `trained` are the SHA-256 of the weights, of the tokenizer and of
+    the trained part.
+    """
 
     backbone: str
     tokenizer: str
@@ -37,7 +50,7 @@ class Recipe:
         return digest(asdict(self))
 
     def save(self, repository: Path) -> None:
-        (repository / RECIPE).write_text(json.dumps(asdict(self), indent=2), encoding="utf-8")
+        write_json(repository / RECIPE, asdict(self))
 
     @classmethod
     def load(cls, repository: Path) -> "Recipe":

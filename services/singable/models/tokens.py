@@ -1,4 +1,7 @@
-"""Lines to token ids, the same way in training, in export checks and at run time."""
+"""Lines to token ids, the same way in training, in export checks and at run time.
+
+Triton's `tokenizer` runs a copy of this file, so it imports nothing of Singable's.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,6 +18,8 @@ Batches = Iterator[tuple[list[int], NDArray[np.int64], NDArray[np.int64]]]
 
 
 class LineTokenizer:
+    """A backbone's tokenizer, which puts `prefix` in front of every line."""
+
     def __init__(self, tokenizer_file: Path, prefix: str = "") -> None:
         self._prefix = prefix
         self.whole = Tokenizer.from_file(str(tokenizer_file))
@@ -39,11 +44,13 @@ class LineTokenizer:
 
 
 def spelled(texts: Sequence[str], prefix: str) -> list[str]:
+    """The texts as the tokenizer reads them: prefixed, and not all in capitals."""
     # Cased vocabularies spell a line in capitals letter by letter, and lose its meaning.
     return [prefix + (text.capitalize() if text.isupper() else text) for text in texts]
 
 
 def batched(lines: list[list[int]], tokens_per_batch: int, most_padding: float) -> Batches:
+    """Pad token ids into batches of similar length, within limits on their size and padding."""
     tokens = [_cut(ids) for ids in lines]
     waiting = sorted(range(len(tokens)), key=lambda position: -len(tokens[position]))
     start = 0
@@ -62,5 +69,5 @@ def batched(lines: list[list[int]], tokens_per_batch: int, most_padding: float) 
 
 
 def _cut(ids: list[int]) -> list[int]:
-    """At most `MAX_TOKENS`, still ending on the closing token."""
+    """The ids cut to `MAX_TOKENS`, still ending with the closing token."""
     return ids if len(ids) <= MAX_TOKENS else [*ids[: MAX_TOKENS - 1], ids[-1]]

@@ -1,7 +1,8 @@
-"""Tokenise a song without loading the vocabulary, which takes far longer than encoding it.
+"""Tokenise a song without loading the whole vocabulary of 250,000 pieces.
 
-A Unigram model can only choose pieces that occur in the text. So those alone are read, from an
-index beside the graph, and the tokenizer's own code then chooses among them: the ids are the same.
+Loading it would add about 40% to the CPU time of a one-song command, and double its memory. A
+Unigram model can only choose pieces that occur in the text, so only those are read, from an index
+beside the graph. The tokenizer's own code then chooses among them, and the ids are the same.
 """
 
 import json
@@ -9,10 +10,11 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tokenizers import Tokenizer
 from tokenizers.models import Unigram
+
+from singable.files import atomic_path
 
 _SCHEMA = """
 CREATE TABLE pieces (piece TEXT PRIMARY KEY, id INTEGER, score REAL) WITHOUT ROWID;
@@ -22,33 +24,30 @@ _PIECES = "SELECT piece, score, pieces.id FROM json_each(?) JOIN pieces ON piece
 
 
 def write_index(tokenizer: Tokenizer, path: Path) -> None:
-    """For a tokenizer of any other kind, an index that says so."""
+    """Write the index of a tokenizer's pieces. It is left empty unless the model is Unigram."""
     # The scores as the library read them: it rounds differently from Python, and that breaks ties.
     pipeline = json.loads(tokenizer.to_str())
     model, frame = pipeline["model"], tokenizer.encode("").ids
     is_plain = model["type"] == "Unigram" and not model.get("byte_fallback") and len(frame) == 2
-    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
-        partial = Path(folder) / path.name
-        with closing(sqlite3.connect(partial)) as index, index:
-            index.executescript(_SCHEMA)
-            if is_plain and model["unk_id"] is not None and tokenizer.pre_tokenizer:
-                pieces = [(piece, at, score) for at, (piece, score) in enumerate(model["vocab"])]
-                facts = {
-                    "frame": frame,
-                    "unknown": model["unk_id"],
-                    "lowest": min(score for _, _, score in pieces),
-                    "longest": max(len(piece) for piece, _, _ in pieces),
-                    "special": [token["content"] for token in pipeline["added_tokens"]],
-                }
-                pipeline |= {"added_tokens": [], "model": {"type": "Unigram", "vocab": [["", 0]]}}
-                index.executemany("REPLACE INTO pieces VALUES (?, ?, ?)", sorted(pieces))
-                rules = json.dumps(facts), json.dumps(pipeline)
-                index.execute("INSERT INTO rules VALUES (?, ?)", rules)
-        partial.replace(path)
+    with atomic_path(path) as partial, closing(sqlite3.connect(partial)) as index, index:
+        index.executescript(_SCHEMA)
+        if is_plain and model["unk_id"] is not None and tokenizer.pre_tokenizer:
+            pieces = [(piece, at, score) for at, (piece, score) in enumerate(model["vocab"])]
+            facts = {
+                "frame": frame,
+                "unknown": model["unk_id"],
+                "lowest": min(score for _, _, score in pieces),
+                "longest": max(len(piece) for piece, _, _ in pieces),
+                "special": [token["content"] for token in pipeline["added_tokens"]],
+            }
+            pipeline |= {"added_tokens": [], "model": {"type": "Unigram", "vocab": [["", 0]]}}
+            index.executemany("REPLACE INTO pieces VALUES (?, ?, ?)", sorted(pieces))
+            rules = json.dumps(facts), json.dumps(pipeline)
+            index.execute("INSERT INTO rules VALUES (?, ?)", rules)
 
 
 def look_up(path: Path, texts: Sequence[str]) -> list[list[int]] | None:
-    """Each text's ids, or None if it takes the whole tokenizer to say."""
+    """Each text's token ids, or None where only the whole tokenizer can tell them."""
     location = f"{path.resolve().as_uri()}?immutable=1&mode=ro"
     with suppress(sqlite3.Error), closing(sqlite3.connect(location, uri=True)) as index:
         for facts, pipeline in index.execute("SELECT facts, pipeline FROM rules"):

@@ -1,7 +1,8 @@
-"""A run of words as the segmenter's inputs, the same way in training and at run time."""
+"""The segmenter's input features, made the same way in training and at run time."""
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -15,7 +16,7 @@ from singable.models.segmenter.word_runs import Floats, WordRun
 CUE_RULES = 1  # Raise it when a cue changes its meaning: older heads then no longer fit.
 
 CUES = (
-    *("word", "timed", "heard", "segmented"),  # What is known at all. Padding is all zeros.
+    *("word", "timed", "heard", "segmented"),  # Which inputs are there. Padding is all zeros.
     *("start", "end"),  # Seconds. They only steer the attention to the audio.
     *("pause", "duration", "stride", "drawn_out", "segment_end"),
     *("sentence_end", "comma", "closer", "opener", "capital", "capitals", "punctuated"),
@@ -24,10 +25,10 @@ CUES = (
 
 AUDIO_FRAMES = 300
 FRAME_SECONDS = 0.1
-_POOLED_FRAMES = 5  # Whisper's last 20 ms.
+_POOLED_FRAMES = 5  # Of Whisper's frames, which last 20 ms each.
 
 _LONGEST_WORD = 32  # Characters. It only bounds the cost of a stray string.
-_REMEMBERED_WORDS = 2**15
+_CACHED_WORDS = 2**15
 _RHYME_REACH = range(3, 25)  # Words.
 _SYLLABLE = re.compile(f"[aeiouyæøœаеиоуыэюяіαεηιουω]+|[{UNSPACED}\u1161-\u1175]")
 _SENTENCE_ENDS = frozenset(".!?…。！？؟।")
@@ -37,12 +38,12 @@ _OPENERS = frozenset('"(（“„«「『¿¡')
 
 
 def plain_words(words: Sequence[str]) -> list[str]:
-    """What the backbone reads. Case and punctuation come and go, so they are cues instead."""
+    """The words as the backbone reads them, without case or punctuation, which are cues instead."""
     return [_plain(word) + ("" if _is_unspaced(word) else " ") for word in words]
 
 
 def cues_of(run: WordRun) -> Floats:
-    """One row a word, one column for each of `CUES`."""
+    """The run's features: one row a word, and one column for each of `CUES`."""
     plain = [_plain(word) for word in run.words]
     syllables = np.array([_syllables(word) for word in plain])
     known = {
@@ -64,7 +65,7 @@ def cues_of(run: WordRun) -> Floats:
 
 
 def pooled_audio(run: WordRun, width: int) -> Floats:
-    """(`AUDIO_FRAMES`, width), or one frame of zeros for a run that has no audio."""
+    """The run's audio averaged into `AUDIO_FRAMES` frames, or one frame of zeros if it has none."""
     if run.audio is None:
         return np.zeros((1, width), dtype=np.float32)
     frames = np.zeros((AUDIO_FRAMES * _POOLED_FRAMES, width), dtype=np.float32)
@@ -72,7 +73,7 @@ def pooled_audio(run: WordRun, width: int) -> Floats:
     return np.asarray(frames.reshape(AUDIO_FRAMES, _POOLED_FRAMES, width).mean(axis=1))
 
 
-@lru_cache(maxsize=_REMEMBERED_WORDS)
+@lru_cache(maxsize=_CACHED_WORDS)
 def _plain(word: str) -> str:
     kept = word.strip()[:_LONGEST_WORD].lower().replace("’", "'")
     letters = (c for c in kept if c in "'-" or unicodedata.category(c)[0] in "LMN")
@@ -83,9 +84,9 @@ def _is_unspaced(word: str) -> bool:
     return re.search(f"[{UNSPACED}]", word) is not None
 
 
-@lru_cache(maxsize=_REMEMBERED_WORDS)
+@lru_cache(maxsize=_CACHED_WORDS)
 def _syllables(plain: str) -> float:
-    """Roughly, in any language: a line's length matters here, not its exact count."""
+    """A rough syllable count in any language. Only a line's approximate length matters here."""
     letters = "".join(c for c in unicodedata.normalize("NFD", plain) if c.isalnum())
     return len(_SYLLABLE.findall(letters)) or len(letters) / 2.5
 
@@ -97,7 +98,7 @@ def _spelling(words: Sequence[str]) -> dict[str, object]:
     commas = [not _COMMAS.isdisjoint(found) for found in marks]
     initials = [next((c for c in word if c.isalnum()), "") for word in stripped]
     capitals = [initial.isupper() for initial in initials]
-    if sum(capitals) > 0.8 * len(words):  # Shouted or in title case, they say nothing.
+    if sum(capitals) > 0.8 * len(words):  # In capitals or title case, they mark no lines.
         capitals = [False] * len(words)
     return {
         "sentence_end": stops,
@@ -112,7 +113,7 @@ def _spelling(words: Sequence[str]) -> dict[str, object]:
 
 
 def _repetition(plain: list[str]) -> dict[str, object]:
-    """Line ends rhyme. A pair that recurs is seldom parted by a break."""
+    """Cues from rhyme and repetition: line ends rhyme, and a recurring pair is seldom split."""
     pairs = Counter(pairwise(plain))
     uses = Counter(plain)
     endings = defaultdict(list)
@@ -120,7 +121,9 @@ def _repetition(plain: list[str]) -> dict[str, object]:
         endings[word[-2:]].append(place)
     rhyme, echo = np.zeros((2, len(plain)))
     for place, word in enumerate(plain):
-        for other in endings[word[-2:]]:
+        alike = endings[word[-2:]]
+        at = bisect_left(alike, place)
+        for other in alike[max(at - _RHYME_REACH.stop, 0) : at + _RHYME_REACH.stop]:
             if abs(other - place) in _RHYME_REACH:
                 if plain[other] == word:
                     echo[place] = 1

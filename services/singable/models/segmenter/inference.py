@@ -1,4 +1,4 @@
-"""What every back end does around the segmenter's graph, and the rule for when there is none."""
+"""Run the segmenter's graph over words of any length, or a rule where there is no graph."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from singable.models.repository import SEGMENTER_RECIPE
+from singable.models.repository import SEGMENTER_RECIPE, write_json
 from singable.models.segmenter.cues import CUE_RULES, CUES, cues_of, plain_words, pooled_audio
 from singable.models.segmenter.word_runs import Floats, WordRun
 from singable.stages import checkpoint
@@ -26,18 +26,17 @@ _RULE_FOR_NEXT = {"capital": 2.5}
 
 @dataclass(frozen=True, slots=True)
 class SegmenterRecipe:
-    """What a head was trained with. `backbone_digest` is as in `Recipe.backbone`."""
+    """What a head was trained with. `backbone_digest` is the SHA-256 of the backbone's weights."""
 
     backbone: str
     backbone_digest: str
     layers: int
-    whisper: str | None  # None if it never heard audio.
+    whisper: str | None  # None if it was trained without audio.
     audio_width: int
     cue_rules: int = CUE_RULES
 
     def save(self, repository: Path) -> None:
-        text = json.dumps(asdict(self), indent=2)
-        (repository / SEGMENTER_RECIPE).write_text(text, encoding="utf-8")
+        write_json(repository / SEGMENTER_RECIPE, asdict(self))
 
     @classmethod
     def load(cls, repository: Path) -> "SegmenterRecipe":
@@ -71,14 +70,14 @@ def segment_with(
 
 
 def stretches(run: WordRun) -> Iterator[tuple[int, WordRun]]:
-    """Overlapping pieces that the backbone can take in, each with the place of its first word."""
+    """Cut a run into overlapping pieces that fit the backbone, each with its first word's index."""
     count = len(run.words)
     for start in range(0, count and max(count - _OVERLAP_WORDS, 1), STRETCH_WORDS - _OVERLAP_WORDS):
         yield start, run.take(range(count)[start : start + STRETCH_WORDS])
 
 
 def segment_by_rule(runs: Sequence[WordRun]) -> list[Floats]:
-    """From pauses, punctuation and capitals alone."""
+    """Each word's probability of ending its line, from pauses, punctuation and capitals alone."""
     results = []
     for run in runs:
         checkpoint()

@@ -1,4 +1,4 @@
-"""Lines for lyrics that were pasted as a paragraph, found by the segmenter."""
+"""Split lyrics that were pasted as a paragraph into lines."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,14 +10,14 @@ from singable.models import Models
 from singable.models.segmenter.word_runs import WordRun, line_ends
 from singable.stages import stage
 
-# Where the breaks can still be seen, nothing need be guessed: " / ", or "the rain,And".
+# Breaks that are still visible need no model: " / ", or "the rain,And".
 _SEPARATOR = re.compile(r"\s*[/|]+\s+|\s+[/|]+\s*")
 _GLUED = re.compile(r"(?<=[^\W\d_]{2})[,.;:!?]*(?=[^\W\d_])")
 _LEAST_GLUED_SHARE = 0.06  # Of the words. Fewer are names such as McCartney.
 
 
 def paragraph_splitter(models: Callable[[], Models]) -> Splitter:
-    """`models` is called only for a row that is too long, so that other lyrics cost nothing."""
+    """A splitter that uses the segmenter. It calls `models` only for a row that is too long."""
 
     def split(text: str, longest: int) -> Iterator[str]:
         if fits(text, longest):

@@ -1,4 +1,4 @@
-"""What the line segmenter reads, and how its answer becomes lines."""
+"""The segmenter's input, a run of words, and the step from its probabilities to lines."""
 
 import math
 import re
@@ -35,7 +35,7 @@ class WordRun:
     segment_ends: Sequence[bool] | None = None
 
     def take(self, places: Sequence[int]) -> "WordRun":
-        """The words at `places`, in the same window."""
+        """A run of only the words at `places`, with the same audio."""
         return WordRun(
             [self.words[place] for place in places],
             None if self.times is None else self.times[list(places)],
@@ -47,9 +47,9 @@ class WordRun:
 def line_ends(
     words: Sequence[str], probabilities: Floats, longest: int = LONGEST_PIECE + 24
 ) -> list[int]:
-    """Where each line stops, as slice ends: the likeliest breaks that leave lines of a usual size.
+    """The index after each line's last word: the likeliest breaks that leave lines of usual size.
 
-    No line but a single word is over `longest` columns, and the last word always ends one.
+    Only a line of a single word may be over `longest` columns. The last word always ends a line.
     """
     sure = np.clip(probabilities.astype(float), 1e-4, 1 - 1e-4)
     gains = np.log(sure / (1 - sure)) - math.log(_BREAK_PROBABILITY / (1 - _BREAK_PROBABILITY))

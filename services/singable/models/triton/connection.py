@@ -34,6 +34,8 @@ _CHANNEL_OPTIONS = [
 
 
 class TritonConnection:
+    """A connection to Triton at `HOST:PORT`, or at `grpcs://HOST:PORT` for TLS."""
+
     def __init__(self, url: str) -> None:
         if not (match := _ADDRESS.fullmatch(url)):
             raise ModelUnavailableError(
@@ -66,7 +68,7 @@ class TritonConnection:
         return bool(reply.ready)
 
     def infer(self, model: str, requests: Iterable[Tensors]) -> list[Tensors]:
-        """The replies, in order. On a failure or a cancellation, Triton is told to stop too."""
+        """The reply to each request, in order. A failure or cancellation stops Triton too."""
         calls: deque[Any] = deque()
         replies = []
         try:

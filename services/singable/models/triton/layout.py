@@ -1,4 +1,4 @@
-"""What a Triton repository is called and says of itself. Export writes it; the client reads it."""
+"""The model names in a Triton repository, and the metadata that export leaves for clients."""
 
 import json
 from collections.abc import Mapping
@@ -20,7 +20,10 @@ GENERATOR_MODEL = "generator"
 
 @dataclass(frozen=True, slots=True)
 class Served:
-    """Travels in the tokenizer's parameters. With no `segmenter`, there is no `segment_lines`."""
+    """What a Triton repository serves. It is stored in the parameters of its `tokenizer` model.
+
+    With no `segmenter`, the repository has no `segment_lines`.
+    """
 
     recipe: Recipe
     segmenter: SegmenterRecipe | None

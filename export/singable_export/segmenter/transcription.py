@@ -1,4 +1,4 @@
-"""Training recordings as Whisper hears them, labelled from their lyrics."""
+"""Transcribe training recordings with Whisper, and label the words from their lyrics."""
 
 import hashlib
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from singable.audio.decoding import Samples
+from singable.files import atomic_path
 from singable.models.repository import digest
 from singable.models.segmenter.word_runs import WordRun
 from singable.transcription import LISTENING_RULES, SAMPLE_RATE, decode_audio
@@ -14,37 +15,38 @@ from singable.transcription.line_breaks import word_run
 from singable.transcription.passage import hear_window
 from singable.transcription.voice_activity import Window
 from singable.transcription.whisper import WINDOW_SAMPLES, WINDOW_SECONDS, Whisper
-from singable_export.segmenter.passages import UNKNOWN, Passage, Song, labels_for
+from singable_export.segmenter.labels import UNKNOWN, LabelledRun, TrainingSong, labels_for
 
 LEAD_SECONDS = 0.5
 LEAST_KNOWN_WORDS = 5
 
 
-class Hearing:
-    """Keeps each window in `folder`, since listening is most of the time that training takes."""
+class TrainingTranscriber:
+    """Transcribes recordings. That is most of training's time, so `folder` caches each window."""
 
     def __init__(self, whisper_folder: Path, threads: int | None, folder: Path) -> None:
         self._whisper = Whisper(whisper_folder, "cpu", threads)
         self._folder = folder / digest(whisper_folder.name, LISTENING_RULES)
         self._folder.mkdir(parents=True, exist_ok=True)
 
-    def passages(self, song: Song, audio: Path) -> Iterator[Passage]:
+    def runs(self, song: TrainingSong, audio: Path) -> Iterator[LabelledRun]:
+        """Yield each window's words as Whisper heard them, if enough of them can be labelled."""
         samples = decode_audio(audio)
-        for start in _window_starts(song.passage, len(samples)):
-            run = self._kept(samples[start : start + WINDOW_SAMPLES], song.language)
-            labels = labels_for(run.words, song.passage)
+        for start in _window_starts(song.lyrics, len(samples)):
+            run = self._cached(samples[start : start + WINDOW_SAMPLES], song.language)
+            labels = labels_for(run.words, song.lyrics)
             if np.sum(labels != UNKNOWN) >= LEAST_KNOWN_WORDS:
-                yield Passage(run, labels)
+                yield LabelledRun(run, labels)
 
-    def _kept(self, samples: Samples, language: str | None) -> WordRun:
+    def _cached(self, samples: Samples, language: str | None) -> WordRun:
         name = digest(hashlib.sha256(samples.tobytes()).hexdigest(), language)
         path = self._folder / f"{name}.npz"
         if not path.exists():
-            self._hear(samples, language, path.with_suffix(".new.npz"))
-            path.with_suffix(".new.npz").replace(path)
-        with np.load(path) as kept:
-            words, segment_ends = kept["words"].tolist(), kept["segment_ends"].tolist()
-            return WordRun(words, kept["times"], kept["audio"], segment_ends)
+            with atomic_path(path) as partial:
+                self._hear(samples, language, partial)
+        with np.load(path) as cached:
+            words, segment_ends = cached["words"].tolist(), cached["segment_ends"].tolist()
+            return WordRun(words, cached["times"], cached["audio"], segment_ends)
 
     def _hear(self, samples: Samples, language: str | None, path: Path) -> None:
         encoding = self._whisper.encode(samples)
@@ -63,8 +65,8 @@ class Hearing:
         )
 
 
-def _window_starts(song: Passage, length: int) -> list[int]:
-    """Just before a line, as in transcription, if the lines have times."""
+def _window_starts(song: LabelledRun, length: int) -> list[int]:
+    """The sample at which each window starts: just before a line, if the lines have times."""
     times = song.run.times
     if times is None:
         return list(range(0, length, WINDOW_SAMPLES))

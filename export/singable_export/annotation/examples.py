@@ -1,10 +1,10 @@
-"""Annotated pairs as the tokens that an instruction model reads, and those that it must write."""
+"""Turn annotated pairs into the tokens that an instruction model reads and must write."""
 
 from collections.abc import Sequence
 from itertools import islice
 
 from singable.annotation.instruction import EXAMPLES_SHOWN, conversation
-from singable.annotation.model import Pair
+from singable.annotation.model import AnnotationPair
 from singable.annotation.retrieval import Examples
 from singable.models.generation import ChatTokenizer
 from singable_export.annotation.batches import Example
@@ -14,15 +14,17 @@ IGNORED = -100  # In the place of a token that is not the model's to write.
 BARE_PAIRS_JOINED = 8  # In one conversation, whose opening is longer than most lines.
 
 
-def lessons(
-    tokenizer: ChatTokenizer, pairs: Sequence[Pair], shown: Examples | None
+def training_examples(
+    tokenizer: ChatTokenizer, pairs: Sequence[AnnotationPair], shown: Examples | None
 ) -> list[Example]:
-    """With no examples to be `shown`, the lines come bare."""
+    """The pairs as token sequences. If `shown` is None, the lines come without any context."""
     size = BARE_PAIRS_JOINED if shown is None else 1
-    return [_lesson(tokenizer, pairs[at : at + size], shown) for at in range(0, len(pairs), size)]
+    return [_example(tokenizer, pairs[at : at + size], shown) for at in range(0, len(pairs), size)]
 
 
-def _lesson(tokenizer: ChatTokenizer, pairs: Sequence[Pair], shown: Examples | None) -> Example:
+def _example(
+    tokenizer: ChatTokenizer, pairs: Sequence[AnnotationPair], shown: Examples | None
+) -> Example:
     chat = tokenizer.chat
     read: list[int] = []
     written: list[int] = []
@@ -37,7 +39,7 @@ def _lesson(tokenizer: ChatTokenizer, pairs: Sequence[Pair], shown: Examples | N
     return read[:-1], written[1:]
 
 
-def _from_other_songs(pair: Pair, shown: Examples) -> list[Pair]:
-    """A new song has no annotated lines, so none is shown an example from its own."""
+def _from_other_songs(pair: AnnotationPair, shown: Examples) -> list[AnnotationPair]:
+    """The nearest examples from other songs, since a new song has no annotated lines of its own."""
     nearest = (one for one, _ in shown.nearest(pair.excerpt.lyric))
     return list(islice((one for one in nearest if song_of(one) != song_of(pair)), EXAMPLES_SHOWN))

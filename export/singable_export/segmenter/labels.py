@@ -1,4 +1,4 @@
-"""A user's songs as words with known line ends, and times where there are any."""
+"""The segmenter's training data: a user's songs as words with line ends, and times if any."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -22,8 +22,8 @@ UNKNOWN = -1  # A label, beside 1 for the last word of a line and 0 for the othe
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Passage:
-    """A song, or a part of one, with a label for each word."""
+class LabelledRun:
+    """The words of a song, or of a part of one, with a label for each."""
 
     run: WordRun
     labels: NDArray[np.int8]
@@ -31,43 +31,45 @@ class Passage:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, places: Sequence[int]) -> "Passage":
-        return Passage(self.run.take(places), self.labels[list(places)])
+    def take(self, places: Sequence[int]) -> "LabelledRun":
+        return LabelledRun(self.run.take(places), self.labels[list(places)])
 
 
 @dataclass(frozen=True, slots=True)
-class Song:
-    passage: Passage
+class TrainingSong:
+    """A song to train on: its labelled lyrics, and its recording if there is one."""
+
+    lyrics: LabelledRun
     audio: Path | None
     language: str | None
 
 
-def read_songs(paths: Sequence[str]) -> list[Song]:
-    """The songs that have lyrics in two lines or more. The others have nothing to teach."""
+def read_songs(paths: Sequence[str]) -> list[TrainingSong]:
+    """The songs whose lyrics have two lines or more. The others have no line ends to learn from."""
     songs = []
     for source in read_sources(paths):
         if isinstance(source, Failure):
             stop_at(source)
-        passage = passage_of(source)
-        if passage.labels.sum() > 1:
-            songs.append(Song(passage, source.audio, source.language))
+        labelled = labelled_lyrics(source)
+        if labelled.labels.sum() > 1:
+            songs.append(TrainingSong(labelled, source.audio, source.language))
     if not songs:
         raise EmptyInputError(f"{', '.join(paths)}: no song has lyrics that are broken into lines")
     return songs
 
 
-def passage_of(source: Source) -> Passage:
-    """Word times come from a `words` field, or else are spread over the lines' times."""
+def labelled_lyrics(source: Source) -> LabelledRun:
+    """A song's words, labelled. Times come from a `words` field, or else from the lines' times."""
     lines = parse_lines(source.lyrics or "", source.language)
     by_line = [split_words(line.text + " ") for line in lines]
     words = [word for line in by_line for word in line]
     labels = np.array([i == len(line) - 1 for line in by_line for i in range(len(line))], np.int8)
     if source.fields.get("words"):
-        return _with_word_times(Passage(WordRun(words), labels), source)
-    return Passage(WordRun(words, _times_from_lines(lines, by_line)), labels)
+        return _with_word_times(LabelledRun(WordRun(words), labels), source)
+    return LabelledRun(WordRun(words, _times_from_lines(lines, by_line)), labels)
 
 
-def labels_for(heard: Sequence[str], song: Passage) -> NDArray[np.int8]:
+def labels_for(heard: Sequence[str], song: LabelledRun) -> NDArray[np.int8]:
     """The song's line ends, carried over to the words that were heard in a part of it."""
     labels = np.full(len(heard), UNKNOWN, dtype=np.int8)
     # One word alone may match anywhere in a song.
@@ -97,8 +99,8 @@ def _times_from_lines(lines: list[RawLine], by_line: list[list[str]]) -> NDArray
     return np.concatenate(times) if times else None
 
 
-def _with_word_times(song: Passage, source: Source) -> Passage:
-    """Spellings may differ. Words with no time, often backing vocals, are left out."""
+def _with_word_times(song: LabelledRun, source: Source) -> LabelledRun:
+    """The song with the times of its `words` field. Words with none, often backing vocals, go."""
     texts, given = _timed_words(source)
     words = song.run.words
     times = np.full((len(words), 2), np.nan)
@@ -110,7 +112,7 @@ def _with_word_times(song: Passage, source: Source) -> Passage:
     kept = np.flatnonzero(~np.isnan(times[:, 0]))
     line_numbers = (np.cumsum(song.labels) - song.labels)[kept]
     labels = (np.diff(line_numbers, append=len(words)) > 0).astype(np.int8)
-    return Passage(WordRun(words, times).take(kept.tolist()), labels)
+    return LabelledRun(WordRun(words, times).take(kept.tolist()), labels)
 
 
 def _timed_words(source: Source) -> tuple[list[str], NDArray[np.float64]]:
