@@ -5,6 +5,7 @@ Each command imports torch only once its inputs are known to be good.
 
 import shutil
 import sys
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -12,17 +13,16 @@ from typing import Annotated
 import typer
 
 from singable.annotation.loading import instruction_setup
-from singable.engine.runtime import Runtime
+from singable.engine import Engine
 from singable.errors import InvalidInputError, SingableError
+from singable.files import atomic_write
 from singable.models.cache import ModelCache
 from singable.models.hub import DEMUCS_FILES, demucs_repository, download
-from singable.models.profiles import PROFILES, SCORING_PART, STATISTICS_PART, resolve_profile
+from singable.models.profiles import PROFILES, SCORING_PART, STATISTICS_PART
 from singable.models.triton.layout import GENERATOR_MODEL
-from singable.settings import load_settings
 from singable.sources.pairs import read_pairs
 from singable.terminal import notice, prepare_terminal, progress
 from singable_export.annotation import cli as annotator_commands
-from singable_export.fitting import fit_scoring, statistics_of
 from singable_export.hub import fetch
 from singable_export.parameters import (
     MODEL_HELP,
@@ -82,7 +82,7 @@ def triton(
     ] = Target.CPU,
     profile_name: Annotated[
         str | None,
-        typer.Option("--profile", help="default, minilm or large.", show_default="default"),
+        typer.Option("--profile", help="default, minilm or large.", show_default="the catalogue's"),
     ] = None,
     backbone: Backbone = None,
     trained_parts: Parts = None,
@@ -93,12 +93,13 @@ def triton(
     """Build a repository for Triton from the models in the cache, building those if need be."""
     from singable_export.serving.repository import build_triton_repository
 
-    # Unlike the other commands it reads the settings, so that it agrees with the gateway.
-    settings = load_settings(profile=profile_name, backbone=backbone, trained_parts=trained_parts)
+    # It reads the settings and the catalogue's profile, so that it agrees with the gateway.
+    with _engine(profile_name, backbone, trained_parts) as engine:
+        settings, profile = engine.settings, engine.profile
     setup = instruction_setup(settings.annotator) if generator else None
     if generator and not setup:
         raise InvalidInputError(f"{settings.annotator} has no generator: it runs in the gateway")
-    cache = ModelCache(settings.cache, resolve_profile(settings))
+    cache = ModelCache(settings.cache(settings))
     served = build_triton_repository(cache, target, output, progress, setup)
     names = [*served.ensembles, GENERATOR_MODEL] if setup else served.ensembles
     notice(f"Wrote {' and '.join(names)} to {output} (recipe {served.recipe.name})")
@@ -164,9 +165,13 @@ def statistics(
     backbone: Backbone = None,
 ) -> None:
     """Fit whitening and references for the encoder in --output, or for the untrained one."""
+    from singable_export.fitting import statistics_of
+
     output.mkdir(parents=True, exist_ok=True)
-    runtime = _runtime(profile_name, backbone, output)
-    (output / STATISTICS_PART).write_bytes(statistics_of(runtime, songs).content)
+    with _engine(profile_name, backbone, output) as engine:
+        fitted = statistics_of(engine, songs)
+    with atomic_write(output / STATISTICS_PART) as file:
+        file.write(fitted.content)
     notice(f"Wrote {output / STATISTICS_PART}")
 
 
@@ -177,20 +182,30 @@ def scoring(
     profile_name: ProfileName = "default",
     backbone: Backbone = None,
 ) -> None:
-    """Fit the score and its calibration for the parts in --output, to labelled queries."""
+    """Fit the score and its calibration to labelled queries, for the parts in --output.
+
+    Each catalogue is first reindexed with those parts.
+    """
+    from singable_export.fitting import fit_scoring
+
     if len(sets) % 2:
         raise typer.BadParameter("give a catalogue's folder, then its queries, for each set")
-    runtimes = [_runtime(profile_name, backbone, output, folder) for folder in sets[::2]]
-    manifests = [[path] for path in sets[1::2]]
-    fit_scoring(list(zip(runtimes, manifests, strict=True))).save(output / SCORING_PART)
+    with ExitStack() as stack:
+        labelled = []
+        for catalogue, queries in zip(sets[::2], sets[1::2], strict=True):
+            engine = stack.enter_context(_engine(profile_name, backbone, output, catalogue))
+            engine.reindex()
+            labelled.append((engine, [queries]))
+        fit_scoring(labelled).save(output / SCORING_PART)
     notice(f"Wrote {output / SCORING_PART}")
 
 
-def _runtime(name: str, backbone: str | None, parts: Path, catalogue: str | None = None) -> Runtime:
-    settings = load_settings(
-        profile=name, backbone=backbone, trained_parts=parts, catalogue=catalogue
+def _engine(
+    profile: str | None, backbone: str | None, parts: Path | None, catalogue: str | None = None
+) -> Engine:
+    return Engine.open(
+        catalogue, progress=progress, profile=profile, backbone=backbone, trained_parts=parts
     )
-    return Runtime(settings, progress)
 
 
 def main() -> None:

@@ -5,9 +5,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from singable.engine.runtime import Runtime
-from singable.engine.searching import LoadedCatalogue
-from singable.engine.words import query_lyrics
+from singable.engine import Engine
 from singable.errors import InvalidInputError
 from singable.evaluation.calibration import fit_calibration
 from singable.evaluation.queries import labelled_queries
@@ -15,7 +13,7 @@ from singable.evaluation.trials import Numbers, Trial, fit_choices, run_trials
 from singable.matching import Scoring, Statistics, fit_statistics
 from singable.matching.evidence import FEATURES
 from singable.models.profiles import PROFILES
-from singable.sources import Failure, read_sources
+from singable.sources import Failure
 from singable_export.variants import variants_of
 
 FALSE_MATCH_RATE = 0.02
@@ -24,34 +22,38 @@ FEWEST_EXAMPLES = 20
 UNLABELLED_VERSIONS = 0.015  # The share of trials whose strongest "wrong" answer is in fact right.
 
 
-def statistics_of(runtime: Runtime, manifests: Sequence[str]) -> Statistics:
+def statistics_of(engine: Engine, manifests: Sequence[str]) -> Statistics:
+    """Statistics for the engine's line encoder, fitted to the lyrics in the manifests."""
     songs = [
-        stop_at(source) if isinstance(source, Failure) else query_lyrics(runtime, source, "lyrics")
-        for source in read_sources(manifests, limits=runtime.settings.limits)
+        stop_at(source) if isinstance(source, Failure) else engine.lyrics(source, use="lyrics")
+        for source in engine.read(*manifests)
     ]
-    return fit_statistics(songs, runtime.models, runtime.progress)
+    return fit_statistics(songs, engine.models, engine.progress)
 
 
-def fit_scoring(sets: Sequence[tuple[Runtime, Sequence[str]]]) -> Scoring:
-    """Each set is a catalogue and its queries, on which the encoder must not have been trained."""
+def fit_scoring(sets: Sequence[tuple[Engine, Sequence[str]]]) -> Scoring:
+    """Scoring fitted to catalogues and their queries, which the encoder was not trained on."""
     given, made = gather_trials(sets)
     return scoring_of(given, made, sets[0][0].encoder().fingerprint)
 
 
-def gather_trials(sets: Sequence[tuple[Runtime, Sequence[str]]]) -> tuple[list[Trial], list[Trial]]:
-    """Trials of the given queries, and of their variants."""
+def gather_trials(sets: Sequence[tuple[Engine, Sequence[str]]]) -> tuple[list[Trial], list[Trial]]:
+    """The trials of the given queries, and those of the variants made from them."""
     given, made = [], []
-    for runtime, manifests in sets:
-        loaded = LoadedCatalogue.load(runtime)
-        queries = list(labelled_queries(runtime, loaded, manifests, None, stop_at))
-        given += run_trials(loaded.searcher, queries)
-        made += run_trials(loaded.searcher, variants_of(queries, loaded))
+    for engine, manifests in sets:
+        snapshot = engine.snapshot()
+        queries = list(labelled_queries(engine, snapshot, manifests, None, stop_at))
+        given += run_trials(snapshot.searcher, queries)
+        made += run_trials(snapshot.searcher, variants_of(queries, snapshot))
     return given, made
 
 
 def scoring_of(given: list[Trial], made: list[Trial], fingerprint: str) -> Scoring:
-    """The weights learn from every trial, with its version and without; the calibration only from
-    the given ones, which are in their true proportions."""
+    """The score's weights and their calibration, fitted to trials.
+
+    The weights learn from every trial, both with its right answer and with that hidden. The
+    calibration uses only the given trials, which are in their true proportions.
+    """
     trials = given + made
     prior, strength = _prior(trials)
     for hiding in (False, True, True):  # Which song stands for a work depends on the weights.
@@ -70,11 +72,14 @@ def scoring_of(given: list[Trial], made: list[Trial], fingerprint: str) -> Scori
 
 
 def _prior(trials: list[Trial]) -> tuple[Numbers, Numbers]:
-    """Weights that the trials cannot teach stay the default profile's: those across languages,
-    say, when no query is a translation."""
+    """The weights' prior, and how strongly each is held to it.
+
+    A weight that the trials cannot teach keeps its shipped value: those across languages, for
+    example, when no query is a translation.
+    """
     right = [one for trial in trials for one in trial.candidates if one.work == trial.right_work]
     examples = np.count_nonzero([one.evidence.features for one in right], axis=0)
-    default = Scoring.of(PROFILES["default"]).weights
+    default = Scoring.of(PROFILES["minilm"]).weights
     taught = examples >= FEWEST_EXAMPLES
     prior = np.where(taught, 0, [default[name] for name in FEATURES])
     return prior, np.where(taught, WEIGHT_DECAY, 1e6)
@@ -85,5 +90,5 @@ def _best_score(trial: Trial) -> float:
 
 
 def stop_at(failure: Failure) -> NoReturn:
-    """A fit or a figure must come from all of its data."""
+    """Raise an input's failure, since a fit or a figure must come from all of its data."""
     raise InvalidInputError(f"{failure.query}: {failure.error}")

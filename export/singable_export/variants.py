@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from singable.engine.searching import LoadedCatalogue
+from singable.engine import Snapshot
 from singable.evaluation.queries import LabelledQuery
 from singable.lyrics import Lyrics, RawLine, assemble
 from singable.matching.medleys import Part
@@ -17,16 +17,14 @@ LINES_RUN_TOGETHER = 0.25
 LINES_MISSED = 0.15
 
 
-def variants_of(
-    queries: Sequence[LabelledQuery], loaded: LoadedCatalogue
-) -> Iterator[LabelledQuery]:
+def variants_of(queries: Sequence[LabelledQuery], snapshot: Snapshot) -> Iterator[LabelledQuery]:
     """Yield excerpts of the queries, and misheard copies of their right answers."""
     chance = random.Random(0)
     for query in queries:
         wanted = EXCERPT_SHARE
         if query.right.any() and chance.random() < MISHEARD_SHARE:
-            [(_, song)] = loaded.searcher.index.entries([int(query.right.argmax())])
-            heard = loaded.encode(mishear(Lyrics(song.lines, song.language), chance))
+            [(_, song)] = snapshot.searcher.index.entries([int(query.right.argmax())])
+            heard = snapshot.encode(mishear(Lyrics(song.lines, song.language), chance))
             query, wanted = replace(query, lyrics=heard), 1
             yield query
         length, lines = len(query.lyrics.traits), chance.choice(EXCERPT_LINES)

@@ -4,13 +4,13 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from tests.annotation.conftest import tiny_chat_model  # noqa: F401
 
 from singable import Engine, SingableError, Source
 from singable.annotation.instruction import Setup
 from singable.models.cache import ModelCache
 from singable.models.triton.connection import TritonConnection
 from singable_export.serving.repository import write_generator
+from tests.annotation.conftest import tiny_chat_model  # noqa: F401
 
 pytestmark = pytest.mark.slow
 

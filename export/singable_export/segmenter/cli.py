@@ -12,7 +12,6 @@ from singable.terminal import notice, progress
 from singable_export.hub import fetch
 from singable_export.parameters import MODEL_HELP, Backbone, Output, ProfileName
 from singable_export.quiet import quieten_libraries
-from singable_export.segmenter.labels import read_songs
 
 app = typer.Typer()
 
@@ -53,6 +52,8 @@ def train_segmenter(
     seed: int = 0,
 ) -> None:
     """Train the line segmenter. What Whisper hears is kept in --output, for the next run."""
+    from singable_export.segmenter.labels import read_songs
+
     runtime = Runtime(load_settings(profile=profile, backbone=backbone, whisper=whisper), progress)
     known = read_songs(songs)
     from singable_export.segmenter.pipeline import train_head

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from singable.audio.decoding import Samples
+from singable.audio import SAMPLE_RATE, Samples, decode_audio
 from singable.files import atomic_path
 from singable.models.repository import digest
 from singable.models.segmenter.word_runs import WordRun
-from singable.transcription import LISTENING_RULES, SAMPLE_RATE, decode_audio
+from singable.transcription import LISTENING_RULES
 from singable.transcription.line_breaks import word_run
-from singable.transcription.passage import hear_window
 from singable.transcription.voice_activity import Window
 from singable.transcription.whisper import WINDOW_SAMPLES, WINDOW_SECONDS, Whisper
+from singable.transcription.windows import hear_window
 from singable_export.segmenter.labels import UNKNOWN, LabelledRun, TrainingSong, labels_for
 
 LEAD_SECONDS = 0.5

@@ -63,10 +63,6 @@ class ModelCache:
         self._failures: dict[str, tuple[float, str]] = {}
 
     @property
-    def repository(self) -> Path:
-        return self.line_encoder_build().locate()
-
-    @property
     def whisper(self) -> Path:
         return self.whisper_build().locate()
 
@@ -228,6 +224,3 @@ def _part_digest(part: Path) -> str:
 
 def _generator_digest(model: str, adapter: Path | None) -> str:
     return digest(short_name(model), adapter and _part_digest(adapter), GENERATOR_RULES)
-
-
-generator_name = _generator_digest

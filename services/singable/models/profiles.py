@@ -165,14 +165,3 @@ def _is_backbone_of(profile: Profile, backbone: str, registry: Registry) -> bool
         if profile.parts and not registry.content(backbone):
             run_exporter(["download", backbone], registry.root)  # Its content decides the parts.
     return registry.identity(backbone) == registry.identity(profile.backbone)
-
-
-def choose_profile(
-    name: str | None = None,
-    backbone: str | None = None,
-    whisper: str | None = None,
-    parts: Path | None = None,
-    separation: str | None = None,
-) -> Profile:
-    given = {"backbone": backbone, "whisper": whisper, "separation": separation}
-    return resolve_profile(Settings(profile=name, trained_parts=parts, **given))  # type: ignore[arg-type]
