@@ -1,4 +1,4 @@
-"""Write the Python stubs of proto/singable/v1/singable.proto into singable_client/v1.
+"""Writes the Python stubs of proto/singable/v1/singable.proto into singable_client/v1.
 
 python clients/generate.py [FOLDER]
 """

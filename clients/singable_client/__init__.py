@@ -9,7 +9,7 @@ from singable_client.aio import AsyncClient
 from singable_client.blocking import Client
 from singable_client.connection import Tls
 from singable_client.errors import RequestError
-from singable_client.values import (
+from singable_client.types import (
     Annotation,
     Comparison,
     Embedding,
@@ -21,6 +21,7 @@ from singable_client.values import (
     Line,
     Lyrics,
     Match,
+    Restored,
     Song,
     StoredSong,
     Trace,
@@ -42,6 +43,7 @@ __all__ = [
     "Lyrics",
     "Match",
     "RequestError",
+    "Restored",
     "Song",
     "StoredSong",
     "Tls",

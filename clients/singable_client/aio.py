@@ -12,9 +12,8 @@ from typing import Any, Self, Unpack
 
 import grpc
 
-from singable_client import calls, replies, values
+from singable_client import replies, requests, types
 from singable_client.batches import Batch, batches, only_result
-from singable_client.calls import Call, Result
 from singable_client.connection import (
     HEALTH_POLL_SECONDS,
     HEALTH_TIMEOUT_SECONDS,
@@ -22,8 +21,9 @@ from singable_client.connection import (
     Connection,
 )
 from singable_client.errors import RequestError
+from singable_client.requests import Request, Result
+from singable_client.types import Audio, Extra, SearchOptions, Song, UpsertOptions, Use
 from singable_client.v1 import singable_pb2 as pb
-from singable_client.values import Audio, Extra, SearchOptions, Song, UpsertOptions, Use
 
 
 class AsyncClient(Connection):
@@ -46,25 +46,25 @@ class AsyncClient(Connection):
         language: str | None = None,
         use: Use | None = None,
         **options: Unpack[SearchOptions],
-    ) -> values.Identification:
+    ) -> types.Identification:
         query = lyrics, audio, song_id, transcript
-        return await self._send(calls.identify(*query, name, language, use, options))
+        return await self._send(requests.identify(*query, name, language, use, options))
 
     async def compare(
         self, a: Song, b: Song, *, use: Use | None = None, report: bool = False
-    ) -> values.Comparison:
-        return await self._send(calls.compare(a, b, use, report))
+    ) -> types.Comparison:
+        return await self._send(requests.compare(a, b, use, report))
 
-    async def transcribe(self, audio: Audio, *, language: str | None = None) -> values.Lyrics:
-        return await self._send(calls.transcribe(audio, language))
+    async def transcribe(self, audio: Audio, *, language: str | None = None) -> types.Lyrics:
+        return await self._send(requests.transcribe(audio, language))
 
     async def embed_lines(
         self, lines: Sequence[str], *, language: str | None = None
-    ) -> values.Embedding:
-        return await self._send(calls.embed_lines(lines, language))
+    ) -> types.Embedding:
+        return await self._send(requests.embed_lines(lines, language))
 
-    async def segment_lines(self, text: str, *, language: str | None = None) -> values.Lyrics:
-        return await self._send(calls.segment_lines(text, language))
+    async def segment_lines(self, text: str, *, language: str | None = None) -> types.Lyrics:
+        return await self._send(requests.segment_lines(text, language))
 
     async def annotate(
         self,
@@ -73,15 +73,15 @@ class AsyncClient(Connection):
         song_id: str | None = None,
         lines: Sequence[int] = (),
         use: Use | None = None,
-    ) -> values.Annotation:
-        return await self._send(calls.annotate(song, song_id, lines, use))
+    ) -> types.Annotation:
+        return await self._send(requests.annotate(song, song_id, lines, use))
 
-    async def upsert(self, song: Song, **options: Unpack[UpsertOptions]) -> values.Upserted:
+    async def upsert(self, song: Song, **options: Unpack[UpsertOptions]) -> types.Upserted:
         return only_result([result async for result in self.upsert_many([song], **options)])
 
     async def upsert_many(
         self, songs: Iterable[Song], **options: Unpack[UpsertOptions]
-    ) -> AsyncIterator[values.Upserted | values.Failure]:
+    ) -> AsyncIterator[types.Upserted | types.Failure]:
         for batch in batches(songs, options):
             try:
                 await self._store(batch)
@@ -90,22 +90,22 @@ class AsyncClient(Connection):
             for result in batch.results:
                 yield result
 
-    async def get(self, song_id: str, *, use: Use | None = None) -> values.StoredSong:
-        return await self._send(calls.get(song_id, use))
+    async def get(self, song_id: str, *, use: Use | None = None) -> types.StoredSong:
+        return await self._send(requests.get(song_id, use))
 
     async def songs(
         self, where: Mapping[str, str] | None = None, *, with_words: bool = False
-    ) -> AsyncIterator[values.StoredSong]:
+    ) -> AsyncIterator[types.StoredSong]:
         token = ""
         while True:
-            songs, token = await self._send(calls.page(where, with_words, token))
+            songs, token = await self._send(requests.page(where, with_words, token))
             for song in songs:
                 yield song
             if not token:
                 return
 
     async def delete(self, *song_ids: str) -> int:
-        return await self._send(calls.delete(song_ids))
+        return await self._send(requests.delete(song_ids))
 
     async def export(self, where: Mapping[str, str] | None = None) -> AsyncIterator[Song | Extra]:
         attempts = self._attempts(has_audio=False)
@@ -123,11 +123,11 @@ class AsyncClient(Connection):
             finally:
                 stream.cancel()
 
-    async def restore(self, extras: Iterable[Extra]) -> list[values.Failure]:
-        return [failure for call in calls.restore(extras) for failure in await self._send(call)]
+    async def restore(self, extras: Iterable[Extra]) -> types.Restored:
+        return replies.restored([await self._send(one) for one in requests.restore(extras)])
 
-    async def info(self) -> values.Info:
-        return await self._send(calls.info())
+    async def info(self) -> types.Info:
+        return await self._send(requests.info())
 
     async def ready(self, wait: float = 0) -> bool:
         deadline = time.monotonic() + wait
@@ -139,13 +139,13 @@ class AsyncClient(Connection):
                 return False
             await asyncio.sleep(HEALTH_POLL_SECONDS)
 
-    async def _send(self, call: Call[Result]) -> Result:
-        method = getattr(self._stub, call.method)
-        attempts = self._attempts(has_audio=bool(call.uploads))
+    async def _send(self, request: Request[Result]) -> Result:
+        method = getattr(self._stub, request.method)
+        attempts = self._attempts(has_audio=bool(request.uploads))
         while True:
-            pending = method.future(call.payload(), attempts.seconds_left, attempts.metadata)
+            pending = method.future(request.payload(), attempts.seconds_left, attempts.metadata)
             try:
-                return call.read(await _outcome(pending))
+                return request.read(await _outcome(pending))
             except grpc.RpcError as error:
                 await asyncio.sleep(attempts.pause_after(error))
 

@@ -1,4 +1,4 @@
-"""Songs to store, a short stream at a time: each can be tried again, and on another gateway."""
+"""Batches of songs to store. Each is a short stream, so it can be tried again on any gateway."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from google.protobuf.message import Message
 
 from singable_client import replies
-from singable_client.calls import Call, song_message, upsert_options
 from singable_client.errors import RequestError
+from singable_client.requests import Request, song_message, upsert_options
+from singable_client.types import Failure, Song, Upserted, UpsertOptions
 from singable_client.uploads import Upload
 from singable_client.v1 import singable_pb2 as pb
-from singable_client.values import Failure, Song, Upserted, UpsertOptions
 
 MOST_SONGS = 64
 MOST_BYTES = 2**18  # Of long songs, no more than can be encoded well within a deadline.
@@ -18,6 +18,8 @@ MOST_BYTES = 2**18  # Of long songs, no more than can be encoded well within a d
 
 @dataclass
 class Batch:
+    """The songs of one `UpsertSongs` call, and the results that have arrived for them."""
+
     options: pb.UpsertOptions
     songs: list[pb.Song] = field(default_factory=list)
     uploads: list[Upload] = field(default_factory=list)
@@ -29,21 +31,21 @@ class Batch:
 
     def stream(self) -> Iterator[Message]:
         request = pb.UpsertSongsRequest(songs=self.unanswered, options=self.options)
-        return Call("UpsertSongs", request, uploads=self.uploads).stream()
+        return Request("UpsertSongs", request, uploads=self.uploads).stream()
 
     def record(self, stream: Iterable[pb.UpsertSongsResponse]) -> None:
         for reply in stream:  # One by one: those before a break need not be sent again.
             self.results.append(replies.result(reply))
 
     def blame(self, error: RequestError) -> None:
-        """A song too large to arrive fails alone. Any other error would meet the next songs too."""
+        """Fails the unanswered songs if they were too large to arrive. Raises any other error."""
         if error.code != "limit_exceeded":
             raise error
         self.results += [Failure(song.id, error.code, error.message) for song in self.unanswered]
 
 
 def batches(songs: Iterable[Song], options: UpsertOptions) -> Iterator[Batch]:
-    """A song that cannot be sent is a batch with its result and nothing to send."""
+    """The songs in batches, in order. One that cannot be sent is a batch with only its failure."""
     shared = upsert_options(options)
     batch, size = Batch(shared), 0
     for song in songs:

@@ -7,9 +7,8 @@ from typing import Any, Self, Unpack
 
 import grpc
 
-from singable_client import calls, replies, values
+from singable_client import replies, requests, types
 from singable_client.batches import Batch, batches, only_result
-from singable_client.calls import Call, Result
 from singable_client.connection import (
     HEALTH_POLL_SECONDS,
     HEALTH_TIMEOUT_SECONDS,
@@ -17,8 +16,9 @@ from singable_client.connection import (
     Connection,
 )
 from singable_client.errors import RequestError
+from singable_client.requests import Request, Result
+from singable_client.types import Audio, Extra, SearchOptions, Song, UpsertOptions, Use
 from singable_client.v1 import singable_pb2 as pb
-from singable_client.values import Audio, Extra, SearchOptions, Song, UpsertOptions, Use
 
 
 class Client(Connection):
@@ -41,24 +41,28 @@ class Client(Connection):
         language: str | None = None,
         use: Use | None = None,
         **options: Unpack[SearchOptions],
-    ) -> values.Identification:
-        """Which song is this a version of? Give one of the first four arguments."""
+    ) -> types.Identification:
+        """Tells which song this is a version of. Give one of the first four arguments."""
         query = lyrics, audio, song_id, transcript
-        return self._send(calls.identify(*query, name, language, use, options))
+        return self._send(requests.identify(*query, name, language, use, options))
 
     def compare(
         self, a: Song, b: Song, *, use: Use | None = None, report: bool = False
-    ) -> values.Comparison:
-        return self._send(calls.compare(a, b, use, report))
+    ) -> types.Comparison:
+        """The verdict on two songs, and their paired lines. `report` adds all the evidence."""
+        return self._send(requests.compare(a, b, use, report))
 
-    def transcribe(self, audio: Audio, *, language: str | None = None) -> values.Lyrics:
-        return self._send(calls.transcribe(audio, language))
+    def transcribe(self, audio: Audio, *, language: str | None = None) -> types.Lyrics:
+        """A recording's timed lyric lines."""
+        return self._send(requests.transcribe(audio, language))
 
-    def embed_lines(self, lines: Sequence[str], *, language: str | None = None) -> values.Embedding:
-        return self._send(calls.embed_lines(lines, language))
+    def embed_lines(self, lines: Sequence[str], *, language: str | None = None) -> types.Embedding:
+        """The line encoder's vector for each line."""
+        return self._send(requests.embed_lines(lines, language))
 
-    def segment_lines(self, text: str, *, language: str | None = None) -> values.Lyrics:
-        return self._send(calls.segment_lines(text, language))
+    def segment_lines(self, text: str, *, language: str | None = None) -> types.Lyrics:
+        """A text as lyric lines, even if it has lost its line breaks."""
+        return self._send(requests.segment_lines(text, language))
 
     def annotate(
         self,
@@ -67,17 +71,18 @@ class Client(Connection):
         song_id: str | None = None,
         lines: Sequence[int] = (),
         use: Use | None = None,
-    ) -> values.Annotation:
-        """Explain a line, a song or a stored song; or only the `lines` of these numbers."""
-        return self._send(calls.annotate(song, song_id, lines, use))
+    ) -> types.Annotation:
+        """Explains a line, a song or a stored song, or only the `lines` of these numbers."""
+        return self._send(requests.annotate(song, song_id, lines, use))
 
-    def upsert(self, song: Song, **options: Unpack[UpsertOptions]) -> values.Upserted:
+    def upsert(self, song: Song, **options: Unpack[UpsertOptions]) -> types.Upserted:
+        """Stores one song, or updates what is given of a stored one."""
         return only_result(list(self.upsert_many([song], **options)))
 
     def upsert_many(
         self, songs: Iterable[Song], **options: Unpack[UpsertOptions]
-    ) -> Iterator[values.Upserted | values.Failure]:
-        """One result for each song, in order. Songs are sent as the results are asked for."""
+    ) -> Iterator[types.Upserted | types.Failure]:
+        """Stores songs and yields their results in order. They are sent only as you iterate."""
         for batch in batches(songs, options):
             try:
                 self._store(batch)
@@ -85,22 +90,24 @@ class Client(Connection):
                 batch.blame(error)
             yield from batch.results
 
-    def get(self, song_id: str, *, use: Use | None = None) -> values.StoredSong:
-        return self._send(calls.get(song_id, use))
+    def get(self, song_id: str, *, use: Use | None = None) -> types.StoredSong:
+        """A stored song, with its lines."""
+        return self._send(requests.get(song_id, use))
 
     def songs(
         self, where: Mapping[str, str] | None = None, *, with_words: bool = False
-    ) -> Iterator[values.StoredSong]:
+    ) -> Iterator[types.StoredSong]:
+        """The stored songs in the order of their ids, fetched a page at a time."""
         token = ""
         while True:
-            songs, token = self._send(calls.page(where, with_words, token))
+            songs, token = self._send(requests.page(where, with_words, token))
             yield from songs
             if not token:
                 return
 
     def delete(self, *song_ids: str) -> int:
-        """Take songs down, and return the revision. An unknown id removes none."""
-        return self._send(calls.delete(song_ids))
+        """Takes songs down, and returns the revision. An unknown id removes none."""
+        return self._send(requests.delete(song_ids))
 
     def export(self, where: Mapping[str, str] | None = None) -> Iterator[Song | Extra]:
         """The whole catalogue, or only the songs that fit `where`. It has no deadline.
@@ -120,12 +127,13 @@ class Client(Connection):
             finally:
                 stream.cancel()
 
-    def restore(self, extras: Iterable[Extra]) -> list[values.Failure]:
-        """Stores an export's extras, and returns those that failed."""
-        return [failure for call in calls.restore(extras) for failure in self._send(call)]
+    def restore(self, extras: Iterable[Extra]) -> types.Restored:
+        """Stores an export's extras. One that is damaged fails alone."""
+        return replies.restored(map(self._send, requests.restore(extras)))
 
-    def info(self) -> values.Info:
-        return self._send(calls.info())
+    def info(self) -> types.Info:
+        """The gateway's models, catalogue and limits."""
+        return self._send(requests.info())
 
     def ready(self, wait: float = 0) -> bool:
         """Whether the gateway can answer, now or within `wait` seconds."""
@@ -138,12 +146,14 @@ class Client(Connection):
                 return False
             time.sleep(HEALTH_POLL_SECONDS)
 
-    def _send(self, call: Call[Result]) -> Result:
-        method = getattr(self._stub, call.method)
-        attempts = self._attempts(has_audio=bool(call.uploads))
+    def _send(self, request: Request[Result]) -> Result:
+        method = getattr(self._stub, request.method)
+        attempts = self._attempts(has_audio=bool(request.uploads))
         while True:
             try:
-                return call.read(method(call.payload(), attempts.seconds_left, attempts.metadata))
+                return request.read(
+                    method(request.payload(), attempts.seconds_left, attempts.metadata)
+                )
             except grpc.RpcError as error:
                 time.sleep(attempts.pause_after(error))
 

@@ -8,9 +8,10 @@ from singable_client.wire import ERROR_CODE, REQUEST_ID
 
 
 class RequestError(Exception):
-    """`code` is stable: the gateway's own, or else the gRPC status in lower case.
+    """A request that failed.
 
-    `status` is None if no call failed: a file could not be read, or a song was not stored.
+    `code` is stable: the gateway's own, or else the gRPC status in lower case. `status` is None if
+    no call failed: a file could not be read, or a song was not stored.
     """
 
     def __init__(

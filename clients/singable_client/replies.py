@@ -8,7 +8,7 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
-from singable_client import values
+from singable_client import types
 from singable_client.v1 import singable_pb2 as pb
 from singable_client.wire import ExtraJoiner, from_fields
 
@@ -19,41 +19,45 @@ def result(reply: Any) -> Any:
     return replace(_value(found), trace=_value(reply.trace) if reply.HasField("trace") else None)
 
 
-def embedding(reply: pb.EmbedLinesResponse) -> values.Embedding:
+def embedding(reply: pb.EmbedLinesResponse) -> types.Embedding:
     vectors = [list(vector.values) for vector in reply.vectors]
-    return values.Embedding(_value(reply.lyrics), vectors, trace=_value(reply.trace))
+    return types.Embedding(_value(reply.lyrics), vectors, trace=_value(reply.trace))
 
 
-def info(reply: pb.InfoResponse) -> values.Info:
-    return values.Info(**_attributes(reply))
+def info(reply: pb.InfoResponse) -> types.Info:
+    return types.Info(**_attributes(reply))
 
 
-def stored_song(stored: pb.StoredSong, lyrics: pb.Lyrics | None = None) -> values.StoredSong:
+def stored_song(stored: pb.StoredSong, lyrics: pb.Lyrics | None = None) -> types.StoredSong:
     lines = None if lyrics is None else _value(lyrics)
-    return values.StoredSong(_song(stored.song), stored.heard, stored.withheld, lines)
+    return types.StoredSong(_song(stored.song), stored.heard, stored.withheld, lines)
 
 
-def failures(reply: pb.RestoreExtrasResponse) -> list[values.Failure]:
-    return list(map(_value, reply.failures))
+def restored(parts: Iterable[pb.RestoreExtrasResponse]) -> types.Restored:
+    """One result for the replies to several requests, with all their failures and notices."""
+    whole = pb.RestoreExtrasResponse()
+    for part in parts:
+        whole.MergeFrom(part)
+    return types.Restored(**_attributes(whole))
 
 
-def exported(stream: Iterable[pb.ExportResponse]) -> Iterator[list[values.Song | values.Extra]]:
+def exported(stream: Iterable[pb.ExportResponse]) -> Iterator[list[types.Song | types.Extra]]:
     """The songs and the whole extras that each reply of an export brings."""
     joiner = ExtraJoiner()
     for reply in stream:
-        extras = (values.Extra(one.kind, json.loads(one.json)) for one in joiner.add(reply.extras))
+        extras = (types.Extra(one.kind, json.loads(one.json)) for one in joiner.add(reply.extras))
         yield [*map(_song, reply.songs), *extras]
 
 
-def _song(message: pb.Song) -> values.Song:
+def _song(message: pb.Song) -> types.Song:
     given = _attributes(message)
     del given["recording"], given["origin"]
     given["transcripts"] = tuple(map(json.loads, given["transcripts"]))
-    return values.Song(**given)
+    return types.Song(**given)
 
 
 def _value(message: Message) -> Any:
-    return getattr(values, message.DESCRIPTOR.name)(**_attributes(message))
+    return getattr(types, message.DESCRIPTOR.name)(**_attributes(message))
 
 
 def _attributes(message: Any) -> dict[str, Any]:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from singable_client.errors import RequestError
+from singable_client.types import Audio
 from singable_client.v1 import singable_pb2 as pb
-from singable_client.values import Audio
 from singable_client.wire import MESSAGE_BYTES
 
 
 class Upload:
-    """Raises at once for a file that cannot be read."""
+    """A file or bytes to send. Making one raises `RequestError` if the file cannot be read."""
 
     def __init__(self, audio: Audio) -> None:
         self._audio = audio

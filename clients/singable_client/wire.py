@@ -24,12 +24,13 @@ def to_json(value: Any) -> str:
 
 
 def to_fields(values: Mapping[str, Any]) -> list[pb.Field]:
-    return [
-        pb.Field(name=name, text=value)
-        if isinstance(value, str) and not _SURROGATE.search(value)
-        else pb.Field(name=name, json=to_json(value))
-        for name, value in values.items()
-    ]
+    return [_field(_SURROGATE.sub("\ufffd", name), value) for name, value in values.items()]
+
+
+def _field(name: str, value: Any) -> pb.Field:
+    if isinstance(value, str) and not _SURROGATE.search(value):
+        return pb.Field(name=name, text=value)
+    return pb.Field(name=name, json=to_json(value))
 
 
 def from_fields(fields: Iterable[pb.Field]) -> dict[str, Any]:

@@ -8,17 +8,15 @@ import urllib.error
 import urllib.request
 import wave
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import grpc
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from servers import free_port, until
 
-from singable.catalogue import Catalogue, StoredTranscript
-from singable.engine.listening import listening_model
+from singable.catalogue import StoredTranscript
 from singable.gateway.admission import Gateway
-from singable.gateway.http.app import mount
 from singable.gateway.logs import LoggedProgress
 from singable.gateway.serving import run_gateway
 from singable.gateway.settings import GatewaySettings, load_gateway_settings
@@ -43,7 +41,7 @@ class Served:
     async def _run(self):
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         self._stopper.set_result(lambda: loop.call_soon_threadsafe(stop.set))
-        await run_gateway(self.gateway, stop, mount)
+        await run_gateway(self.gateway, stop)
 
     def has_started(self):
         if self.ended.done():
@@ -118,7 +116,7 @@ def serve(open_engine, catalogue, spool):
             engine._runtime.progress = LoggedProgress()
             usual = {"port": free_port(), "http_port": free_port(), "drain_seconds": 5}
             settings = usual | settings
-            gateway = Gateway(engine, Settings(**of_engine), load_gateway_settings(**settings))
+            gateway = Gateway(engine, load_gateway_settings(**settings))
             if prepare:
                 prepare(engine)
             served = Served(gateway, cleanup)
@@ -150,13 +148,13 @@ def wav(tmp_path_factory):
 
 
 @pytest.fixture
-def recording(wav, catalogue, runtime, songs):
+def recording(wav, engine, songs):
     """The catalogue remembers `night-train` in exactly these bytes, which spares Whisper."""
     texts = filter(None, songs["night-train"].splitlines())
     lines = tuple(RawLine(text, 1.5 * n, 1.5 * n + 1, 0.9) for n, text in enumerate(texts))
     digest = hashlib.sha256(wav.read_bytes()).hexdigest()
-    with closing(Catalogue.open(str(catalogue))) as store:
-        store.put_transcript(StoredTranscript(digest, listening_model(runtime), "en", None, lines))
+    heard = StoredTranscript(digest, engine.listening_model, "en", None, lines)
+    engine.catalogue.put_transcript(heard)
     return wav
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 from servers import until
-from tests.cli.conftest import singable  # noqa: F401
 
 from singable import Source
-from singable.annotation.model import Excerpt, Pair
+from singable.annotation.model import AnnotationPair, Excerpt
 from singable.annotation.pairs import write_annotated
 from singable.annotation.retrieval import save_retrieval
 from singable_client import AsyncClient, RequestError, Song
+from tests.cli.conftest import singable  # noqa: F401
 
 MEANING = "He is [b]leaving :train: tonight."
 
@@ -25,7 +25,9 @@ def line(engine):
 
 @pytest.fixture
 def annotator(line, tmp_path):
-    save_retrieval([Pair(Excerpt(line, song="Night Train"), MEANING)], tmp_path / "annotator")
+    save_retrieval(
+        [AnnotationPair(Excerpt(line, song="Night Train"), MEANING)], tmp_path / "annotator"
+    )
     return str(tmp_path / "annotator")
 
 
@@ -103,7 +105,7 @@ def test_the_command_prints_the_same_here_and_through_a_gateway(
 
 def test_the_evaluation_scores_an_annotator_and_the_unchanged_input(singable, annotator, line):  # noqa: F811
     pairs = Path(annotator).with_name("test.jsonl")
-    write_annotated([Pair(Excerpt(line), MEANING)], pairs)
+    write_annotated([AnnotationPair(Excerpt(line), MEANING)], pairs)
     [own] = singable("evaluate", "annotation", pairs, "--annotator", annotator, "--json").rows
     [copy] = singable("evaluate", "annotation", pairs, "--unchanged", "--json").rows
     assert (own["bleu"], own["retrieved"], copy["length_ratio"]) == (100, 1, 1)

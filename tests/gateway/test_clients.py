@@ -75,15 +75,15 @@ def test_a_refusal_in_the_middle_of_an_upload_keeps_its_code(serve, wav):
 
 def test_a_recording_is_sent_again_after_an_outage(served, recording):
     engine, tries = served.gateway.engine, []
-    add = engine.add
+    store = engine.store
 
-    def add_at_the_third_try(*songs, **options):
+    def store_at_the_third_try(songs, **options):
         tries.append(songs)
         if len(tries) < 3:
             raise ModelUnavailableError("away")
-        return add(*songs, **options)
+        return store(songs, **options)
 
-    engine.add = add_at_the_third_try
+    engine.store = store_at_the_third_try
     assert served.client(retries=2).upsert(Song("heard", audio=recording)).status == "added"
 
 

@@ -1,6 +1,6 @@
 import json
 import os
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 
 import grpc
 import numpy as np
@@ -11,6 +11,8 @@ from singable.lyrics import Line
 from singable.matching import results
 from singable_client import Failure, RequestError, Song
 from singable_client.v1 import singable_pb2 as pb
+
+HEARD = {"audio_sha256": "0" * 64, "model": "whisper", "language": "en", "given_language": None}
 
 
 def plain(result):
@@ -130,7 +132,8 @@ def test_a_song_that_could_not_be_kept_or_exported_is_refused(served):
     for song in [
         pb.Song(lyrics="no id at all"),
         pb.Song(id="two\nlines", lyrics="some words"),
-        pb.Song(id="spare-key", title="\0"),
+        pb.Song(id="spare-key", title="la " * 2000),
+        pb.Song(id="spare-key", fields=[pb.Field(name="x", text="1")] * 2),
         pb.Song(id="spare-key", fields=[pb.Field(name="Audio", text="take.wav")]),
         pb.Song(id="spare-key", fields=[pb.Field(name="x", json="NaN")]),
         pb.Song(id="spare-key", fields=[pb.Field(name="x", json='"\\ud800"')]),
@@ -142,6 +145,22 @@ def test_a_song_that_could_not_be_kept_or_exported_is_refused(served):
         with pytest.raises(grpc.RpcError) as caught:
             served.stub.UpsertSong(pb.UpsertSongRequest(song=song))
         assert caught.value.code() is grpc.StatusCode.INVALID_ARGUMENT
+
+
+def test_a_song_is_stored_as_the_engine_would_store_it(client, engine, songs):
+    given = {"title": " Cafe\u0301\0", "language": "Korean", "fields": {" isrc ": "1"}}
+    assert client.upsert(Song("remote\xa0", songs["spare-key"], **given)).id == "remote"
+    engine.add(Source("local", songs["spare-key"], **given))
+    assert replace(engine.song("remote"), id="local") == engine.song("local")
+    assert engine.song("remote").title == "Café"
+
+
+def test_fallback_lyrics_count_only_for_a_song_without_others(client, songs):
+    tagged = songs["night-train"]
+    client.upsert(Song("new", fallback_lyrics=tagged))
+    client.upsert(Song("spare-key", fallback_lyrics=tagged))
+    assert client.get("new").song.lyrics == tagged
+    assert client.get("spare-key").song.lyrics == songs["spare-key"]
 
 
 def test_pages_cover_every_song_once(served, songs):
@@ -167,7 +186,7 @@ def test_the_limits_hold_on_every_way_in(serve):
     served = serve(max_lyrics_lines=3, max_lyrics_bytes=200, max_audio_bytes=1000)
     client, refused = served.client(), ("INVALID_ARGUMENT", "limit_exceeded")
     for lines in (["one line", "two lines", "three lines", "four lines"], ["word " * 50]):
-        text, heard = "\n".join(lines), {"lines": [{"text": line} for line in lines]}
+        text, heard = "\n".join(lines), HEARD | {"lines": [{"text": line} for line in lines]}
         assert refusal(client.identify, text) == refused
         assert refusal(client.identify, transcript=heard) == refused
         assert refusal(client.compare, Song("a", "words"), Song("b", text)) == refused

@@ -14,7 +14,7 @@ from singable_client import RequestError, Tls
 from singable_client.v1 import singable_pb2 as pb
 
 READER, WRITER = "reader-key-0123456789", "writer-key-0123456789"
-WRITES = {"UpsertSong", "UpsertSongs", "DeleteSongs"}
+WRITES = {"UpsertSong", "UpsertSongs", "DeleteSongs", "RestoreExtras"}
 
 
 @pytest.fixture
@@ -28,6 +28,8 @@ def keys(tmp_path):
 
 def status(served, method, key):
     request = getattr(pb, f"{method.name}Request")()
+    if method.name == "Export":  # All of it would need the `review` scope too.
+        request.where["language"] = "en"
     metadata = [("authorization", f"Bearer {key}")] if key else []
     call = getattr(served.stub, method.name)
     try:

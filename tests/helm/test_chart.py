@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 from typer.main import get_command
 
-from singable.cli import app
+from singable.cli.app import app
 from singable.gateway.settings import GatewaySettings
 from singable.settings import Settings
 
@@ -155,11 +155,10 @@ def test_the_gateway_is_told_where_its_secrets_are_mounted(pods):
 
 
 def test_by_default_a_caller_verifies_the_gateway_by_any_of_its_names(render, pods, tmp_path):
-    settings = "cpu", "gateway.tls.extraNames={songs.example.com}"
-    gateway = pods(*settings)["gateway"]
+    gateway = pods("cpu")["gateway"]
     assert "SINGABLE_TLS_CERT" in variables(gateway)
     secret, _ = secret_files(gateway)[variables(gateway)["SINGABLE_TLS_CERT"]]
-    secret = render(*settings)["Secret", secret]
+    secret = render("cpu", "gateway.tls.extraNames={songs.example.com}")["Secret", secret]
     for name in ("localhost", "singable", "singable-gateway.music.svc", "songs.example.com"):
         shake_hands(secret, name, tmp_path)
     with pytest.raises(ssl.SSLCertVerificationError):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 from tests.gateway.conftest import (  # noqa: F401
+    client,
     no_gateway_variables,
     pem,
     recording,
@@ -35,8 +36,8 @@ def enqueue(engine):
 
     def enqueue(query, text=None, keep_audio=False, **labels):
         query = Source(query, text, **labels) if isinstance(query, str) else query
-        found = engine.lyrics(query), engine.identify(query)
-        return engine.reviews.enqueue(query, *found, everything=True, keep_audio=keep_audio)
+        query = engine.prepare(query)
+        return engine.enqueue(query, engine.search(query), everything=True, keep_audio=keep_audio)
 
     return enqueue
 

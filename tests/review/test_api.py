@@ -4,10 +4,12 @@ from urllib.parse import quote
 
 import pytest
 from servers import until
+from tests.gateway.test_methods import HEARD
 from tests.review.conftest import Api
 
 from singable import Source
 from singable.gateway.logs import JsonFormatter
+from singable_client import RequestError
 
 STREAMED = {"Accept": "application/x-ndjson"}
 
@@ -72,7 +74,35 @@ def test_a_bad_request_is_named_and_never_a_crash(served, enqueue, spanish):
     assert api("GET items/%00").refusal == (404, "item_not_found")
     assert api(f"GET items/{item}/audio").refusal == (404, "item_not_found")
     assert api("GET song?id=nothing").refusal == (404, "song_not_found")
-    assert api("GET /static/..%2Fapp.py").status == 404
+    assert api("GET /static/..%2Froutes.py").status == 404
+
+
+def test_a_line_too_long_for_identify_is_refused_at_every_door(served, client):
+    api, line = Api(served), "la la la " * 97_000
+    given = {"lyrics": {"lines": [{"text": line}]}}
+    for route, body in (
+        ("POST identify", {"lyrics": line}),
+        ("POST evidence", {"query": given, "song_id": "spare-key"}),
+        ("POST explain", {"of": given, "line": 1}),
+    ):
+        reply = api(route, body)
+        assert (route, reply.status) == (route, 413)
+    heard = HEARD | {"lines": [{"text": line}]}
+    for call in (lambda: client.embed_lines([line]), lambda: client.identify(transcript=heard)):
+        with pytest.raises(RequestError, match="over the limit"):
+            call()
+
+
+def test_control_characters_of_a_reviewer_reach_no_reply_and_no_spreadsheet(served, spanish):
+    api = Api(served)
+    item = api("POST identify", {"lyrics": spanish, "enqueue": True}).json["item"]
+    named = {"X-Reviewer": quote("Ana\x9b2J\x7f")}
+    assert api("POST items/next", None, named).json["item"]["id"] == item
+    decision = {"decision": "reject", "note": "see\x1b[2J this\x07\x08"}
+    made = api(f"POST items/{item}/decisions", decision, named).json["item"]["decision"]
+    table = api("GET decisions?format=csv").body.decode()
+    assert "Ana" in table and "this" in table
+    assert not set("\x07\x08\x1b\x7f\x9b") & set(table + made["reviewer"] + made["note"])
 
 
 @pytest.mark.slow
@@ -147,7 +177,7 @@ def test_withheld_lyrics_are_in_no_reply(serve, engine, enqueue, songs, spanish)
 def test_the_lanes_bound_http_too_and_a_caller_who_leaves_frees_its_place(serve, spanish):
     served = serve(text_workers=1, text_queue=0)
     api = Api(served)
-    served.hold("identify")
+    served.hold("search")
     connection = api.begin("POST identify", {"lyrics": spanish})
     until(lambda: served.gateway.text.running)
     assert api("GET songs").refusal == (429, "overloaded")
@@ -167,7 +197,7 @@ def test_a_stalled_upload_is_ended(serve, spool):
 @pytest.mark.slow
 def test_a_drain_finishes_what_was_begun_and_takes_nothing_new(serve, spanish):
     served = serve(drain_seconds=120)
-    api, release = Api(served), served.hold("identify")
+    api, release = Api(served), served.hold("search")
     connection = api.begin("POST identify", {"lyrics": spanish})
     until(lambda: served.gateway.text.running)
     served.stop()

@@ -11,7 +11,7 @@ from servers import until
 from tests.review.conftest import key_of
 
 from singable import Source
-from singable.annotation.model import Excerpt, Pair
+from singable.annotation.model import AnnotationPair, Excerpt
 from singable.annotation.retrieval import save_retrieval
 
 pytestmark = pytest.mark.slow
@@ -99,7 +99,7 @@ def hears_line(page, number, start, end):
 def test_an_upload_shows_progress_and_its_lines_can_be_heard_also_from_the_queue(
     visit, recording, served
 ):
-    page, release = visit(served), served.hold("identify")
+    page, release = visit(served), served.hold("search")
     page.locator("input[type=file]").set_input_files(recording)
     expect(page.get_by_text("Searching the catalogue")).to_be_visible()
     release.set()
@@ -114,7 +114,7 @@ def test_an_upload_shows_progress_and_its_lines_can_be_heard_also_from_the_queue
     hears_line(page, 5, 6, 7)
     page.keyboard.press("a")
     expect(page.get_by_text("Nothing is waiting")).to_be_visible()
-    [item] = served.gateway.engine.reviews.store.items("accept")
+    [item] = served.gateway.engine.reviews.items("accept")
     assert (item.decision.reviewer, item.decision.song_id) == ("検査 1", "night-train")
 
 
@@ -122,7 +122,7 @@ def test_a_paste_shows_the_evidence_for_each_candidate_and_explains_a_line(
     visit, serve, spanish, songs, tmp_path
 ):
     first = songs["paper-boats"].splitlines()[0]
-    save_retrieval([Pair(Excerpt(first), "Children make toys.")], tmp_path / "annotator")
+    save_retrieval([AnnotationPair(Excerpt(first), "Children make toys.")], tmp_path / "annotator")
     page = visit(serve(annotator=str(tmp_path / "annotator")))
     paste(page, spanish)
     expect(page.locator(".query")).to_contain_text("Match")
@@ -196,7 +196,7 @@ def test_a_lease_is_renewed_while_the_item_is_open_and_given_back_after(
     expect(other.get_by_role("button", name="Reject")).to_be_disabled()
     page.get_by_role("link", name="Catalogue").click()
     ready_for(other, "one")
-    assert served.gateway.engine.reviews.store.get(item).held_by == "second"
+    assert served.gateway.engine.reviews.get(item).held_by == "second"
 
 
 def test_a_failed_upload_says_why_and_the_next_one_works(visit, serve, examples):
@@ -249,7 +249,7 @@ def test_another_site_gets_nothing_done_even_with_no_keys(visit, served, other_s
     }"""
     assert page.evaluate(send, [api, spanish]) == "not read"
     assert served.metric("singable_requests_total", method="http.Identify", code="cross_site") == 1
-    assert not any(served.gateway.engine.reviews.store.counts().values())
+    assert not any(served.gateway.engine.reviews.counts().values())
 
 
 def test_html_in_lyrics_and_labels_stays_text(visit, serve, keys, engine, enqueue, songs):

@@ -8,7 +8,7 @@ from aiohttp import web
 from tests.review.conftest import Api, key_of
 
 from singable.errors import InvalidInputError
-from singable.gateway.http.app import API, mount
+from singable.gateway.http.routes import API, add_routes
 from singable.gateway.settings import load_gateway_settings
 from singable_client import RequestError
 
@@ -17,7 +17,7 @@ DOCS = Path(__file__).parents[2] / "docs" / "review.md"
 
 def test_every_route_is_documented_and_needs_the_scope_that_is_written_there(serve, keys):
     served, app = serve(api_keys_file=keys), web.Application()
-    mount(served.gateway, app)
+    add_routes(served.gateway, app)
     routes = {f"{one.method} {one.resource.canonical}" for one in app.router.routes()}
     documented = dict(re.findall(r"^\| `([A-Z]+ /\S+)` \| (.+?) \|", DOCS.read_text("utf-8"), re.M))
     assert {one.replace(API, "") for one in routes if API in one} == set(documented)

@@ -57,7 +57,7 @@ def running(command, log):
 
 @contextmanager
 def s3_server(folder, bucket):
-    """Gives a client. The environment must hold `S3_ENVIRONMENT`."""
+    """Runs SeaweedFS, and gives a client. The environment must hold `S3_ENVIRONMENT`."""
     keys = {"accessKey": os.environ["AWS_ACCESS_KEY_ID"]}
     keys["secretKey"] = os.environ["AWS_SECRET_ACCESS_KEY"]
     identity = {"name": "tester", "credentials": [keys], "actions": ["Admin", "Read", "Write"]}
@@ -81,7 +81,7 @@ def s3_server(folder, bucket):
 
 @contextmanager
 def ray_node(log, *options):
-    """With one CPU. Without --head, it joins the head."""
+    """Runs a Ray node with one CPU. Without --head, it joins the head."""
     role = [] if "--head" in options else [f"--address={RAY_ADDRESS}"]
     command = [sys.executable, "-m", "ray.scripts.scripts", "start", "--block", *role, *options]
     command += ["--node-ip-address=127.0.0.1", "--num-cpus=1", "--object-store-memory=100000000"]

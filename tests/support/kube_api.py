@@ -126,7 +126,7 @@ class ApiServer:
             return self.call("GET", path)
 
     def _define(self, kind):
-        """By name only: the operator's own schema is not to be had from a package."""
+        """Defines an operator's kind by name only, since no package holds its schema."""
         group = GROUPS[kind].split("/")[1]
         anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
         version = {"name": "v1", "served": True, "storage": True}
@@ -142,7 +142,7 @@ class ApiServer:
 
 
 class Namespace:
-    """It enforces restricted pod security, and stands in for the controller of Jobs."""
+    """A namespace with restricted pod security, and a stand-in for the controller of Jobs."""
 
     def __init__(self, server, name):
         self.server, self.name = server, name
@@ -167,12 +167,12 @@ class Namespace:
         return base64.b64decode(self.list("Secret")[name]["data"][key]).decode()
 
     def create_pod(self, template):
-        """Pod security only warns of a template: it is a Pod that it refuses."""
+        """Makes a Pod of a template, since pod security refuses only Pods."""
         metadata = template["metadata"] | {"generateName": "pod-"}
         return self.create("Pod", {"metadata": metadata, "spec": template["spec"]})
 
     def helm(self, *arguments, run_job):
-        """`run_job` is given the Pod of each Job that appears, and says whether it succeeded."""
+        """Runs Helm. `run_job` gets the Pod of each new Job, and says whether it succeeded."""
         command = ["helm", *arguments, "--namespace", self.name]
         log = self.server.folder / "helm.log"
         home = {

@@ -124,7 +124,7 @@ class Kubelet:
         return path
 
     def start(self, manifest):
-        """Returns once its init containers are done."""
+        """Starts a Pod, and returns once its init containers are done."""
         pod = Pod(manifest, next(self._addresses), self._folder / manifest["metadata"]["name"])
         pod.folder.mkdir()
         self._pods.append(pod)

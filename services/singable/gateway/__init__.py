@@ -1,1 +1,1 @@
-"""The service around an `Engine`. Only `rpc/` and `serving.py` know of gRPC."""
+"""The service around an `Engine`: `grpc/` and `http/`, over shared lanes, keys and limits."""

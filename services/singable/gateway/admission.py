@@ -1,4 +1,4 @@
-"""The one way in for every protocol: a request shows its key, and how it ends is recorded."""
+"""What gRPC and HTTP share: the engine, the keys and the lanes, and how a request is admitted."""
 
 import asyncio
 import logging
@@ -11,11 +11,12 @@ from singable.errors import FATAL_ERRORS, SingableError
 from singable.gateway.errors import InternalError, NotReadyError
 from singable.gateway.keys import Caller, Keys, Scope
 from singable.gateway.lanes import Lane
+from singable.gateway.logs import log_verdict
 from singable.gateway.metrics import Metrics
 from singable.gateway.readiness import Readiness
-from singable.gateway.requests import Request, current_request
+from singable.gateway.request_context import RequestContext, current_request
 from singable.gateway.settings import GatewaySettings
-from singable.settings import Settings
+from singable.matching.results import Identification
 from singable.stages import tracing
 
 log = logging.getLogger(__name__)
@@ -24,12 +25,15 @@ FEWEST_WORKERS_FOR_TRITON = 8  # They mostly wait, and with fewer it has nothing
 
 
 class Gateway:
-    def __init__(
-        self, engine: Engine, engine_settings: Settings, settings: GatewaySettings
-    ) -> None:
+    """An engine with the keys, lanes, limits and metrics that every request goes through."""
+
+    def __init__(self, engine: Engine, settings: GatewaySettings) -> None:
+        engine_settings = engine.settings
         self.engine = engine
         self.settings = settings
         self.limits = engine_settings.limits
+        # Room for two songs with their transcripts, so that it is the limit on lyrics that refuses.
+        self.largest_request = max(2**23, 8 * self.limits.max_lyrics_bytes + 2**20)
         self.withholds_lyrics = engine_settings.withhold_lyrics
         self.keys = Keys(settings.api_keys_file)
         self.readiness = Readiness(engine, wait_for_models=bool(engine_settings.triton))
@@ -46,11 +50,12 @@ class Gateway:
 
     @contextmanager
     def admit(
-        self, request: Request, scope: Scope | None, authorization: str | None
+        self, request: RequestContext, scope: Scope | None, authorization: str | None
     ) -> Iterator[Caller]:
-        """Inside, take a `request.place` in a lane to do any work. No `scope` admits any key.
+        """Checks the request's key, yields its caller, and records how the request ends.
 
-        Only a `SingableError`, or asyncio's cancellation, comes out of the block.
+        With no `scope`, any known key will do. To do work, the block takes a `request.place` in a
+        lane. Only a `SingableError`, or asyncio's cancellation, comes out of it.
         """
         code, token = "ok", current_request.set(request)
         try:
@@ -81,7 +86,12 @@ class Gateway:
             self._record(request, code)
             current_request.reset(token)
 
-    def _record(self, request: Request, code: str) -> None:
+    def record_verdict(self, request: RequestContext, result: Identification) -> None:
+        """Logs and counts an identification."""
+        log_verdict(request, result)
+        self.metrics.verdicts.labels(result.verdict.value).inc()
+
+    def _record(self, request: RequestContext, code: str) -> None:
         seconds = time.monotonic() - request.started
         self.metrics.finished(request, code, seconds)
         stages = {name: round(spent, 4) for name, spent in request.trace.seconds.items()}

@@ -3,10 +3,11 @@
 import logging
 import ssl
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from singable.errors import InvalidInputError, SingableError
 from singable.files import read_errors
+from singable.gateway.settings import GatewaySettings
 
 log = logging.getLogger(__name__)
 
@@ -18,15 +19,25 @@ class Pem(NamedTuple):
 
 
 class Certificates:
-    """With `client_ca`, only callers with a certificate from it can connect."""
+    """A certificate and its key, as PEM for gRPC and as a context for HTTP.
+
+    With `client_ca`, only callers with a certificate from that authority can connect.
+    """
 
     def __init__(self, cert: Path, key: Path, client_ca: Path | None) -> None:
         self._files = cert, key, client_ca
         self.pem = self._seen = self._read()
         self.context = _context(*self._files)
 
+    @classmethod
+    def of(cls, settings: GatewaySettings) -> Self | None:
+        """The settings' certificate, or None if the gateway serves no TLS."""
+        if settings.tls_cert and settings.tls_key:
+            return cls(settings.tls_cert, settings.tls_key, settings.tls_client_ca)
+        return None
+
     def renew(self) -> bool:
-        """Whether `pem` and `context` are new. A bad renewal changes nothing."""
+        """Reads the files again, and returns whether they changed. Bad ones are only logged."""
         try:
             before, self._seen = self._seen, self._read()
             if self._seen == before:

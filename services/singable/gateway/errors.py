@@ -1,4 +1,4 @@
-"""The ways in which the gateway itself refuses a request."""
+"""The errors with which the gateway itself refuses a request."""
 
 from singable.errors import SingableError
 
@@ -12,7 +12,7 @@ class PermissionDeniedError(SingableError):
 
 
 class CrossSiteError(SingableError):
-    """A browser was made to send it by a page that is not ours."""
+    """Another site's page made a browser send the request."""
 
     code = "cross_site"
 
@@ -40,6 +40,6 @@ class InternalError(SingableError):
 
 
 class BrokenStreamError(SingableError):
-    """What follows in the stream cannot be trusted either."""
+    """A fault that ends the whole stream, since what follows it cannot be trusted either."""
 
     code = "invalid"

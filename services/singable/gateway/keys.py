@@ -1,4 +1,4 @@
-"""Who is calling, and what they may do."""
+"""API keys: who is calling, and what they may do."""
 
 import hashlib
 import hmac
@@ -26,6 +26,8 @@ class Scope(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Caller:
+    """The holder of a key. `name` is None on a gateway without keys."""
+
     name: str | None
     scopes: frozenset[Scope]
 
@@ -39,7 +41,7 @@ ANYONE = Caller(None, frozenset(Scope))
 
 
 class Keys:
-    """A file of `NAME SCOPES KEY` lines. With no file, anyone may do anything."""
+    """The keys in a file of `NAME SCOPES KEY` lines. With no file, anyone may do anything."""
 
     def __init__(self, file: Path | None) -> None:
         self._file = file
@@ -49,7 +51,7 @@ class Keys:
             raise InvalidInputError(f"{file} holds no keys")
 
     def caller(self, authorization: str | None) -> Caller:
-        """Whose key is in that `Bearer KEY` header."""
+        """The holder of the key in a `Bearer KEY` header."""
         if not self._file:
             return ANYONE
         scheme, _, key = (authorization or "").partition(" ")
@@ -62,7 +64,7 @@ class Keys:
         return found[0]
 
     def reload(self) -> None:
-        """Follow the file, so that keys come and go with no restart. A bad edit changes nothing."""
+        """Reads the file again, so that keys change with no restart. A bad edit is only logged."""
         if not self._file:
             return
         before, self._text = self._text, ""
@@ -82,7 +84,10 @@ def _read(file: Path) -> str:
 
 
 def _parse(text: str, file: Path | None) -> dict[bytes, Caller]:
-    """Errors quote nothing from the file: any part of a mistyped line may be the key."""
+    """The callers in the file, by their keys' digests.
+
+    Errors quote nothing from it, since any part of a mistyped line may be the key.
+    """
     callers = {}
     for number, line in enumerate(text.splitlines(), start=1):
         if not line.strip() or line.lstrip().startswith("#"):

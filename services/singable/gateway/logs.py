@@ -1,4 +1,4 @@
-"""One JSON object a line on stderr. No line holds lyrics or keys."""
+"""The gateway's log: one JSON object a line, on stderr. No line holds lyrics or keys."""
 
 import json
 import logging
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-from singable.gateway.requests import Request, current_request
+from singable.gateway.request_context import RequestContext, current_request
 from singable.matching.results import Comparison, Identification
 from singable.progress import SECONDS_BETWEEN_LOG_LINES, Progress, Report
 
@@ -46,7 +46,7 @@ class Notices(logging.Handler):
 
 
 class LoggedProgress(Progress):
-    """Also tells the request, for a caller who is watching."""
+    """Reports long work to the log, and to its request for a caller who is watching."""
 
     @contextmanager
     def task(self, description: str, total: float | None = None) -> Iterator[Report]:
@@ -80,8 +80,8 @@ def log_as_json() -> None:
     ours.setLevel(logging.INFO)
 
 
-def log_verdict(request: Request, result: Identification | Comparison) -> None:
-    """Enough to find a decision later, and to tell what it was made from."""
+def log_verdict(request: RequestContext, result: Identification | Comparison) -> None:
+    """Logs enough of a verdict to find it later, and to tell what it was made from."""
     facts: dict[str, Any] = {"verdict": result.verdict, "reason": result.reason}
     if isinstance(result, Identification):
         matches = result.matches[:MATCHES_LOGGED]

@@ -13,7 +13,7 @@ from prometheus_client import (
 )
 
 from singable.gateway.lanes import Lane
-from singable.gateway.requests import Request
+from singable.gateway.request_context import RequestContext
 
 # From a lookup to an hour of audio on a CPU.
 SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 180, 600, 3600)
@@ -39,7 +39,7 @@ class Metrics:
             for lane in lanes:
                 gauge.labels(lane.name).set_function(partial(getattr, lane, name))
 
-    def finished(self, request: Request, code: str, seconds: float) -> None:
+    def finished(self, request: RequestContext, code: str, seconds: float) -> None:
         self._requests.labels(request.method, code).inc()
         if code == "ok":  # Instant refusals would make an overloaded gateway look fast.
             self._seconds.labels(request.method).observe(seconds)

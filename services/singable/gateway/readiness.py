@@ -1,4 +1,4 @@
-"""Whether the gateway can answer, by asking the engine again and again."""
+"""Readiness: whether the gateway can answer, as the engine reports it every second."""
 
 import asyncio
 import logging
@@ -13,6 +13,8 @@ LONGEST_CHECK_SECONDS = 10
 
 
 class Readiness:
+    """The state that the probes report. `problem` says why the gateway is not ready."""
+
     def __init__(self, engine: Engine, *, wait_for_models: bool) -> None:
         self._engine = engine
         self._wait_for_models = wait_for_models
@@ -27,7 +29,10 @@ class Readiness:
         return self.problem is None
 
     async def follow(self) -> None:
-        """Never returns. Raises what keeps the engine from starting, unless waiting may mend it."""
+        """Warms the engine up, then checks it until cancelled.
+
+        Raises whatever keeps the engine from starting, unless waiting may mend it.
+        """
         while not self.warm:
             try:
                 await asyncio.to_thread(self._engine.warm_up)

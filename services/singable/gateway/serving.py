@@ -1,4 +1,4 @@
-"""A gateway's life: listen, warm up, serve, and on a signal finish what was begun."""
+"""Runs a gateway: it listens, warms up, serves, and on a signal finishes what it has begun."""
 
 import asyncio
 import logging
@@ -8,10 +8,9 @@ from contextlib import suppress
 from threading import Event
 
 from singable.engine import Engine
-from singable.engine.runtime import Runtime
 from singable.gateway.admission import Gateway
 from singable.gateway.grpc.server import grpc_server
-from singable.gateway.http.server import Mount, serving_http
+from singable.gateway.http.server import serving_http
 from singable.gateway.logs import LoggedProgress, log_as_json
 from singable.gateway.settings import GatewaySettings
 from singable.gateway.uploads import remove_abandoned
@@ -27,8 +26,8 @@ GIL_TURN_SECONDS = 0.0005
 SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
-def serve(engine_settings: Settings, settings: GatewaySettings, mount: Mount | None = None) -> None:
-    """Until SIGTERM or SIGINT. A second signal ends the process at once."""
+def serve(engine_settings: Settings, settings: GatewaySettings) -> None:
+    """Serves until SIGTERM or SIGINT. A second signal ends the process at once."""
 
     async def until_signalled(gateway: Gateway) -> None:
         loop, stop = asyncio.get_running_loop(), asyncio.Event()
@@ -40,24 +39,24 @@ def serve(engine_settings: Settings, settings: GatewaySettings, mount: Mount | N
 
         for number in SIGNALS:
             signal.signal(number, on_signal)
-        await run_gateway(gateway, stop, mount)
+        await run_gateway(gateway, stop)
 
-    with Engine(Runtime(engine_settings, LoggedProgress())) as engine:
-        gateway = Gateway(engine, engine_settings, settings)
+    with Engine.open(progress=LoggedProgress(), **dict(engine_settings)) as engine:
+        gateway = Gateway(engine, settings)
         log_as_json()
         sys.setswitchinterval(GIL_TURN_SECONDS)
         asyncio.run(until_signalled(gateway))
 
 
-async def run_gateway(gateway: Gateway, stop: asyncio.Event, mount: Mount | None = None) -> None:
-    """`mount` adds pages to the HTTP port."""
+async def run_gateway(gateway: Gateway, stop: asyncio.Event) -> None:
+    """Serves both ports until `stop` is set, then drains them."""
     settings = gateway.settings
     remove_abandoned()
-    async with serving_http(gateway, mount) as http:
+    async with serving_http(gateway) as http:
         server, port = grpc_server(gateway)
         await server.start()
         addresses = {"grpc": settings.address(port), "http": settings.address(http.number)}
-        if mount:
+        if settings.review_page:
             addresses["review"] = (
                 f"{'https' if settings.tls_cert else 'http'}://{addresses['http']}/"
             )
@@ -76,7 +75,7 @@ async def run_gateway(gateway: Gateway, stop: asyncio.Event, mount: Mount | None
 
 
 async def _look_after(gateway: Gateway, stop: asyncio.Event) -> None:
-    """Follow the engine's readiness and the keys until told to stop."""
+    """Follows the engine's readiness and the keys until told to stop."""
     stopping = Event()
     with tracing(Trace(cancelled=stopping.is_set)):  # Warming up can take minutes.
         following = asyncio.create_task(gateway.readiness.follow())

@@ -1,1 +1,1 @@
-"""`singable.v1` over gRPC."""
+"""`singable.v1` over gRPC. `server.py` lists the methods."""

@@ -1,35 +1,27 @@
-"""Make gRPC handlers of the service's methods: admit the call, and map its errors once."""
+"""Turns the service's methods into gRPC handlers, which admit a call and map its errors."""
 
-import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import grpc
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from grpc import StatusCode
 
 from singable import errors
 from singable.gateway import errors as refusals
 from singable.gateway.admission import Gateway
-from singable.gateway.grpc import outbound
-from singable.gateway.keys import Scope
+from singable.gateway.grpc import to_proto
+from singable.gateway.keys import Caller, Scope
 from singable.gateway.lanes import Lane
-from singable.gateway.requests import Request
-from singable.gateway.uploads import spooled
+from singable.gateway.request_context import RequestContext
+from singable.gateway.uploads import Pace, spooled
+from singable.models.cache import OptionalModelError
 from singable_client.v1 import singable_pb2 as pb
 from singable_client.wire import ERROR_CODE, REQUEST_ID
 
 Context = grpc.aio.ServicerContext[Any, Any]
-Handler = Callable[[Any, Context], Awaitable[Any]]
-Chunked = TypeVar(
-    "Chunked",
-    pb.IdentifyAudioRequest,
-    pb.CompareAudioRequest,
-    pb.TranscribeRequest,
-    pb.UpsertSongsRequest,
-)
 
 # Any other error is about the input. That includes a song over a limit: RESOURCE_EXHAUSTED would
 # tell clients and proxies to try it again.
@@ -39,6 +31,7 @@ STATUSES: dict[type, StatusCode] = {
     errors.RevisionNotReachedError: StatusCode.FAILED_PRECONDITION,
     errors.CatalogueError: StatusCode.UNAVAILABLE,
     errors.ModelUnavailableError: StatusCode.UNAVAILABLE,
+    OptionalModelError: StatusCode.UNAVAILABLE,
     errors.CancelledError: StatusCode.CANCELLED,
     refusals.UnauthenticatedError: StatusCode.UNAUTHENTICATED,
     refusals.PermissionDeniedError: StatusCode.PERMISSION_DENIED,
@@ -50,58 +43,58 @@ STATUSES: dict[type, StatusCode] = {
 LONGEST_DETAILS = 600  # Percent-encoded, more could overflow the trailers and lose the status.
 
 
-class Stream(Generic[Chunked]):
-    """The messages of a streaming call, and the recordings that they carry."""
+class GrpcCall:
+    """An admitted gRPC call, whose messages are still to be read."""
 
-    def __init__(self, gateway: Gateway, request: Request, context: Context) -> None:
-        self._gateway, self._request, self._context = gateway, request, context
+    def __init__(
+        self, gateway: Gateway, request: RequestContext, context: Context, caller: Caller
+    ) -> None:
+        self.gateway, self.engine = gateway, gateway.engine
+        self.request, self.caller = request, caller
+        self._context = context
+        self._pace = Pace(gateway.settings.upload_idle_seconds)
         self._unread_chunk = b""
 
-    async def header(self) -> Chunked | None:
-        """The next message, whose chunk is kept for the recording that it announces."""
-        message = await self._read()
-        self._unread_chunk = message.chunk if message else b""
+    async def first_message(self, lane: Lane) -> Any:
+        """The call's request. The call must have its place in `lane` by now."""
+        async with lane.waiting_for_caller():
+            message = await self.next_message()
+        if message is None:
+            raise errors.EmptyInputError("the call holds no message")
         return message
 
-    async def first(self) -> Chunked:
-        if message := await self.header():
-            return message
-        raise errors.EmptyInputError("the stream holds no message")
+    async def next_message(self, *, paced: bool = True) -> Any:
+        """The next message, or None at the end. Unless `paced`, the caller may take any time."""
+        arrival = self._read()
+        message = await (self._pace.receive(arrival, _size) if paced else arrival)
+        self._unread_chunk = getattr(message, "chunk", b"")
+        return message
 
     def recording(self, announced: pb.Recording) -> AbstractAsyncContextManager[Path]:
+        """A temporary file of the recording whose chunks come next."""
         size = announced.size if announced.HasField("size") else None
         name = announced.name[:LONGEST_DETAILS] or "the recording"
-        return spooled(self._request, self._chunk, name, size, self._gateway.limits)
+        return spooled(self.request, self._chunk, name, size, self.gateway.limits)
 
-    async def end(self) -> None:
+    async def check_ended(self) -> None:
         if await self._chunk():
             raise errors.InvalidInputError("more bytes arrived than were announced")
 
-    async def write(self, reply: pb.UpsertSongsResponse) -> None:
+    async def write(self, reply: Message) -> None:
         try:
             await self._context.write(reply)
         except grpc.aio.InternalError as error:
             raise errors.CancelledError("the caller has gone") from error
 
     async def _chunk(self) -> bytes:
-        """Empty at the end of the stream."""
+        """The next bytes of a recording, which are empty at the end of the stream."""
+        while not self._unread_chunk and (message := await self.next_message()) is not None:
+            if isinstance(message, pb.UpsertSongsRequest) and message.songs:
+                raise refusals.BrokenStreamError("songs arrived in the middle of a recording")
         chunk, self._unread_chunk = self._unread_chunk, b""
-        seconds = self._gateway.settings.upload_idle_seconds
-        try:
-            async with asyncio.timeout(seconds):  # Or a silent caller would keep its place.
-                while not chunk and (message := await self._read()):
-                    if isinstance(message, pb.UpsertSongsRequest) and message.songs:
-                        raise refusals.BrokenStreamError(
-                            "songs arrived in the middle of a recording"
-                        )
-                    chunk = message.chunk
-        except TimeoutError:
-            raise refusals.UploadStalledError(
-                f"no audio arrived for {seconds:g} s (SINGABLE_UPLOAD_IDLE_SECONDS)"
-            ) from None
         return chunk
 
-    async def _read(self) -> Chunked | None:
+    async def _read(self) -> Any:
         try:
             message: Any = await self._context.read()
         except DecodeError as error:
@@ -109,56 +102,43 @@ class Stream(Generic[Chunked]):
         return None if message is grpc.aio.EOF else message
 
 
-def unary(
-    gateway: Gateway, name: str, scope: Scope, lane: Lane, method: Callable[[Request, Any], Any]
-) -> Handler:
-    """`method` blocks, and runs on one of the lane's threads."""
-
-    async def answer(request: Request, message: Any, _: Context) -> Any:
-        with request.place(lane) as run:
-            return await run(lambda: method(request, message))
-
-    return _handler(gateway, name, scope, answer)
+Answer = Callable[[GrpcCall], Awaitable[Any]]
 
 
-def streaming(
-    gateway: Gateway,
-    name: str,
-    scope: Scope,
-    method: Callable[[Request, Stream[Any]], Awaitable[Any]],
-) -> Handler:
-    """`method` takes its own place in a lane, once it knows what work has come."""
+def on_lane(lane: Lane, method: Callable[[GrpcCall, Any], Message]) -> Answer:
+    """Answers a call of one message by running the blocking `method` in `lane`."""
 
-    async def answer(request: Request, _: AsyncIterator[Any], context: Context) -> Any:
-        return await method(request, Stream(gateway, request, context))
+    async def answer(call: GrpcCall) -> Message:
+        with call.request.place(lane) as run:
+            message = await call.first_message(lane)
+            return await run(lambda: method(call, message))
 
-    return _handler(gateway, name, scope, answer)
+    return answer
 
 
-def _handler(
-    gateway: Gateway,
-    name: str,
-    scope: Scope,
-    answer: Callable[[Request, Any, Context], Awaitable[Any]],
-) -> Handler:
-    async def handle(incoming: Any, context: Context) -> Any:
+def handler(
+    gateway: Gateway, name: str, scope: Scope, answer: Answer
+) -> Callable[[Any, Context], Awaitable[Any]]:
+    """The handler of a method. `answer` returns the reply, or None if it has streamed them."""
+
+    async def handle(_: Any, context: Context) -> Any:
         headers = {key: str(value) for key, value in context.invocation_metadata() or ()}
-        request = Request(name, headers.get(REQUEST_ID), context.time_remaining())
+        request = RequestContext(name, headers.get(REQUEST_ID), context.time_remaining())
         request.facts["peer"] = context.peer()
         for common_name in context.auth_context().get("x509_common_name", ()):
             request.facts["certificate"] = common_name.decode(errors="replace")
         try:
-            with gateway.admit(request, scope, headers.get("authorization")):
-                reply = await answer(request, incoming, context)
+            with gateway.admit(request, scope, headers.get("authorization")) as caller:
+                reply = await answer(GrpcCall(gateway, request, context, caller))
         except errors.SingableError as error:
             kinds = (kind for kind in type(error).__mro__ if kind in STATUSES)
             status = next(map(STATUSES.__getitem__, kinds), StatusCode.INVALID_ARGUMENT)
-            details = outbound.error_message(request, error)[:LONGEST_DETAILS]
+            details = to_proto.error_message(request, error)[:LONGEST_DETAILS]
             trailers = ((REQUEST_ID, request.id), (ERROR_CODE, error.code))
         else:
             context.set_trailing_metadata(((REQUEST_ID, request.id),))
             if reply is not None:
-                reply.trace.CopyFrom(outbound.trace(request))
+                reply.trace.CopyFrom(to_proto.trace(request))
             return reply
         # Not `abort`, whose exception would keep the request's memory until a garbage collection.
         context.set_code(status)
@@ -167,3 +147,7 @@ def _handler(
         return None
 
     return handle
+
+
+def _size(message: Message | None) -> int:
+    return 0 if message is None else message.ByteSize()

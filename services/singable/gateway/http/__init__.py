@@ -1,1 +1,1 @@
-"""The review page and its JSON API, on the gateway's HTTP port. `app.py` lists the routes."""
+"""The review page and its JSON API, on the gateway's HTTP port. `routes.py` lists the routes."""

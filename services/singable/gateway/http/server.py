@@ -1,9 +1,9 @@
-"""The HTTP port: metrics and health, which need no key and no TLS, and whatever else is mounted."""
+"""The HTTP port: the review page, and metrics and health, which need no key and no TLS."""
 
 import asyncio
 import logging
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -15,26 +15,27 @@ from prometheus_client import generate_latest
 from singable.errors import InvalidInputError
 from singable.gateway.admission import Gateway
 from singable.gateway.certificates import Certificates
-from singable.gateway.connections import accept_connections
+from singable.gateway.http.connections import accept_connections
+from singable.gateway.http.routes import add_routes
 from singable.gateway.settings import GatewaySettings
 
 USUAL_PORT = 8080
 IDLE_CONNECTION_SECONDS = 75  # Longer than a balancer's usual minute, so that it closes first.
 LAST_REPLY_SECONDS = 0.5
 
-Mount = Callable[[Gateway, web.Application], None]
-
-# Its complaints quote what a caller sent, which may be a key or lyrics.
+# aiohttp's own messages quote what a caller sent, which may be a key or lyrics.
 _unheard = logging.Logger(__name__, logging.CRITICAL)
 
 
 @dataclass(slots=True)
 class HttpPort:
+    """A port that is being served, and the tasks of its unfinished requests."""
+
     number: int
     under_way: set["asyncio.Task[object]"]
 
     async def drain(self, seconds: float) -> None:
-        """Let the requests under way finish, and cancel what outlasts that."""
+        """Lets the requests under way finish, and cancels those that outlast `seconds`."""
         if self.under_way:
             _, late = await asyncio.wait(self.under_way, timeout=seconds)
             for request in late:
@@ -42,15 +43,14 @@ class HttpPort:
 
 
 @asynccontextmanager
-async def serving_http(gateway: Gateway, mount: Mount | None = None) -> AsyncIterator[HttpPort]:
-    settings, certificates = gateway.settings, None
-    if settings.tls_cert and settings.tls_key:
-        certificates = Certificates(settings.tls_cert, settings.tls_key, settings.tls_client_ca)
+async def serving_http(gateway: Gateway) -> AsyncIterator[HttpPort]:
+    """Serves the HTTP port while the block runs."""
+    settings, certificates = gateway.settings, Certificates.of(gateway.settings)
     with _listening(settings) as listener:
         port = HttpPort(listener.getsockname()[1], set())
         app = _application(gateway, port)
-        if mount:
-            mount(gateway, app)
+        if settings.review_page:
+            add_routes(gateway, app)
         runner = web.AppRunner(
             app,
             handler_cancellation=True,

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from singable.catalogue.text_search import NAMES
 from singable.errors import InvalidInputError
-from singable.gateway.http.calls import Call
-from singable.gateway.http.values import NO_NUL, Given, Label, PageSize, shown_lyrics
+from singable.gateway.http.handlers import HttpCall
+from singable.gateway.http.schemas import NO_NUL, Given, Label, PageSize, shown_lyrics
 
 
 class Search(Given):
@@ -21,17 +21,17 @@ class Named(Given):
     id: Label
 
 
-def search(call: Call) -> dict[str, Any]:
+def search(call: HttpCall) -> dict[str, Any]:
     given = call.given(Search)
     if given.lyrics and call.gateway.withholds_lyrics:
         raise InvalidInputError("this gateway withholds lyrics, so they cannot be searched")
-    found, following = call.engine.reviews.store.songs.find(
+    found, following = call.engine.catalogue.text_search.find(
         given.q, in_lyrics=given.lyrics, after=given.after, limit=given.limit
     )
     return {"songs": found, "next": following}
 
 
-def get(call: Call) -> dict[str, Any]:
+def get(call: HttpCall) -> dict[str, Any]:
     song = call.engine.song(call.given(Named).id)
-    lyrics = shown_lyrics(call.engine.lyrics(song), withhold=call.gateway.withholds_lyrics)
+    lyrics = shown_lyrics(call, call.engine.prepare(song))
     return {name: getattr(song, name) for name in NAMES} | {"lyrics": lyrics}

@@ -2,7 +2,7 @@
 
 const BASE = "api/v1/";
 
-/** What `GET /session` said. */
+/** The caller's name, scopes and limits, as `GET /session` gave them. */
 export const session = { scopes: [] };
 export const may = (scope) => session.scopes.includes(scope);
 export const reviewer = () => session.name ?? localStorage.getItem("reviewer");
@@ -36,7 +36,7 @@ function refusal(status, text) {
   try {
     error = JSON.parse(text).error ?? error;
   } catch {
-    // A proxy's own page.
+    // Not JSON: a proxy answered with its own page.
   }
   if (error.code === "unauthenticated" && session.scopes.length)
     dispatchEvent(new Event("signedout"));
@@ -64,7 +64,7 @@ export async function call(method, path, body, signal) {
 
 export const download = async (path, signal) => (await send("GET", path, undefined, signal)).blob();
 
-/** POST a file or an object, and follow it. Only XMLHttpRequest tells how far an upload is. */
+/** Posts a file or an object and reports its progress, which only XMLHttpRequest can do. */
 export function watch(path, body, onProgress, signal) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();

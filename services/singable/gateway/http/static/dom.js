@@ -2,7 +2,7 @@
 
 const present = (child) => child || child === 0;
 
-/** h("a.big", {href, onclick}, ...children). Falsy attributes and children are left out. */
+/** An element, as in h("a.big", {href}, ...children). Falsy attributes and children are left out. */
 export function h(name, attributes = {}, ...children) {
   const [tag, ...classes] = name.split(".");
   const element = document.createElement(tag);
@@ -22,7 +22,7 @@ export function fill(element, ...children) {
 /** A user's text, whose direction must not disturb ours. */
 export const own = (text) => h("bdi", {}, text);
 
-/** `key` also presses it from the keyboard. */
+/** A button, which `key` presses from the keyboard. */
 export function button(label, onclick, { key, kind = "plain", ...more } = {}) {
   const hint = key && h("kbd", { "aria-hidden": "true" }, key.length > 1 ? key : key.toUpperCase());
   const attributes = {

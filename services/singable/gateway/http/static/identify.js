@@ -16,7 +16,7 @@ const UNNAMED = "Pasted lyrics";
 const draft = { lyrics: "", language: "", name: "" }; // Survives a failure, and a look at another screen.
 let last = null;
 
-/** `asked` has a `file`, or else the JSON request's own fields. */
+/** Sends a query. `asked` has a `file`, or else the JSON request's own fields. */
 function send({ file, ...asked }, onProgress, signal) {
   if (!file) return watch("identify", asked, onProgress, signal);
   const most = session.limits.max_audio_bytes;

@@ -64,7 +64,7 @@ class Desk {
     this.#show(await call("POST", "items/next", { after }));
   }
 
-  /** A hidden tab lets its lease lapse, so that a forgotten one keeps nothing from the others. */
+  /** Renews the lease, unless the tab is hidden: a forgotten tab must not keep an item. */
   async #renew() {
     const item = this.#item;
     if (!item || document.hidden || this.#busy) return;
@@ -78,7 +78,7 @@ class Desk {
     if (stale && item === this.#item) this.#attempt(() => this.open(item.id));
   }
 
-  /** One step at a time, or a late renewal would take back the item that was just left. */
+  /** Runs steps one at a time, or a late renewal would take back the item that was just left. */
   async #attempt(step) {
     if (this.#busy) return;
     this.#busy = true;

@@ -26,7 +26,7 @@ export function sheet(lyrics, side) {
   return h("div.evidence", {}, h(`ol.sheet.ev-card.ev-${side}`, {}, lyrics.lines.map(row)));
 }
 
-/** `element` holds the lines, and `bar` shows the selected one. */
+/** Lines that can be selected. `element` holds them, and `bar` shows the selected one. */
 export class Lines {
   element = h("div.lines");
   bar = h("section.line-bar", { "aria-label": "The selected line", hidden: true });
@@ -51,7 +51,7 @@ export class Lines {
     signal.addEventListener("abort", () => this.#asking.abort());
   }
 
-  /** `subjects` names each side as the API takes it. */
+  /** Shows new lines. `subjects` names each side as the API takes it. */
   show(content, subjects = {}) {
     this.#select(null);
     this.#subjects = subjects;

@@ -9,7 +9,7 @@ import { pressKey, showHelp } from "./keyboard.js";
 import { queueScreen } from "./queue.js";
 import { signIn } from "./signin.js";
 
-// Each with the section that it belongs to.
+// The screens, each with the section that it belongs to.
 const SCREENS = new Map([
   ["#/queue", [queueScreen, "#/queue"]],
   ["#/review", [reviewScreen, "#/queue"]],

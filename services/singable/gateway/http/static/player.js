@@ -42,7 +42,7 @@ export class Player {
     signal.addEventListener("abort", () => this.load(null));
   }
 
-  /** A URL, a file, or nothing. */
+  /** Loads a URL, a file, or nothing. */
   load(source) {
     this.audio.pause();
     URL.revokeObjectURL(this.audio.src);
@@ -56,7 +56,7 @@ export class Player {
     for (const line of this.#lines()) line.toggleAttribute("data-playable", !this.audio.hidden);
   }
 
-  /** The same line again stops it. */
+  /** Plays one line, or stops it if it is playing. */
   hear(line) {
     if (this.#line === line && !this.audio.paused) return this.audio.pause();
     this.#line = line;

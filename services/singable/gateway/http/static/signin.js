@@ -1,4 +1,4 @@
-// Who is there: a key, or with no keys a name for the decisions.
+// Signing in: with a key, or on a gateway without keys, with a name for the decisions.
 
 import { call, session } from "./api.js";
 import { fill, h, loading, problem } from "./dom.js";

@@ -2,7 +2,7 @@
 
 import { h, own } from "./dom.js";
 
-// Each has a sign and a word, so that none rests on its colour.
+// Each has a sign and a word, so that nobody needs to tell them apart by colour.
 export const LABELS = {
   match: ["✓", "Match"],
   review: ["?", "Review"],
@@ -20,7 +20,7 @@ export const sign = (code) => h("span.sign", { "aria-hidden": "true" }, LABELS[c
 export const badge = (code) => h(`span.badge.is-${code}`, {}, sign(code), LABELS[code][1]);
 
 export const titleOf = (song) => song.title || song.query || song.id;
-/** By its title, if it is among the item's candidates. */
+/** A decision's work, by its title if it is among the item's candidates. */
 export const workOf = ({ matches }, { song_id, work }) =>
   matches.find((match) => match.id === song_id)?.title ?? work;
 export const percent = (share) => `${Math.round(share * 100)}%`;

@@ -91,7 +91,7 @@ export class Workspace {
   #heading = h("div.comparing");
   #evidence = new Map();
 
-  /** `answer` is an identification or an item, and `subject` names its words to the API. */
+  /** Shows `answer`, an identification or an item. `subject` names its words to the API. */
   constructor(answer, subject, signal, above) {
     [this.#answer, this.#subject, this.#signal] = [answer, subject, signal];
     const lines = (this.#lines = new Lines(signal));

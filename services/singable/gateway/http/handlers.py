@@ -1,11 +1,12 @@
-"""Make HTTP handlers of the API's methods: admit the call, and map its errors once."""
+"""Turns the API's methods into HTTP handlers, which admit a call and map its errors."""
 
-import asyncio
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import asdict
 from http import HTTPStatus
-from typing import Any, TypeVar
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, TypeVar
 from urllib.parse import unquote
 
 from aiohttp import web
@@ -15,10 +16,12 @@ from pydantic import BaseModel, ValidationError
 from singable import errors
 from singable.gateway import errors as refusals
 from singable.gateway.admission import Gateway
-from singable.gateway.http.guards import check_connection, check_same_site
+from singable.gateway.http.security import check_connection, check_same_site
 from singable.gateway.keys import Caller, Scope
 from singable.gateway.lanes import Lane
-from singable.gateway.requests import Request
+from singable.gateway.request_context import RequestContext, Run
+from singable.gateway.uploads import Pace, room_on_disk
+from singable.models.cache import OptionalModelError
 from singable.review.records import ConflictError, ItemNotFoundError, WithdrawnError
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -26,12 +29,14 @@ Model = TypeVar("Model", bound=BaseModel)
 JSON, JSON_LINES = "application/json", "application/x-ndjson"
 REQUEST_ID, REVIEWER = "X-Request-Id", "X-Reviewer"
 LONGEST_REVIEWER = 100
+BODY_BYTES_IN_MEMORY = 2**18  # A larger body waits for its turn in a temporary file.
 # Any other error is about the input.
 STATUSES: dict[type, HTTPStatus] = {
     errors.SongNotFoundError: HTTPStatus.NOT_FOUND,
     errors.LimitExceededError: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
     errors.CatalogueError: HTTPStatus.SERVICE_UNAVAILABLE,
     errors.ModelUnavailableError: HTTPStatus.SERVICE_UNAVAILABLE,
+    OptionalModelError: HTTPStatus.SERVICE_UNAVAILABLE,
     ItemNotFoundError: HTTPStatus.NOT_FOUND,
     ConflictError: HTTPStatus.CONFLICT,
     WithdrawnError: HTTPStatus.GONE,
@@ -50,24 +55,26 @@ _ADVICE = {
 }
 
 
-class Call:
-    """An admitted request."""
+class HttpCall:
+    """An admitted HTTP request, whose body is still to be read."""
 
     def __init__(
-        self, gateway: Gateway, request: Request, http: web.Request, caller: Caller
+        self, gateway: Gateway, request: RequestContext, http: web.Request, caller: Caller
     ) -> None:
         self.gateway, self.engine = gateway, gateway.engine
         self.request, self.http, self.caller = request, http, caller
         self.stream: web.StreamResponse | None = None  # Once a reply has begun.
-        self._body: bytes | None = None
+        self._body: IO[bytes] | None = None
+        self._pace = Pace(gateway.settings.upload_idle_seconds)
 
     @property
     def proven_name(self) -> str | None:
+        """The name of the caller's key or certificate, if the gateway asks for one."""
         return self.caller.name or self.request.facts.get("certificate")
 
     @property
     def reviewer(self) -> str:
-        """A gateway that checks nobody takes the caller's word."""
+        """The caller's proven name, or on a gateway that checks nobody, the one that they give."""
         name = self.proven_name or " ".join(unquote(self.http.headers.get(REVIEWER, "")).split())
         if not self.proven_name and not (0 < len(name) <= LONGEST_REVIEWER and _is_text(name)):
             raise errors.InvalidInputError(
@@ -77,15 +84,9 @@ class Call:
         return name
 
     async def chunk(self) -> bytes:
-        """Empty at the end of the body."""
-        seconds = self.gateway.settings.upload_idle_seconds
+        """The next bytes of the body, which are empty at its end."""
         try:
-            async with asyncio.timeout(seconds):  # Or a silent caller would keep its place.
-                return await self.http.content.readany()
-        except TimeoutError:
-            raise refusals.UploadStalledError(
-                f"nothing arrived for {seconds:g} s (SINGABLE_UPLOAD_IDLE_SECONDS)"
-            ) from None
+            return await self._pace.receive(self.http.content.readany(), len)
         except (ConnectionError, web.RequestPayloadError) as error:
             raise refusals.BrokenStreamError("the request's body was cut short") from error
 
@@ -96,17 +97,24 @@ class Call:
             body += chunk
         return bytes(body)
 
-    async def read_json(self) -> None:
-        # Room for escapes and lines' times, so that it is the limit on lyrics that refuses.
-        most = 8 * self.gateway.limits.max_lyrics_bytes + 2**20
-        self._body = await self.read(most) or None
-        if self._body and len(self._body) > most:
-            raise errors.LimitExceededError(
-                f"the request is over {most:,} bytes (SINGABLE_MAX_LYRICS_BYTES)"
-            )
+    @asynccontextmanager
+    async def with_json(self, lane: Lane) -> AsyncIterator[Run]:
+        """Takes a place in `lane`, and only then receives the body, for `given` to read."""
+        most = self.gateway.largest_request
+        with self.request.place(lane) as run, SpooledTemporaryFile(BODY_BYTES_IN_MEMORY) as body:
+            async with lane.waiting_for_caller():
+                while chunk := await self.chunk():
+                    if max(body.tell() + len(chunk), self.http.content_length or 0) > most:
+                        raise errors.LimitExceededError(
+                            f"the request is over {most:,} bytes (SINGABLE_MAX_LYRICS_BYTES)"
+                        )
+                    with room_on_disk():
+                        body.write(chunk)
+            self._body = body if body.tell() else None
+            yield run
 
     async def begin_stream(self) -> web.StreamResponse:
-        """For JSON lines. The method's own reply, or its error, becomes the last."""
+        """Begins a reply of JSON lines. The method's own reply, or its error, will be the last."""
         headers = {
             "Content-Type": JSON_LINES,
             REQUEST_ID: self.request.id,
@@ -121,10 +129,11 @@ class Call:
         return stream
 
     def given(self, model: type[Model]) -> Model:
-        """From the JSON body if there is one, and else from the URL's parameters."""
+        """The request as `model`, from the JSON body or else from the URL's parameters."""
         try:
             if self._body:
-                return model.model_validate_json(self._body)
+                self._body.seek(0)
+                return model.model_validate_json(self._body.read())
             return model.model_validate(dict(self.http.query))
         except ValidationError as error:
             fault = error.errors()[0]
@@ -148,16 +157,17 @@ def refusal(error: errors.SingableError, message: str | None = None) -> web.Resp
     return response
 
 
-def on_lane(lane: Lane, method: Callable[[Call], Any]) -> Callable[[Call], Awaitable[web.Response]]:
-    """`method` blocks, and gives a response or what JSON can hold."""
+def on_lane(
+    lane: Lane, method: Callable[[HttpCall], Any]
+) -> Callable[[HttpCall], Awaitable[web.Response]]:
+    """Answers by running the blocking `method` in `lane`. It returns a response, or JSON values."""
 
-    def work(call: Call) -> web.Response:
+    def work(call: HttpCall) -> web.Response:
         value = method(call)
         return value if isinstance(value, web.Response) else reply(value)
 
-    async def answer(call: Call) -> web.Response:
-        await call.read_json()
-        with call.request.place(lane) as run:
+    async def answer(call: HttpCall) -> web.Response:
+        async with call.with_json(lane) as run:
             return await run(lambda: work(call))
 
     return answer
@@ -167,10 +177,12 @@ def handler(
     gateway: Gateway,
     name: str,
     any_of: Sequence[Scope],
-    answer: Callable[[Call], Awaitable[web.Response]],
+    answer: Callable[[HttpCall], Awaitable[web.Response]],
 ) -> Handler:
+    """The handler of a route, for callers with `any_of` those scopes."""
+
     async def handle(http: web.Request) -> web.StreamResponse:
-        request, call = Request(name, http.headers.get(REQUEST_ID), None), None
+        request, call = RequestContext(name, http.headers.get(REQUEST_ID), None), None
         request.facts["peer"] = http.remote
         for part in (http.get_extra_info("peercert") or {}).get("subject", ()):
             if common_name := dict(part).get("commonName"):
@@ -182,7 +194,7 @@ def handler(
                 if gateway.readiness.closed:
                     raise refusals.NotReadyError("the gateway is stopping: try again")
                 caller.require(*any_of)
-                call = Call(gateway, request, http, caller)
+                call = HttpCall(gateway, request, http, caller)
                 response = await answer(call)
         except errors.SingableError as error:
             response = refusal(error, request.in_callers_terms(str(error)))

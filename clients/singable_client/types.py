@@ -114,6 +114,14 @@ class Failure(Traced):
 
 
 @dataclass(frozen=True, slots=True)
+class Restored(Traced):
+    failures: tuple[Failure, ...]
+
+    def __iter__(self) -> Any:
+        return iter(self.failures)
+
+
+@dataclass(frozen=True, slots=True)
 class Span:
     first_line: int
     last_line: int

@@ -16,7 +16,7 @@ async def accept_connections(
     protocol: Callable[[], asyncio.BaseProtocol],
     certificates: Certificates | None,
 ) -> None:
-    """Until cancelled."""
+    """Hands each new connection to `protocol`, through TLS if it begins so, until cancelled."""
     loop = asyncio.get_running_loop()
 
     async def hand_over(connection: socket.socket) -> None:
@@ -43,7 +43,10 @@ async def accept_connections(
 
 
 async def _first_byte(connection: socket.socket) -> bytes:
-    """Left unread. It polls, since Windows' event loop cannot wait for a socket and not read."""
+    """The connection's first byte, which is left unread.
+
+    It polls, since Windows' event loop cannot wait for a socket without reading from it.
+    """
     connection.setblocking(False)
     pause = 0.001
     while True:

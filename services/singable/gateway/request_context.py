@@ -1,4 +1,4 @@
-"""One request, whatever protocol it came by."""
+"""The state of one request, whichever protocol it came by."""
 
 import re
 import threading
@@ -20,12 +20,14 @@ _DEADLINE_SLACK_SECONDS = 0.05
 
 
 class Run(Protocol):
-    """Does blocking work on a lane's thread. Cancelling stops the work at its next checkpoint."""
+    """Runs blocking work on a lane's thread. Cancelling stops the work at its next checkpoint."""
 
     def __call__(self, work: Callable[[], T], /) -> Awaitable[T]: ...
 
 
-class Request:
+class RequestContext:
+    """A request's id, deadline and cancellation, and what its log lines and its reply will say."""
+
     def __init__(self, method: str, given_id: str | None, timeout: float | None) -> None:
         self.id = given_id if given_id and _USABLE_ID.fullmatch(given_id) else uuid.uuid4().hex
         self.method = method
@@ -48,7 +50,7 @@ class Request:
 
     @contextmanager
     def place(self, lane: Lane) -> Iterator[Run]:
-        """Raises `OverloadedError` at once if the lane has no room."""
+        """Holds a place in `lane`, or raises `OverloadedError`. Yields a way to run work there."""
 
         async def run(work: Callable[[], T]) -> T:
             # `other` is whatever the engine gives no stage of its own.
@@ -58,9 +60,10 @@ class Request:
             yield run
 
     def in_callers_terms(self, message: str) -> str:
+        """`message` with the caller's file names in place of our temporary ones."""
         for ours, theirs in self.aliases.items():
             message = message.replace(ours, theirs)
         return message
 
 
-current_request: ContextVar[Request | None] = ContextVar("current_request", default=None)
+current_request: ContextVar[RequestContext | None] = ContextVar("current_request", default=None)

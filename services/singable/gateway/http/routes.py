@@ -1,4 +1,4 @@
-"""The page's files, and each method of the API with its scopes and its lane."""
+"""The routes: each method of the API with its scopes and its lane, and the page's files."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -12,10 +12,10 @@ from singable.analysis.wording import REASONS
 from singable.errors import SingableError
 from singable.gateway.admission import Gateway
 from singable.gateway.errors import TlsRequiredError
-from singable.gateway.http import evidence, queue, songs
-from singable.gateway.http.calls import Call, handler, on_lane, refusal
-from singable.gateway.http.guards import check_connection, security_headers
+from singable.gateway.http import evidence, reviews, songs
+from singable.gateway.http.handlers import HttpCall, handler, on_lane, refusal
 from singable.gateway.http.identify import identify
+from singable.gateway.http.security import check_connection, security_headers
 from singable.gateway.keys import Scope
 
 API = "/api/v1"
@@ -31,7 +31,8 @@ TYPES = {
 READ, REVIEW, EITHER = (Scope.READ,), (Scope.REVIEW,), (Scope.READ, Scope.REVIEW)
 
 
-def mount(gateway: Gateway, app: web.Application) -> None:
+def add_routes(gateway: Gateway, app: web.Application) -> None:
+    """Adds the JSON API and the review page to `app`."""
     text, review, annotation = gateway.text, gateway.review, gateway.annotation
     methods = {
         "GET /session": ("Session", EITHER, on_lane(review, _session)),
@@ -40,15 +41,19 @@ def mount(gateway: Gateway, app: web.Application) -> None:
         "POST /explain": ("Explain", EITHER, on_lane(annotation, evidence.explain)),
         "GET /songs": ("SearchSongs", EITHER, on_lane(text, songs.search)),
         "GET /song": ("GetSong", EITHER, on_lane(text, songs.get)),
-        "GET /items": ("ListItems", REVIEW, on_lane(review, queue.page)),
-        "POST /items/next": ("TakeItem", REVIEW, on_lane(review, queue.take)),
-        "GET /items/{item}": ("GetItem", REVIEW, on_lane(review, queue.get)),
-        "GET /items/{item}/audio": ("GetAudio", REVIEW, on_lane(review, queue.audio)),
-        "PUT /items/{item}/lease": ("HoldItem", REVIEW, on_lane(review, queue.hold)),
-        "DELETE /items/{item}/lease": ("ReleaseItem", REVIEW, on_lane(review, queue.release)),
-        "POST /items/{item}/decisions": ("Decide", REVIEW, on_lane(review, queue.decide)),
-        "DELETE /items/{item}/decisions/{decision}": ("Undo", REVIEW, on_lane(review, queue.undo)),
-        "GET /decisions": ("ExportDecisions", REVIEW, on_lane(review, queue.export)),
+        "GET /items": ("ListItems", REVIEW, on_lane(review, reviews.page)),
+        "POST /items/next": ("TakeItem", REVIEW, on_lane(review, reviews.take)),
+        "GET /items/{item}": ("GetItem", REVIEW, on_lane(review, reviews.get)),
+        "GET /items/{item}/audio": ("GetAudio", REVIEW, on_lane(review, reviews.audio)),
+        "PUT /items/{item}/lease": ("HoldItem", REVIEW, on_lane(review, reviews.hold)),
+        "DELETE /items/{item}/lease": ("ReleaseItem", REVIEW, on_lane(review, reviews.release)),
+        "POST /items/{item}/decisions": ("Decide", REVIEW, on_lane(review, reviews.decide)),
+        "DELETE /items/{item}/decisions/{decision}": (
+            "Undo",
+            REVIEW,
+            on_lane(review, reviews.undo),
+        ),
+        "GET /decisions": ("ExportDecisions", REVIEW, on_lane(review, reviews.export)),
     }
     for route, (name, any_of, answer) in methods.items():
         verb, path = route.split()
@@ -69,7 +74,7 @@ def mount(gateway: Gateway, app: web.Application) -> None:
     app.on_response_prepare.append(secure)
 
 
-def _session(call: Call) -> dict[str, Any]:
+def _session(call: HttpCall) -> dict[str, Any]:
     gateway = call.gateway
     return {
         "name": call.proven_name,
@@ -83,7 +88,7 @@ def _session(call: Call) -> dict[str, Any]:
 
 
 def _file(gateway: Gateway, content: str, content_type: str) -> Handler:
-    """It holds no data, so it needs no key."""
+    """The handler of one of the page's files. They hold no songs, so they need no key."""
 
     async def handle(http: web.Request) -> web.Response:
         try:

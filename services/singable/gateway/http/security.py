@@ -1,4 +1,7 @@
-"""Keep other sites' pages away from the API. It uses no cookies, but it may need no key either."""
+"""Keeps other sites' pages away from the API.
+
+The API uses no cookies, but a gateway without keys would answer any page in a user's browser.
+"""
 
 import ipaddress
 from urllib.parse import urlsplit
@@ -33,6 +36,7 @@ def security_headers(settings: GatewaySettings) -> dict[str, str]:
 
 
 def check_connection(request: web.Request, settings: GatewaySettings) -> None:
+    """Refuses plain HTTP if there is a certificate, and DNS rebinding if there are no keys."""
     if settings.tls_cert and not request.secure:
         raise TlsRequiredError("this gateway has a certificate: use https://")
     # A site can point its own name at us, and is then of our origin. It has no key, though, and
@@ -45,7 +49,8 @@ def check_connection(request: web.Request, settings: GatewaySettings) -> None:
 
 
 def check_same_site(request: web.Request) -> None:
-    """A program sends neither header. A browser sends the first only to localhost or over TLS."""
+    """Refuses a request that another site's page sent."""
+    # A program sends neither header. A browser sends the first only to localhost or over TLS.
     if site := request.headers.get("Sec-Fetch-Site"):
         is_ours = site in ("same-origin", "none")
     else:

@@ -8,10 +8,9 @@ from typing import Any
 from aiohttp import web
 
 from singable.errors import InvalidInputError
-from singable.gateway.http.calls import JSON_LINES, Call
-from singable.gateway.http.values import Given, Label, PageSize, shown_lyrics
+from singable.gateway.http.handlers import JSON_LINES, HttpCall
+from singable.gateway.http.schemas import Given, Label, PageSize, shown_lyrics
 from singable.review.export import Format, exported
-from singable.review.queue import Reviews
 from singable.review.records import (
     STATES,
     Choice,
@@ -44,59 +43,59 @@ class Export(Given):
     history: bool = False
 
 
-def page(call: Call) -> dict[str, Any]:
-    given, store = call.given(Page), _store(call)
+def page(call: HttpCall) -> dict[str, Any]:
+    given, queue = call.given(Page), call.engine.reviews
     if given.state not in (None, *STATES):
         raise InvalidInputError(f"`state` is one of {', '.join(STATES)}")
-    found = list(islice(store.items(given.state, given.after, given.limit + 1), given.limit + 1))
+    found = list(islice(queue.items(given.state, given.after, given.limit + 1), given.limit + 1))
     items = found[: given.limit]
     following = items[-1].id if len(found) > len(items) else None
-    return {"items": items, "next": following, "counts": store.counts()}
+    return {"items": items, "next": following, "counts": queue.counts()}
 
 
-def get(call: Call) -> dict[str, Any]:
-    return _opened(call, _store(call).get(_item_id(call)))
+def get(call: HttpCall) -> dict[str, Any]:
+    return _opened(call, call.engine.reviews.get(_item_id(call)))
 
 
-def take(call: Call) -> dict[str, Any]:
+def take(call: HttpCall) -> dict[str, Any]:
     after = call.given(Next).after
-    return _opened(call, _store(call).take(call.reviewer, _lease(call), after))
+    return _opened(call, call.engine.reviews.take(call.reviewer, _lease(call), after))
 
 
-def hold(call: Call) -> dict[str, Any]:
-    return _opened(call, _store(call).hold(_item_id(call), call.reviewer, _lease(call)))
+def hold(call: HttpCall) -> dict[str, Any]:
+    return _opened(call, call.engine.reviews.hold(_item_id(call), call.reviewer, _lease(call)))
 
 
-def release(call: Call) -> dict[str, Any]:
-    _store(call).release(_item_id(call), call.reviewer)
+def release(call: HttpCall) -> dict[str, Any]:
+    call.engine.reviews.release(_item_id(call), call.reviewer)
     return {}
 
 
-def decide(call: Call) -> dict[str, Any]:
+def decide(call: HttpCall) -> dict[str, Any]:
     given = call.given(Deciding)
     details = given.model_dump(exclude={"decision"})
-    item = _store(call).decide(_item_id(call), call.reviewer, given.decision, **details)
+    item = call.engine.reviews.decide(_item_id(call), call.reviewer, given.decision, **details)
     call.request.facts |= {"item": item.id, "decision": given.decision}
     return _opened(call, item)
 
 
-def undo(call: Call) -> dict[str, Any]:
+def undo(call: HttpCall) -> dict[str, Any]:
     decision_id = call.http.match_info["decision"]
-    item = _store(call).undo(_item_id(call), decision_id, call.reviewer, _lease(call))
+    item = call.engine.reviews.undo(_item_id(call), decision_id, call.reviewer, _lease(call))
     call.request.facts["item"] = item.id
     return _opened(call, item)
 
 
-def audio(call: Call) -> web.Response:
-    item = _store(call).get(_item_id(call))
-    if not (mp3 := _store(call).audio(item.id)):
+def audio(call: HttpCall) -> web.Response:
+    item = call.engine.reviews.get(_item_id(call))
+    if not (mp3 := call.engine.reviews.audio(item.id)):
         raise ItemNotFoundError(f"no audio is kept for {item.query}")
     return web.Response(body=mp3, content_type="audio/mpeg")
 
 
-def export(call: Call) -> web.Response:
+def export(call: HttpCall) -> web.Response:
     given = call.given(Export)
-    lines = exported(_store(call).items(), given.format, history=given.history)
+    lines = exported(call.engine.reviews.items(), given.format, history=given.history)
     return web.Response(
         text="".join(lines),
         content_type="text/csv" if given.format == "csv" else JSON_LINES,
@@ -104,23 +103,18 @@ def export(call: Call) -> web.Response:
     )
 
 
-def _opened(call: Call, item: Item | None) -> dict[str, Any]:
-    """With its lines, which are null once they have gone with a song."""
+def _opened(call: HttpCall, item: Item | None) -> dict[str, Any]:
+    """The item with its lines, which are null once a takedown has erased them, and the counts."""
     shown = item and asdict(item) | {"lyrics": None}
     if item and shown:
-        withhold = item.stored and call.gateway.withholds_lyrics
         with suppress(WithdrawnError):
-            shown["lyrics"] = shown_lyrics(call.engine.reviews.lyrics(item), withhold=withhold)
-    return {"item": shown, "counts": _store(call).counts()}
+            shown["lyrics"] = shown_lyrics(call, call.engine.queued(item))
+    return {"item": shown, "counts": call.engine.reviews.counts()}
 
 
-def _store(call: Call) -> Reviews:
-    return call.engine.reviews.store
-
-
-def _item_id(call: Call) -> str:
+def _item_id(call: HttpCall) -> str:
     return call.http.match_info["item"]
 
 
-def _lease(call: Call) -> float:
+def _lease(call: HttpCall) -> float:
     return call.gateway.settings.lease_seconds
