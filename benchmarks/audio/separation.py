@@ -32,7 +32,7 @@ def separator_of(network: torch.nn.Module, device: str) -> separation.Separator:
         metadata = {"klass": "demucs.htdemucs.HTDemucs", **recipe}
         save_file(network.state_dict(), Path(folder, "untrained.safetensors"), metadata)
         Path(folder, "bag.yaml").write_text("models: [untrained]\n")
-        return separation.Separator(folder, device=device)
+        return separation.Separator(Path(folder), device=device)
 
 
 def main() -> None:

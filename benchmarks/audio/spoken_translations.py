@@ -20,7 +20,7 @@ import numpy as np
 
 from benchmarks.common.datasets import Datasets
 from singable import Identification, Source
-from singable.audio.decoding import SAMPLE_RATE, Samples, decode_audio
+from singable.audio import SAMPLE_RATE, Samples, decode_audio
 from singable.files import atomic_write
 from singable.lyrics.parsing import parse_lines
 from singable_export.shipped.data import arguments

@@ -22,7 +22,7 @@ import numpy as np
 
 from benchmarks.common.datasets import Datasets
 from benchmarks.common.whisper_cache import CachedWhisper
-from singable.audio.decoding import SAMPLE_RATE, decode_audio
+from singable.audio import SAMPLE_RATE, decode_audio
 from singable.engine.runtime import Runtime
 from singable.evaluation.transcription import Hearing, summarise_hearings
 from singable.files import atomic_write
@@ -80,13 +80,14 @@ class Ours:
             seconds.update({stage: time.process_time() + self._whisper.saved - start})
             return result
 
-        transcript = timed(
+        listening = timed(
             "listen",
-            self._transcriber.transcribe,
+            self._transcriber.listen,
             timed("decode", decode_audio, row["audio"]),
             row["language"] if given else None,
             segmenter=lambda runs: timed("segment", segmenter or self.segment, runs),
         )
+        transcript = timed("listen", listening.finish)
         seconds["listen"] -= seconds["segment"]
         return [line.text for line in transcript.lines], seconds
 

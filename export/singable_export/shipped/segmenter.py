@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from scipy.io import wavfile
 
-from singable.audio.decoding import SAMPLE_RATE, Samples, decode_audio
+from singable.audio import SAMPLE_RATE, Samples, decode_audio
 from singable.transcription.whisper import WINDOW_SAMPLES
 from singable_export.shipped.data import EvaluationData, Row, arguments
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from importlib.util import find_spec
 from statistics import fmean
 
-from singable.annotation.model import Pair, Answer
+from singable.annotation.model import AnnotationPair, Answer
 from singable.errors import ModelUnavailableError
 from singable.evaluation import annotation_metrics as metrics
 
@@ -21,7 +21,7 @@ def require_libraries() -> None:
 
 
 def summarise_answers(
-    pairs: Sequence[Pair],
+    pairs: Sequence[AnnotationPair],
     answers: Sequence[Answer],
     swear_words: Collection[str] | None = None,
 ) -> dict[str, float]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeVar
 
-from singable.annotation.words import Tokens, tokens_of
+from singable.annotation.tokenisation import Tokens, tokens_of
 
 log = logging.getLogger(__name__)
 
