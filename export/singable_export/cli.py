@@ -99,7 +99,7 @@ def triton(
     setup = instruction_setup(settings.annotator) if generator else None
     if generator and not setup:
         raise InvalidInputError(f"{settings.annotator} has no generator: it runs in the gateway")
-    cache = ModelCache(settings.cache(settings))
+    cache = ModelCache(settings.cache, profile)
     served = build_triton_repository(cache, target, output, progress, setup)
     names = [*served.ensembles, GENERATOR_MODEL] if setup else served.ensembles
     notice(f"Wrote {' and '.join(names)} to {output} (recipe {served.recipe.name})")
