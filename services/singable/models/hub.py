@@ -117,7 +117,7 @@ def download(model: str, files: tuple[str, ...] = TRANSFORMERS_FILES) -> Path:
 
 def download_size(model: str, files: tuple[str, ...] = TRANSFORMERS_FILES) -> int:
     """The bytes that `download` would fetch, which leaves out what the hub's cache holds."""
-    from huggingface_hub.utils import disable_progress_bars
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     with disable_progress_bars():
         planned = _snapshot(model, files, dry_run=True)
