@@ -1,5 +1,6 @@
 """`singable models`: download and build all that a profile needs, ahead of its first use."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -105,8 +106,9 @@ def _size(folder: Path) -> int:
 
 
 def _print_summary(rows: list[dict[str, Any]], folder: Path) -> None:
-    print_table(
-        ("name", "status", "size", "model"),
-        [(r["name"], r["status"], r["bytes"] and decimal(r["bytes"]), r["model"]) for r in rows],
-    )
+    def cells(row: dict[str, Any]) -> tuple[str, ...]:
+        model = re.sub(r"(@\w{7})\w{33}$", r"\1", row["model"])  # A commit's usual short form.
+        return row["name"], row["status"], row["bytes"] and decimal(row["bytes"]), model
+
+    print_table(("name", "status", "size", "model"), map(cells, rows))
     notice(f"{decimal(sum(row['bytes'] or 0 for row in rows))} in {folder}")
