@@ -1,9 +1,9 @@
+"""Writers that are killed, run out of room, or work at the same time as others."""
+
 import json
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -39,20 +39,24 @@ def acknowledged(output):
 
 
 @pytest.mark.slow
-def test_add_killed_at_fifty_moments_keeps_what_it_acknowledged(runtime, tmp_path):
-    runtime.cache.built_repository()
-    script = Path(__file__).with_name("killed_adds.py")
-    environment = os.environ | {"TOKENIZERS_PARALLELISM": "false", "OPENBLAS_NUM_THREADS": "1"}
-    run = subprocess.run(
-        [sys.executable, script, tmp_path, "50"], env=environment, capture_output=True, text=True
-    )
+@pytest.mark.skipif(sys.platform != "linux", reason="the crash benchmark needs Linux")
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_no_kill_and_no_full_disk_loses_what_was_acknowledged(database, request, tmp_path):
+    """Full disks are among the faults only where the benchmark may mount one."""
+    command = [sys.executable, "-m", "benchmarks.storage.crashes", "--kills=40", "--work", tmp_path]
+    if database == "postgres":
+        command += ["--full-disks=0", "--postgres", request.getfixturevalue("postgres_url")]
+    else:
+        command += ["--full-disks=24"]
+    run = subprocess.run(command, cwd=request.config.rootpath, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
-    counts = run.stdout.split()
-    assert len(counts) == 50
-    assert len(set(counts)) > 1  # The kills fell at different stages.
+    figures = json.loads(run.stdout)
+    assert (figures["kills"], figures["failures"]) == (40, [])
+    assert figures["kills_inside_a_write"] >= 5
+    assert figures["stopped_by_a_full_disk"] or not figures["full_disks"]
 
 
-def test_a_full_disk_keeps_what_was_acknowledged_and_a_rerun_does_the_rest(
+def test_an_add_that_runs_out_of_room_keeps_what_was_acknowledged_and_a_rerun_does_the_rest(
     engine, catalogue, tmp_path
 ):
     ids = [f"song-{n}" for n in range(140)]
