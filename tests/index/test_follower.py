@@ -155,3 +155,28 @@ def test_compacting_leaves_one_segment_with_no_retired_song(store):
     reader.clear()
     reader.latest()
     assert (len(reader.latest()[1]), len(cached(store, "vectors"))) == (20, 1)
+
+
+def test_a_takedown_killed_before_it_erased_is_mended_by_the_next_search(store):
+    [file] = cached(store, "vectors")
+    store.remove(["song 3"])
+    follow(store).latest()
+    assert encoded("song words 3").vectors.tobytes() not in file.read_bytes()
+
+
+def test_a_takedown_deletes_the_files_of_other_histories_and_of_killed_builders(store):
+    [file] = cached(store, "vectors")
+    for name in ("1_recipe_0_2_abc", "partial", ".partial", "2_recipe_0_9_abc", "2_other_0_2_abc"):
+        (store.index_folder / name).mkdir()
+        shutil.copy(file, store.index_folder / name)
+    store.remove(["song 3"])
+    follow(store).erase()
+    assert cached(store, "vectors") == [file]
+
+
+def test_the_index_is_the_same_object_until_something_changes(store):
+    reader = follow(store)
+    _, index = reader.latest()
+    assert reader.latest()[1] is index
+    put(store, {"new": "new words"})
+    assert reader.latest()[1] is not index

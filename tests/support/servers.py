@@ -98,6 +98,14 @@ class Postgres:
     def url(self, database):
         return f"postgresql://singable:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
+    def files_of(self, url):
+        """The heap, TOAST and index files of a database, with all that is in memory written out."""
+        with psycopg.connect(url, autocommit=True) as sql:
+            sql.execute("CHECKPOINT")
+            query = "SELECT oid FROM pg_database WHERE datname = current_database()"
+            [oid] = sql.execute(query).fetchone()
+        return list((self._folder / "data" / "base" / str(oid)).iterdir())
+
     def create_database(self):
         name = next(self._names)
         with psycopg.connect(self.url("postgres"), autocommit=True) as sql:

@@ -111,15 +111,16 @@ class Database:
 
         A table that is left stays marked, so a later write tries again, even after a kill.
         """
-        for table, cause in self._scrub(at_any_cost).items():
+        if left := self._scrub(at_any_cost):
             log.warning(
-                "Deleted words may stay in the free space of the table %s (%s): "
+                "Deleted words may stay in the free space of the tables %s (%s): "
                 "`singable reindex --prune` clears it",
-                table,
-                cause,
+                ", ".join(left),
+                "; ".join(dict.fromkeys(left.values())),
             )
 
     def _scrub(self, at_any_cost: bool) -> dict[str, str]:
+        """Return the tables that are left, each with the cause."""
         left, start = {}, time.monotonic()
         with suppress(CatalogueError, CancelledError):  # The write itself has been committed.
             with self._transaction() as sql:

@@ -121,8 +121,8 @@ def _rewrite(
         table = {"name": name}
         size = sql.scalar(text("SELECT pg_total_relation_size(CAST(:name AS regclass))"), table)
         if size > LARGEST_TABLE_REWRITTEN and not at_any_cost:
-            raise CatalogueError(f"searches would wait while its {size / 1e9:.1f} GB are rewritten")
-        sql.exec_driver_sql("SET LOCAL lock_timeout = '1s'")  # Searches queue behind this wait.
+            raise CatalogueError(f"searches would wait while {size / 1e9:.1f} GB are rewritten")
+        sql.exec_driver_sql("SET LOCAL lock_timeout = '3s'")  # Searches queue behind this wait.
         sql.execute(text(_SCRUB), table)
         return not sql.scalar(text("SELECT count(*) FROM unscrubbed WHERE name = :name"), table)
 

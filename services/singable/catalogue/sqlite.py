@@ -7,6 +7,7 @@ Closing any descriptor of a file drops all of a process's locks on it. So only S
 catalogue's file, but for `scrub`, which closes it when no other thread can hold a lock.
 """
 
+import errno
 import os
 import sqlite3
 import struct
@@ -43,7 +44,7 @@ _RESTORE = "restore it from a backup, or delete the folder to start again"
 _JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")
 _JOURNAL_HEADER = struct.Struct(">8sIiIII")  # Magic, records, nonce, pages, sector and page size.
 _USER_VERSION_AT = 60
-_INTERIOR_PAGE = 5
+_INTERIOR_PAGE, _LEAF_PAGE = 5, 13
 
 
 class SQLite:
@@ -106,16 +107,17 @@ class SQLite:
         pages. SQLite never reads those bytes, so readers go on, which VACUUM would not allow.
         """
         try:
-            descriptor = os.open(self._file, os.O_RDWR | getattr(os, "O_BINARY", 0))
-            with writing() as sql, open(descriptor, "r+b", 0, closefd=False) as file:
-                if not os.path.samestat(os.fstat(descriptor), self._file.stat()):
-                    return dict.fromkeys(tables, "the file was replaced")
+            with writing() as sql:
+                if sql.scalar(text("PRAGMA journal_mode")) == "wal":  # The file's pages are stale.
+                    return dict.fromkeys(tables, "the file has been put in WAL mode")
                 page_size = sql.exec_driver_sql("PRAGMA page_size").scalar_one()
                 roots = "SELECT rootpage FROM sqlite_master JOIN unscrubbed USING (name)"
-                _zero_gaps(file, list(sql.scalars(text(roots))), page_size)
+                descriptor = os.open(self._file, os.O_RDWR | getattr(os, "O_BINARY", 0))
+                with open(descriptor, "r+b", buffering=0, closefd=False) as file:
+                    _zero_gaps(file, list(sql.scalars(text(roots))), page_size)
                 os.fsync(descriptor)
                 sql.execute(unscrubbed.delete())
-            with writing(exclusive=True):
+            with writing(exclusive=True):  # After a failure it is safer left open.
                 os.close(descriptor)
         except OSError as error:
             return dict.fromkeys(tables, str(error.strerror))
@@ -236,6 +238,8 @@ def _zero_gaps(file: IO[bytes], pages: list[int], page_size: int) -> None:
         start = file.seek((pages.pop() - 1) * page_size)
         page = file.read(page_size)
         kind, cells, content, last_child = struct.unpack_from(">B2xHHxI", page)
+        if kind not in (_INTERIOR_PAGE, _LEAF_PAGE):
+            raise OSError(errno.EINVAL, "a page is not of a table")
         pointers = 12 if kind == _INTERIOR_PAGE else 8
         if kind == _INTERIOR_PAGE:
             offsets = struct.unpack_from(f">{cells}H", page, pointers)

@@ -1,0 +1,92 @@
+"""A damaged catalogue is never taken for a new one, and a new one appears whole."""
+
+import shutil
+import sqlite3
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from singable import Source
+from singable.catalogue import Catalogue
+from singable.errors import CatalogueError
+
+
+def lose(file):
+    file.unlink()
+    (file.parent / ".index").mkdir(exist_ok=True)
+
+
+DAMAGE = {
+    "emptied": lambda file: file.write_bytes(b""),
+    "one byte": lambda file: file.write_bytes(b"S"),
+    "halved": lambda file: file.write_bytes(file.read_bytes()[: 4096 * 20]),
+    "last bytes lost": lambda file: file.write_bytes(file.read_bytes()[:-100]),
+    "lost": lose,
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damage_is_reported_to_old_and_new_engines(engine, open_engine, catalogue, damage):
+    assert list(engine.songs())
+    DAMAGE[damage](catalogue / "catalogue.sqlite")
+    before = {file: file.is_file() and file.read_bytes() for file in catalogue.iterdir()}
+    song = Source("new", "A lantern on the harbour wall")
+    for one in (open_engine(catalogue), engine):
+        for use in (one.info, lambda: list(one.songs()), lambda: one.add(song)):  # noqa: B023
+            with pytest.raises(CatalogueError, match="damaged"):
+                use()
+    assert before == {file: file.is_file() and file.read_bytes() for file in catalogue.iterdir()}
+
+
+def test_those_who_make_one_catalogue_at_once_all_write_to_it(tmp_path, put):
+    def make(name):
+        with closing(Catalogue.open(str(tmp_path / "new"), create=True)) as store:
+            put(store, {name: "words"})
+
+    with ThreadPoolExecutor(8) as makers:
+        list(makers.map(make, "abcdefgh"))
+    with closing(Catalogue.open(str(tmp_path / "new"))) as store:
+        assert store.count() == 8
+    assert [file.name for file in (tmp_path / "new").iterdir()] == ["catalogue.sqlite"]
+
+
+KILLED_IN_A_WRITE = """
+import os, sqlite3, sys
+sql = sqlite3.connect(sys.argv[1])
+sql.execute("PRAGMA cache_size = 1")
+sql.execute("DELETE FROM vectors")
+sql.execute("UPDATE songs SET lyrics = 'half written'")
+os._exit(0)
+"""
+
+
+@pytest.mark.parametrize("restored", [True, False])
+def test_a_killed_writers_journal_is_rolled_back_only_into_its_own_file(tmp_path, put, restored):
+    file = tmp_path / "catalogue" / "catalogue.sqlite"
+    with closing(Catalogue.open(str(file.parent), create=True)) as store:
+        put(store, {f"old {n}": f"old words {n}" * 99 for n in range(30)})
+        backup, then = shutil.copy(file, tmp_path), list(store.songs())
+        put(store, {f"{age} {n}": "newer" * 400 for n in range(30) for age in ("old", "new")})
+        now = list(store.songs())
+        subprocess.run([sys.executable, "-c", KILLED_IN_A_WRITE, file], check=True)
+        assert file.with_name("catalogue.sqlite-journal").exists()
+        if restored:
+            shutil.copy(backup, file)
+        assert list(store.songs()) == (then if restored else now)
+    with closing(sqlite3.connect(file)) as sql:
+        assert sql.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_a_write_killed_after_its_last_page_is_still_rolled_back(tmp_path, put):
+    """The journal is kept by a second name, so the file is as a kill would leave it just then."""
+    journal, kept = tmp_path / "catalogue.sqlite-journal", tmp_path / ".kept"
+    with closing(Catalogue.open(str(tmp_path), create=True)) as store:
+        put(store, {"song": "words"})
+        with store.database.transaction(writes=True) as sql:
+            sql.exec_driver_sql("UPDATE songs SET lyrics = 'never acknowledged'")
+            kept.hardlink_to(journal)
+        kept.rename(journal)
+        assert store.get("song").lyrics == "words"
