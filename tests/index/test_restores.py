@@ -10,8 +10,18 @@ import pytest
 from singable import Source
 from singable.index import follower
 
-LANTERN = "A lantern on the harbour wall\nIs burning for the fishing boats tonight"
-ORCHARD = "The orchard drops its apples in the frost\nAnd wasps are drunk on cider in the grass"
+LANTERN = """A lantern on the tower wall
+Is burning for the shepherds on the hill
+The granite steps are slippery with moss
+And ravens quarrel on the windowsill
+The keeper winds his grandfather's brass clock
+And counts the chimneys smoking down below"""
+ORCHARD = """The orchard drops its apples in the frost
+And wasps are drunk on cider in the grass
+My sister stacks the ladders in the barn
+While tractors rumble slowly through the pass
+We sell the bruised ones cheaply by the road
+And press the rest in barrels made of oak"""
 
 
 class Folder:
@@ -77,7 +87,7 @@ def replica(database, open_engine, tmp_path, request, monkeypatch):
 def engine(database, replica, songs):
     """Running, with its songs indexed on disk, and backed up."""
     engine = replica()
-    engine.add(*(Source(name, "\n".join(text.split("\n")[:6])) for name, text in songs.items()))
+    engine.add(*(Source(name, songs[name]) for name in ("night-train", "spare-key")))
     assert found(engine, songs["night-train"]) == "night-train"
     database.back_up()
     return engine

@@ -14,8 +14,6 @@ from sqlalchemy import (
     Text,
 )
 
-VERSION = "5"
-
 metadata = MetaData()
 
 # Ids sort by their bytes, as in SQLite, whatever the server's locale.

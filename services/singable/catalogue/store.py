@@ -116,7 +116,6 @@ class Catalogue:
     @contextmanager
     def nearest(self, since: State) -> Iterator[mean_vectors.Nearest]:
         """Query the mean vectors of a shared catalogue, in one transaction."""
-        since = since if isinstance(since, State) else self.state()
         with self._transaction() as sql:
             expect(sql, since)
             yield mean_vectors.Nearest(sql, since.fingerprint)

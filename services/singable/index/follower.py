@@ -76,7 +76,7 @@ class Follower:
                 self._latest = reached, index
             return reached, index
 
-    def erase(self, *_: object) -> None:
+    def erase(self) -> None:
         """Erase from the files all that the catalogue has taken down. Any thread may call this."""
         self._files.open_all(self._catalogue.state().fingerprint)
 

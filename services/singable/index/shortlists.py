@@ -25,7 +25,6 @@ class Shortlists:
 
     def index_for(self, query: EncodedLyrics, state: State, among: Filter, works: int) -> Index:
         """Return an index whose living songs are the shortlist, of `works` works at least."""
-        state = state if isinstance(state, State) else self._catalogue.state()
         records = StoredRecords(self._catalogue.journal, state)
         with self._catalogue.nearest(state) as nearest:
             songs = nearest.written(_shortlist(nearest, query, among, works))

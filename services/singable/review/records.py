@@ -94,9 +94,6 @@ class Item(Upload):
     decisions: tuple[Decision, ...]
 
 
-Query = Upload
-
-
 def item_id_of(query: str, sha256: str) -> str:
     """Return an item's id: the same in any catalogue, but another for other words of one name."""
     return hashlib.sha256(f"{sha256} {query}".encode(errors="replace")).hexdigest()[:20]
