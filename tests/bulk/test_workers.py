@@ -10,7 +10,7 @@ import pytest
 from singable import Failure, Progress, Source
 from singable.bulk.inputs import Batches, Repeat, StoredId, Survey, rereadable
 from singable.bulk.workers import Adder, Identifier
-from singable.errors import SingableError
+from singable.errors import ModelUnavailableError
 from tests.cli.conftest import heard_recording, share_models  # noqa: F401
 
 
@@ -122,6 +122,8 @@ def test_a_song_that_a_restore_lost_is_added_again(work, snapshot, heard_recordi
     assert work(Adder, song)[0].status == "added"
 
 
-def test_a_worker_with_other_models_stops_the_job(work, tiny_backbone):
-    with pytest.raises(SingableError, match="reindex"):
-        work(Adder, Source("a", "Some words"), settings={"backbone": str(tiny_backbone)})
+def test_a_worker_with_other_models_stops_the_job(work, engine):
+    engine.remove(*(song.id for song in engine.songs()))
+    engine.catalogue.activate("another", None)
+    with pytest.raises(ModelUnavailableError, match="singable reindex"):
+        work(Adder, Source("a", "Some words"))

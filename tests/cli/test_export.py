@@ -15,6 +15,11 @@ def test_export_and_add_move_everything_there_and_back(singable, fitted, locatio
     assert "8 unchanged" in singable("add", file, "--catalogue", location).err
 
 
+def test_an_export_to_stdout_is_whole(singable, fitted, tmp_path):
+    run = singable("add", "-", "--catalogue", tmp_path / "moved", stdin=singable("export").out)
+    assert (run.status, contents(tmp_path / "moved")) == (0, contents(fitted))
+
+
 def test_damaged_extras_are_refused_before_anything_is_added(singable, tmp_path):
     singable("export", tmp_path / "all.jsonl")
     (tmp_path / "all.jsonl.extras").write_text('{"calibration": {"content": {"match": ')

@@ -1,4 +1,5 @@
 """The commands through --server, beside the same commands on a copy of the same catalogue."""
+# ruff: noqa: F811
 
 import json
 import shutil
@@ -11,7 +12,7 @@ import pytest
 
 from singable_client.v1 import singable_pb2 as pb
 from singable_client.v1.singable_pb2_grpc import SingableServiceStub
-from tests.cli.conftest import singable  # noqa: F401
+from tests.cli.conftest import contents, fitted, singable  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +22,7 @@ def quiet_gateway(caplog):
 
 
 @pytest.fixture
-def both(singable, serve, recording, catalogue, tmp_path):  # noqa: F811
+def both(singable, serve, recording, catalogue, tmp_path):
     served = serve(shutil.copytree(catalogue, tmp_path / "served"))
 
     def both(*arguments, **more):
@@ -86,11 +87,34 @@ def test_lyrics_beside_a_recording_count_as_they_do_here(both, examples, tmp_pat
     assert both("identify", tmp_path / "take.mp3", "--use", "lyrics").status == 0
     assert both("add", tmp_path / "take.mp3").err.startswith("1 added")
     shutil.copy(examples / "unrelated.txt", tmp_path / "take.lrc")
-    assert "1 unchanged" in both("add", tmp_path / "take.mp3").err
-    assert "1 updated" in both("add", tmp_path / "take.mp3", "--replace").err
+    assert "1 updated" in both("add", tmp_path / "take.mp3").err
+    assert "1 unchanged" in both("add", tmp_path / "take.mp3", "--replace").err
 
 
-def test_a_refused_key_ends_the_run_in_one_line(singable, serve, examples, tmp_path, monkeypatch):  # noqa: F811
+def test_two_songs_with_one_id_are_refused_alike(both, songs):
+    rows = [
+        {"id": "twice", "lyrics": songs["spare-key"]},
+        {"id": "twice", "lyrics": songs["monday-shift"]},
+        {"id": "twice", "title": "A label for the first"},
+    ]
+    run = both("add", "-", "--json", stdin="\n".join(map(json.dumps, rows)))
+    outcomes = [row.get("status") or row["error"]["code"] for row in run.rows]
+    assert (run.status, outcomes) == (1, ["added", "id_taken", "updated"])
+    assert both("export", "--where", "id=twice").rows[0]["lyrics"] == songs["spare-key"]
+
+
+@pytest.mark.parametrize("stream", [False, True], ids=["files", "stdout"])
+def test_a_catalogue_moves_whole_from_one_gateway_to_another(
+    singable, serve, fitted, tmp_path, stream
+):
+    old, new = serve(fitted).address, serve(tmp_path / "moved").address
+    name = "-" if stream else tmp_path / "all.jsonl"
+    exported = singable("export", name, "--server", old)
+    assert "8 added" in singable("add", name, "--server", new, stdin=exported.out).err
+    assert contents(tmp_path / "moved") == contents(fitted)
+
+
+def test_a_refused_key_ends_the_run_in_one_line(singable, serve, examples, tmp_path, monkeypatch):
     (tmp_path / "keys").write_text("me read 0123456789abcdef")
     monkeypatch.setenv("SINGABLE_SERVER", serve(api_keys_file=tmp_path / "keys").address)
     run = singable("identify", examples / "catalogue.jsonl", "--json")
@@ -101,7 +125,7 @@ def test_a_refused_key_ends_the_run_in_one_line(singable, serve, examples, tmp_p
     assert singable("reindex").status == 2
 
 
-def test_withheld_lyrics_are_not_exported_as_nothing(singable, serve, tmp_path):  # noqa: F811
+def test_withheld_lyrics_are_not_exported_as_nothing(singable, serve, tmp_path):
     server = "--server", serve(withhold_lyrics=True).address
     run = singable("export", tmp_path / "all.jsonl", *server)
     assert (run.status, (tmp_path / "all.jsonl").exists()) == (1, False)
@@ -117,7 +141,7 @@ def test_withheld_lyrics_are_not_exported_as_nothing(singable, serve, tmp_path):
         "serve --tls-cert a",
     ],
 )
-def test_wrong_usage_is_status_2(singable, command):  # noqa: F811
+def test_wrong_usage_is_status_2(singable, command):
     assert singable(*command.split()).status == 2
 
 
