@@ -20,7 +20,8 @@ NATIVE = HERE.parents[1] / "services" / "singable" / "chamfer" / "native"
 CPU_KERNELS = ["avx512-vnni", "avx512", "avx2", "portable", "numpy"]
 INTERPRETING = os.environ.get("TRITON_INTERPRET") == "1"
 # Triton chooses its interpreter on import, so test_cuda.py runs that path in another process.
-PATHS = ["interpreter"] if INTERPRETING else [*CPU_KERNELS, "emulated-vnni", "torch-cpu", "cuda"]
+COMPILED_HERE = pytest.param("emulated-vnni", marks=pytest.mark.slow)
+PATHS = ["interpreter"] if INTERPRETING else [*CPU_KERNELS, COMPILED_HERE, "torch-cpu", "cuda"]
 
 
 @pytest.fixture(scope="session", params=PATHS)

@@ -22,6 +22,7 @@ song = chamfer.PackedSongs(*chamfer.quantise([[3, 0]]), np.float32([1]), np.int6
 print(chamfer.cpu_kernel(), *(round(scores.item()) for scores in chamfer.chamfer(song, song)))
 """
 
+pytestmark = pytest.mark.slow
 needs_cc_variable = pytest.mark.skipif(sys.platform == "win32", reason="MSVC ignores CC")
 
 

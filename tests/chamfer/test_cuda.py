@@ -57,43 +57,30 @@ def spilled_bytes(compiled, folder):
     return int(re.search(rb"STACK:(\d+)", usage)[1])
 
 
-@pytest.mark.parametrize(
-    "chosen",
-    [
-        pytest.param(
-            "many_short_songs or too_long or worked_example or ranked or both_directions",
-            id="essentials",
-        ),
-        # The largest cases take the interpreter minutes.
-        pytest.param("not largest", marks=pytest.mark.slow, id="all"),
-    ],
-)
-def test_the_interpreted_kernels_pass_the_other_tests(chosen):
+@pytest.mark.slow
+def test_the_interpreted_kernels_pass_the_other_tests():
+    chosen = "interpreter and not largest"  # The largest cases take the interpreter minutes.
     names = ("parity", "scanner", "benchmark")
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
-    command = [sys.executable, "-m", "pytest", "-q", *files, "-k", f"interpreter and ({chosen})"]
+    command = [sys.executable, "-m", "pytest", "-q", *files, "-k", chosen]
     environment = os.environ | {"TRITON_INTERPRET": "1"}
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("capability", "dtype", "dim", "queries"),
     [
+        (80, "int8", 416, SHORT),
+        (80, "int8", 416, LONGEST),
+        (80, "float16", 416, SHORT),
         (90, "int8", 416, SHORT),
-        *(
-            pytest.param(*case, marks=pytest.mark.slow)
-            for case in [
-                (80, "int8", 416, SHORT),
-                (80, "int8", 416, LONGEST),
-                (80, "float16", 416, SHORT),
-                (90, "int8", 416, SEVERAL),
-                (90, "int8", 416, LONG),
-                (90, "int8", 1024, SHORT),
-                (90, "float16", 416, SHORT),
-                (90, "float16", 1024, SHORT),
-            ]
-        ),
+        (90, "int8", 416, SEVERAL),
+        (90, "int8", 416, LONG),
+        (90, "int8", 1024, SHORT),
+        (90, "float16", 416, SHORT),
+        (90, "float16", 1024, SHORT),
     ],
 )
 def test_the_kernels_compile_to_tensor_core_code_that_reads_ahead(

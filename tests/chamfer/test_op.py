@@ -12,6 +12,7 @@ def tensors(make_songs, device):
     return [*op.to_tensors(make_songs([4, 9]), device), *op.to_tensors(make_songs([3] * 5), device)]
 
 
+@pytest.mark.slow
 @devices
 def test_opcheck(tensors):
     results = torch.library.opcheck(torch.ops.singable.chamfer.default, tuple(tensors))

@@ -13,10 +13,11 @@ from singable.catalogue.journal import Version, Written
 from singable.catalogue.records import TRAITS
 from singable.chamfer import PackedSongs, quantise, reference, resident
 from singable.chamfer.scanner import coarsened
-from singable.errors import ModelUnavailableError
+from singable.errors import CancelledError, ModelUnavailableError
 from singable.index import Index, segment
 from singable.index.records import HeldRecords
 from singable.matching import scan
+from singable.stages import Trace, tracing
 
 DEVICES = ["interpreter"] if os.environ.get("TRITON_INTERPRET") == "1" else ["cpu", "cuda"]
 GROUPS = np.int32([0, 1, 2, 0, 1, 2, 0, 1])
@@ -104,6 +105,14 @@ def test_ties_go_to_the_earlier_song(hold, make_songs, shift):
     copies = (np.concatenate([a] * 8) for a in (song.vectors, song.scales, song.weights))
     scanner = hold(PackedSongs(*copies, np.arange(9) * 3), GROUPS, SIZES)
     assert scanner.best(song, 5, 0, [shift] * 3, [1] * 3)[0].tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_long_scan_gives_the_same_scores_and_can_be_cancelled_midway(songs, monkeypatch):
+    scanner, query = resident(songs, GROUPS, SIZES, "cpu", 1), song_at(songs, 3)
+    monkeypatch.setattr("singable.chamfer.scanner._PAIRS_PER_CALL", 200)
+    np.testing.assert_allclose(scanner.scores(query), exact(query, songs), atol=1e-6)
+    with tracing(Trace(iter([False, False, True]).__next__)), pytest.raises(CancelledError):
+        scanner.scores(query)
 
 
 def test_an_empty_catalogue_has_no_best(hold, make_songs):

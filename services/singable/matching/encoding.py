@@ -91,7 +91,7 @@ class LyricsEncoder:
         surest = {
             line.text: line.confidence for line in sorted(song.lines, key=attrgetter("confidence"))
         }
-        confidences = np.nan_to_num([surest[line.text] for line in lines], nan=1)
+        confidences = [surest[line.text] for line in lines]
         traits["weight"] *= np.interp(confidences, DOUBT, (DOUBTFUL_WEIGHT, 1))
         if self.statistics:
             meaning = meaning_of(vectors)

@@ -3,13 +3,15 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from singable.errors import ModelUnavailableError
 from singable.files import atomic_write
+from singable.matching.evidence import FEATURES
 from singable.models.profiles import PROFILES, SCORING_PART, Profile
 from singable.models.thresholds import Thresholds
 
@@ -56,9 +58,17 @@ class Scoring:
         """The profile's scoring. One that has none borrows `minilm`'s, and is uncalibrated."""
         path = profile.part(SCORING_PART) or PROFILES["minilm"].part(SCORING_PART)
         if path is None:
-            raise FileNotFoundError(f"this installation lacks its {SCORING_PART}")
-        stored = json.loads(path.read_text(encoding="utf-8"))
-        return cls(stored["weights"], Calibration(**stored["calibration"]), profile.thresholds)
+            raise ModelUnavailableError(f"this installation lacks its {SCORING_PART}")
+        try:
+            stored = json.loads(path.read_text(encoding="utf-8"))
+            weights = {name: stored["weights"][name] for name in FEATURES}
+            calibration = Calibration(**stored["calibration"])
+            if not all(map(math.isfinite, (*weights.values(), *astuple(calibration)[1:]))):
+                raise ValueError("a number is not finite")
+        except (OSError, KeyError, TypeError, ValueError) as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise ModelUnavailableError(f"{path} is damaged ({cause})") from error
+        return cls(weights, calibration, profile.thresholds)
 
     def save(self, path: Path) -> None:
         stored = {"weights": self.weights, "calibration": asdict(self.calibration)}
