@@ -14,8 +14,8 @@ from singable.transcription.whisper import WINDOWS_PER_BATCH
 
 
 @pytest.fixture
-def tiny(open_engine, catalogue):
-    with open_engine(catalogue, whisper="openai/whisper-tiny", threads=1) as engine:
+def tiny(catalogue):
+    with Engine.open(catalogue, whisper="openai/whisper-tiny", threads=1) as engine:
         yield engine
 
 

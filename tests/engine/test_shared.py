@@ -9,7 +9,7 @@ import pytest
 from servers import PASSWORD, Postgres
 
 from singable import Engine, Failure, Source
-from singable.catalogue import nearest
+from singable.catalogue import mean_vectors
 from singable.errors import (
     CatalogueError,
     LimitExceededError,
@@ -82,7 +82,9 @@ def test_many_versions_of_one_work_do_not_fill_the_shortlist(engine, replica, mo
 def test_the_lowest_keys_tell_how_many_there_are():
     chance = random.Random(0)
     keys = sorted(chance.getrandbits(64) - 2**63 for _ in range(100_000))
-    assert nearest.count_from(keys[: nearest.KEYS_COUNTED]) == pytest.approx(100_000, rel=0.05)
+    assert mean_vectors.count_from(keys[: mean_vectors.KEYS_COUNTED]) == pytest.approx(
+        100_000, rel=0.05
+    )
 
 
 @pytest.fixture

@@ -108,10 +108,11 @@ def test_the_voice_is_heard_wherever_it_is(separator, tmp_path, gains):
 
 
 def test_silence_stays_silent_and_only_the_stem_is_held(separator, tmp_path):
-    path = write(tmp_path / "a.wav", np.zeros((1, 60 * 8_000)), 8_000)
+    recording = Recording(write(tmp_path / "a.wav", np.zeros((1, 60 * 8_000)), 8_000))
+    assert len(recording.samples)  # The mono mix is held already, for listening.
     tracemalloc.start()
     try:
-        stem = separator.vocals(Recording(path))
+        stem = separator.vocals(recording)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

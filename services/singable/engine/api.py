@@ -302,10 +302,12 @@ class Engine:
         live = self._live
         try:
             works = {song.id: song.work for song in map(self.song, song_ids)}
+            if not works:
+                return self.catalogue.state().revision
             versions = reviewing.unscreened_versions(self._runtime, live, works)
             return self.catalogue.remove(list(works), versions)
         finally:
-            live.erase_removed()  # Also if an id is unknown: this may be a killed run's rerun.
+            live.erase_removed()  # In any case, since this may be the rerun of a killed takedown.
 
     def group(self, runner: Callable[[LinkModel], Runner] | None = None) -> Iterator[Group]:
         """Proposes which songs are one work. Each is in one group, and no label is changed."""
