@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from singable.audio import decode_audio
 from singable.errors import SingableError
 from singable.limits import Limits
 from singable.lyrics import decode_text, format_lyrics, parse_lyrics
 from singable.lyrics.parsing import parse_lines
 from singable.sources import Failure, Source, read_delivery, sidecar_lyrics
 from singable.sources.kinds import kind_of_content
-from singable.transcription import decode_audio
 
 LIMITS = Limits(max_lyrics_bytes=4000, max_lyrics_lines=100, max_audio_minutes=0.1)
 

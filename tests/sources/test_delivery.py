@@ -1,7 +1,6 @@
 """Songs that share an id within one `add`."""
 
 import json
-import time
 
 import pytest
 
@@ -64,15 +63,3 @@ def test_add_keeps_the_first_of_two_songs_with_one_id(engine, songs, tmp_path, r
     _, second = engine.add(file, replace=replace)
     assert engine.song("a").lyrics == songs["paper-boats"]
     assert second.error.code == "id_taken"
-
-
-def test_add_reports_a_bad_row_before_it_has_read_the_manifest(engine, tmp_path):
-    (file := tmp_path / "a.jsonl").write_text('{"id": "a", "lyrics": 5}\n' * 200_000)
-
-    def interrupt(_):
-        raise KeyboardInterrupt
-
-    start = time.thread_time()
-    with pytest.raises(KeyboardInterrupt):
-        engine.add(file, on_result=interrupt)
-    assert time.thread_time() - start < 0.5

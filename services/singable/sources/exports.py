@@ -134,10 +134,12 @@ def _write_files(items: Iterable[Source | Extra], destination: str) -> str | Non
                 songs.write(_json_line(_song_row(item)))
                 continue
             extras = extras or afterwards.enter_context(open_output(name, like=destination))
-            extras.write(_json_line({item.kind: item.row}))
+            with write_errors(name):
+                extras.write(_json_line({item.kind: item.row}))
         if extras:
-            extras.flush()
-            os.fsync(extras.fileno())
+            with write_errors(name):
+                extras.flush()
+                os.fsync(extras.fileno())
     if extras:
         return name
     with write_errors(name):

@@ -1,5 +1,0 @@
-"""Moved."""
-
-from singable.sources.s3 import open_output as saved
-
-__all__ = ["saved"]
