@@ -8,8 +8,8 @@ from singable.lyrics.parsing import parse_lyrics
 from singable.lyrics.syllables import count_syllables
 from singable.lyrics.writing import format_lyrics
 
-# Part of the vectors' fingerprint: raise it whenever the same text would give other lines,
-# languages or syllable counts, so that stored songs are encoded again.
+# A catalogue records this. Raise it whenever the same text would give other lines, languages or
+# syllable counts, so that `reindex` reads the stored songs again.
 READING_RULES: int = 2
 
 __all__ = [

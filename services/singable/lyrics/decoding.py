@@ -39,9 +39,7 @@ def read_text(path: Path, *, encoding: str | None = None, limits: Limits = DEFAU
     return decode_text(data, str(path), encoding=encoding)
 
 
-def decode_text(
-    data: bytes, name: str, *, encoding: str | None = None, language: object = None
-) -> str:
+def decode_text(data: bytes, name: str, *, encoding: str | None = None) -> str:
     """`data` as text without a byte-order mark or NULs. Errors call it `name`."""
     codec = _codec(data, name, encoding)
     try:

@@ -69,7 +69,7 @@ def source_from_row(row: Any, folder: Path) -> Source:
         raise InvalidInputError("the row has no `id`")
     columns["lyrics"] = _lyrics_in_cell(columns["lyrics"])
     columns["audio"] = audio_in_cell(columns["audio"], folder)
-    if not isinstance(columns["transcripts"], list | dict | str) or not columns["transcripts"]:
+    if not columns["transcripts"] or isinstance(columns["transcripts"], float):  # pandas's NaN.
         columns["transcripts"] = ()
     return Source(**columns, fields=fields)
 

@@ -57,11 +57,3 @@ def _s3_path(url: str) -> "S3Path":
         return S3Path(url)
     except ValueError as error:
         raise InvalidInputError(f"{url} is not an S3 URL: {error}") from error
-
-
-def __getattr__(name: str) -> object:  # SHIM
-    if name != "S3Path":
-        raise AttributeError(name)
-    from singable.sources.s3_path import S3Path
-
-    return S3Path
