@@ -17,7 +17,9 @@ from singable.matching import Scoring, Statistics
 from singable.models.backend import open_models
 from singable.review.records import Choice
 
-HEARD = StoredTranscript("abc", "model#1", "en", None, (RawLine("Salt on the window", 1, 2, 0.5),))
+HEARD = StoredTranscript(
+    "abc", "model#1", "en", None, (RawLine("Salt on the window", 1.0, 2.0, 0.5),)
+)
 
 
 @dataclass

@@ -1,7 +1,12 @@
 """Moving a catalogue, and changing its models."""
 
-import pytest
+import shutil
+from dataclasses import replace
 
+import pytest
+from safetensors.numpy import load_file, save_file
+
+from singable.models.profiles import PROFILES, STATISTICS_PART
 from tests.cli.conftest import contents
 
 
@@ -31,6 +36,18 @@ def test_damaged_extras_are_refused_before_anything_is_added(singable, tmp_path)
 def test_a_refit_can_be_undone(singable, fitted, runtime):
     [row] = singable("reindex", "--undo", "--json").rows
     assert row["fingerprint"] == runtime.encoder().fingerprint
+
+
+def test_reindex_moves_a_catalogue_to_a_profile_that_it_then_keeps(singable, tmp_path, monkeypatch):
+    parts = shutil.copytree(PROFILES["minilm"].parts, tmp_path / "parts")
+    tensors = load_file(parts / STATISTICS_PART)
+    save_file(tensors | {"rarity": tensors["rarity"] * 2}, parts / STATISTICS_PART)
+    monkeypatch.setitem(PROFILES, "next", replace(PROFILES["minilm"], name="next", parts=parts))
+    [before] = singable("info", "--json").rows
+    assert singable("reindex", "--profile", "next").status == 0
+    [after] = singable("info", "--json").rows
+    assert (after["profile"], after["fingerprint"] != before["fingerprint"]) == ("next", True)
+    assert singable("identify", "--id", "spare-key").status == 0
 
 
 def test_migrate_makes_an_empty_catalogue_and_can_be_run_again(singable, location):

@@ -17,6 +17,7 @@ from singable.cli.info import info
 from singable.cli.lines import lines
 from singable.cli.list import list_songs
 from singable.cli.migrate import migrate
+from singable.cli.models import models
 from singable.cli.reindex import reindex
 from singable.cli.remove import remove
 from singable.cli.review import review
@@ -45,6 +46,7 @@ app.command()(export)
 app.command()(reindex)
 app.command()(migrate)
 app.command()(info)
+app.command()(models)
 app.command()(group)
 app.command()(serve)
 app.command()(calibrate)

@@ -173,7 +173,8 @@ class Gateway:
             for are_extras, run in groupby(delivery, lambda item: isinstance(item, Extra)):
                 if are_extras:
                     extras = (remote.Extra(x.kind, x.row) for x in run if isinstance(x, Extra))
-                    yield from map(_stored_result, self._client.restore(extras))
+                    restored = _with_notices(self._client.restore(extras))
+                    yield from map(_stored_result, restored.failures)
                     continue
                 for batch in _batches(item for item in run if not isinstance(item, Extra)):
                     sources = (item for item in batch if isinstance(item, Source))
