@@ -29,7 +29,7 @@ def test_every_alert_is_tested_firing_and_quiet_and_is_in_the_manual(render, cha
     tested = {(case["alertname"], "exp_alerts" in case) for case in cases}
     alerts = alerts_of(render("gpu"))
     assert tested == {(name, firing) for name in alerts for firing in (True, False)}
-    manual = (chart.parents[1] / "docs/deployment.md").read_text("utf-8")
+    manual = (chart.parents[1] / "docs/reference/chart.md").read_text("utf-8")
     assert [name for name in alerts if f"`{name}`" not in manual] == []
 
 

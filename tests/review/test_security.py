@@ -12,7 +12,7 @@ from singable.gateway.http.routes import API, add_routes
 from singable.gateway.settings import load_gateway_settings
 from singable_client import RequestError
 
-DOCS = Path(__file__).parents[2] / "docs" / "review.md"
+DOCS = Path(__file__).parents[2] / "docs" / "reference" / "http-api.md"
 
 
 def test_every_route_is_documented_and_needs_the_scope_that_is_written_there(serve, keys):

@@ -46,8 +46,8 @@ async def restore(call: GrpcCall) -> pb.RestoreExtrasResponse:
 
 
 def _replies(call: GrpcCall, where: dict[str, str]) -> Iterator[pb.ExportResponse]:
-    items: Iterator[Any]
-    for kind, items in groupby(call.engine.export(where or None), type):
+    exported: Iterator[Any] = call.engine.export(where or None)
+    for kind, items in groupby(exported, type):
         if kind is Extra:
             extras = (encode_extra(extra.kind, extra.row) for extra in items)
             yield from (pb.ExportResponse(extras=pieces) for pieces in split_extras(extras))

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
 from typing import Any, TypeVar
 
-from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from singable.analysis import Report
@@ -82,7 +82,7 @@ def trace(request: RequestContext) -> pb.Trace:
     )
 
 
-def _attributes(kind: Descriptor, result: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+def _attributes(kind: Any, result: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     return {
         field.name: given[field.name] if field.name in given else _attribute(field, result)
         for field in kind.fields
