@@ -152,7 +152,8 @@ def test_stored_lyrics_are_withheld_on_either_side(open_engine, catalogue, examp
 
 def test_models_with_no_statistics_still_pair_the_right_lines(runtime, engine, lines):
     songs = Source("a", "\n".join(lines["paper-boats.es.txt"])), engine.song("paper-boats")
-    encoded = LyricsEncoder(runtime.models, None).encode(list(map(engine.lyrics, songs)))
+    encoder = LyricsEncoder(runtime.models, None, runtime.profile.thresholds)
+    encoded = encoder.encode(list(map(engine.lyrics, songs)))
     subjects = (Subject(songs[1], lyrics) for lyrics in encoded)
-    result = analyse(engine.report(*songs), *subjects, None)
+    result = analyse(engine.report(*songs), *subjects, None, encoder.thresholds)
     assert paired(result) == one_to_one(*((n, n) for n in range(1, 17)))

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +17,8 @@ import pytest
 from singable import Engine, Source
 from singable.catalogue import Catalogue, EncodedLyrics, Song
 from singable.errors import LimitExceededError
-from singable.lyrics import Line, Lyrics
+from singable.limits import Limits
+from singable.lyrics import Lyrics, parse_lyrics
 from singable.stages import Trace, tracing
 
 pytestmark = [
@@ -44,19 +46,19 @@ def measure(function, catalogue, *arguments):
         with tracing(Trace(lambda: checks.append(time.thread_time()))):
             result = function(engine, *arguments)
         checks.append(time.thread_time())
-    with open("/proc/self/status") as status:  # noqa: PTH123
-        [peak] = (int(row.split()[1]) * 1024 for row in status if row.startswith("VmHWM"))
+    status = Path("/proc/self/status").read_text().splitlines()
+    [peak] = (int(row.split()[1]) * 1024 for row in status if row.startswith("VmHWM"))
     return result, peak, max(after - before for before, after in pairwise(checks))
 
 
 def add_identify_and_report(engine, text):
     engine.add(Source("long", text, language="en"))
-    query = Source("query", text, language="en")
-    return engine.identify(query), engine.report(query, engine.song("long"))
+    song = engine.song("long")
+    return engine.identify(Source("query", text, language="en")), engine.report(song, song)
 
 
 def test_two_thousand_lines_that_differ_by_a_number(catalogue):
-    text = "\n".join(f"The river runs under the bridge at number {n}" for n in range(2000))
+    text = "\n".join(f"International understanding department {n}" for n in range(2000))
     result, report = measured(add_identify_and_report, catalogue, text)
     assert result.matches[0].id == "long"
     assert len(report.query.lines) == len(report.song.lines) == 2000
@@ -74,16 +76,17 @@ def identify_and_report(engine, *texts):
 def test_a_stored_song_of_forty_thousand_lines_harms_no_search(catalogue, runtime, songs):
     chance = random.Random(0)
     words = ["".join(chance.choices(string.ascii_lowercase, k=4)) for _ in range(5000)]
-    lines = [Line(" ".join(chance.sample(words, 4)), "en", 4) for _ in range(40_000)]
+    text = "\n".join(" ".join(chance.sample(words, 3)) for _ in range(40_000))
+    lines = parse_lyrics(text, "en", Limits(max_lyrics_lines=40_000)).lines
     # Only the stretch that is searched for is encoded. The other lines get random vectors.
     stretch, encoder = slice(30_000, 30_600), runtime.encoder()
-    [real] = encoder.encode([Lyrics(tuple(lines[stretch]), "en")])
+    [real] = encoder.encode([Lyrics(lines[stretch], "en")])
     vectors = np.random.default_rng(0).integers(-60, 60, (40_000, real.vectors.shape[1]), np.int8)
     vectors[stretch] = real.vectors
     traits = np.resize(real.traits, 40_000)
     traits["weight"] = real.traits["weight"].min()
-    endless = EncodedLyrics.of(Lyrics(tuple(lines), "en"), traits, vectors)
-    song = Song("endless", language="en", lyrics="\n".join(line.text for line in lines))
+    endless = EncodedLyrics.of(Lyrics(lines, "en"), traits, vectors)
+    song = Song("endless", language="en", lyrics=text)
     with closing(Catalogue.open(str(catalogue))) as stored:
         stored.put([(None, song, endless)], encoder.fingerprint)
 

@@ -43,7 +43,6 @@ class Subject:
     song: Song
     lyrics: EncodedLyrics
     heard_by: str | None = None
-    withheld: bool = False
 
     def span(self, lines: range) -> Span:
         first, last = self.lyrics.lines[lines[0]], self.lyrics.lines[lines[-1]]
@@ -51,7 +50,7 @@ class Subject:
 
     def passage(self, lines: range) -> Passage:
         sung = self.lyrics.lines[lines.start : lines.stop]
-        text = None if self.withheld else " / ".join(line.text for line in sung)
+        text = " / ".join(line.text for line in sung)
         syllables = sum(line.syllables for line in sung)
         return Passage(lines.start + 1, lines.stop, sung[0].start, sung[-1].end, text, syllables)
 
@@ -61,7 +60,7 @@ def analyse(
     query: Subject,
     song: Subject,
     statistics: Statistics | None,
-    thresholds: Thresholds = Thresholds(),  # noqa: B008
+    thresholds: Thresholds,
 ) -> Report:
     """The full report on two songs, given their `comparison`."""
     summary = {field.name: getattr(comparison, field.name) for field in fields(Comparison)}
@@ -128,7 +127,7 @@ def _side(subject: Subject, form: Form, paired: Iterable[tuple[Span, Support]]) 
     rhymes = form.rhymes()
     lines = tuple(
         ReportedLine(
-            text=None if subject.withheld else line.text,
+            text=line.text,
             language=line.language,
             syllables=line.syllables,
             start=line.start,
@@ -147,7 +146,7 @@ def _side(subject: Subject, form: Form, paired: Iterable[tuple[Span, Support]]) 
         artist=subject.song.artist,
         language=subject.lyrics.language,
         heard_by=subject.heard_by,
-        withheld=subject.withheld,
+        withheld=False,
         coverage=round(sum(bool(line.covered) for line in lines) / max(1, len(lines)), 3),
         lines=lines,
         choruses=tuple(Chorus(tuple(map(subject.span, places))) for places in form.choruses),

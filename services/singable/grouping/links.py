@@ -121,6 +121,3 @@ def _stretch(paired: Iterable[range], lines: int) -> int:
     covered = set(chain.from_iterable(paired))
     middles = (int((part + 0.5) * lines / STRETCH_PARTS) for part in range(STRETCH_PARTS))
     return sum(1 << part for part, line in enumerate(middles) if line in covered)
-
-
-Scales, Weigher = LinkModel, Linker

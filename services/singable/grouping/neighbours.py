@@ -91,6 +91,3 @@ class Neighbours:
         self._graph.hnsw.efSearch = effort
         cosines, places = self._graph.search(self._vectors[rows].astype(np.float32), count)
         return cosines, self._indexed[places]
-
-
-Outlines, outline = SongVectors, song_vector

@@ -56,7 +56,7 @@ class Clusterer:
         run: Runner,
         progress: Progress,
         threads: int | None,
-        thresholds: Thresholds = Thresholds(),  # noqa: B008
+        thresholds: Thresholds,
     ) -> None:
         self._ids, self._vectors = ids, vectors
         self._thresholds = thresholds
@@ -153,10 +153,3 @@ def _batches(items: Iterable[T], pairs: Callable[[T], int]) -> list[list[T]]:
         batches[-1].append(item)
         room -= pairs(item)
     return batches
-
-
-Step = Job
-
-
-class Sorter(Clusterer):
-    sort = Clusterer.cluster

@@ -37,41 +37,26 @@ class LyricsEncoder:
         self,
         models: Models,
         statistics: Statistics | None,
-        thresholds: Thresholds = Thresholds(),  # noqa: B008
+        thresholds: Thresholds,
     ) -> None:
         self._models = models
         self.statistics, self.thresholds = statistics, thresholds
         self.fingerprint = digest(
             models.recipe.name, statistics and statistics.name, *VECTOR_FORMAT
         )
-        self.forerunners: list[str] = []
 
-    def encode(
-        self, songs: Sequence[Lyrics], earlier: Sequence[EncodedLyrics | None] = ()
-    ) -> list[EncodedLyrics]:
-        """`earlier` may hold each song's encoding by a forerunner, to keep if it still holds."""
-        kept = {
-            at: old
-            for at, old in enumerate(earlier)
-            if old
-            and not songs[at].heard_by
-            and (old.lines, old.language) == (songs[at].lines, songs[at].language)
-        }
-        with stage("encode"):
-            fresh = iter(self._encode([song for at, song in enumerate(songs) if at not in kept]))
-        return [kept.get(at) or next(fresh) for at in range(len(songs))]
-
-    def _encode(self, songs: Sequence[Lyrics]) -> list[EncodedLyrics]:
-        """Each distinct line of a song is encoded and stored once."""
+    def encode(self, songs: Sequence[Lyrics]) -> list[EncodedLyrics]:
+        """Encodes the songs in one batch. A song gets one vector for each distinct line."""
         if not songs:
             return []
-        distinct = [[song.lines[at] for at in first_positions(song.lines)] for song in songs]
-        vectors = self.vectors([line for lines in distinct for line in lines])
-        ends = np.cumsum([len(lines) for lines in distinct], dtype=int)
-        return [
-            self._pack(song, lines, vectors[end - len(lines) : end])
-            for song, lines, end in cancellable(zip(songs, distinct, ends, strict=True))
-        ]
+        with stage("encode"):
+            distinct = [[song.lines[at] for at in first_positions(song.lines)] for song in songs]
+            vectors = self.vectors([line for lines in distinct for line in lines])
+            ends = np.cumsum([len(lines) for lines in distinct], dtype=int)
+            return [
+                self._pack(song, lines, vectors[end - len(lines) : end])
+                for song, lines, end in cancellable(zip(songs, distinct, ends, strict=True))
+            ]
 
     def vectors(self, lines: Sequence[Line]) -> Vectors:
         """The lines' vectors as they are searched, but not yet quantised."""
@@ -82,6 +67,7 @@ class LyricsEncoder:
         return with_meaning(vectors, meaning, SYLLABLE_SHARE_IN_SCAN)
 
     def _pack(self, song: Lyrics, lines: list[Line], vectors: Vectors) -> EncodedLyrics:
+        """Quantises the vectors of a song's distinct lines, and works out their traits."""
         traits = np.zeros(len(lines), dtype=TRAITS)
         quantised, traits["scale"] = quantise(vectors)
         repeats = Counter(line.text for line in song.lines)

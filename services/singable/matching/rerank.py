@@ -41,7 +41,7 @@ class Reranker:
 
     weights: Mapping[str, float]
     rarity: NDArray[np.float32]
-    thresholds: Thresholds = Thresholds()  # noqa: RUF009
+    thresholds: Thresholds
 
     @classmethod
     def of(cls, scoring: Scoring, statistics: Statistics | None) -> "Reranker":

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from singable.catalogue import EncodedLyrics
 from singable.index import Index, Mask, Positions
 from singable.lyrics.filler import content_word_count
-from singable.matching.matches import describe, without_text
+from singable.matching.matches import describe
 from singable.matching.medleys import MedleyFinder
 from singable.matching.paper import PaperScores, by_paper_score
 from singable.matching.rerank import Candidate, Reranker
@@ -36,7 +36,6 @@ class SearchOptions:
     score: Score = "singable"
     where: Mapping[str, str] = field(default_factory=dict)
     excluded_id: str | None = None
-    withhold_lyrics: bool = False
     exact: bool = False
 
 
@@ -145,8 +144,6 @@ class Searcher:
         matches = tuple(
             describe(one, query, *entry) for one, entry in zip(shown, entries, strict=True)
         )
-        if options.withhold_lyrics:
-            matches = tuple(without_text(one, query=False, song=True) for one in matches)
         verdict, reason = matches[0].verdict, matches[0].reason
         if verdict is Verdict.NO_MATCH and query.language.endswith("-Latn"):
             # The encoder cannot read romanised text, so finding nothing shows nothing.
