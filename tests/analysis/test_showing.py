@@ -40,7 +40,9 @@ class Page(HTMLParser):
 def hostile(report, lines):
     words = ['if 1 < 2 & you > me, say "so"', "sing [/bold] :smile: <script>go</script> on"]
     text = "\n".join([*words, *lines["spare-key"]])
-    return report(Source(HOSTILE, text, artist=HOSTILE), Source("b", text, title=HOSTILE + "2"))
+    # Control characters are refused in a new id, but a stored or exported song may have them.
+    first = Source(HOSTILE, text, artist=HOSTILE, verbatim=True)
+    return report(first, Source("b", text, title=HOSTILE + "2", verbatim=True))
 
 
 def test_lines_carry_what_a_page_needs_to_play_them(engine, examples):
