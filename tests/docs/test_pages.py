@@ -9,7 +9,7 @@ import pytest
 import typer.main
 
 import singable
-from singable.cli import app
+from singable.cli.app import app
 from singable.gateway.settings import GatewaySettings
 from singable.settings import Settings
 from singable_client.v1 import singable_pb2
