@@ -29,11 +29,12 @@ def anchors_of(page):
 
 
 def subcommands(command, words=()):
-    """Each command that does something, with the words that name it."""
+    """Each command that is offered to users, with the words that name it."""
     if not hasattr(command, "commands"):
         yield " ".join(words), command
     for name, subcommand in getattr(command, "commands", {}).items():
-        yield from subcommands(subcommand, (*words, name))
+        if not subcommand.hidden:
+            yield from subcommands(subcommand, (*words, name))
 
 
 def options_of(command):
