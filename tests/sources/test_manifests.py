@@ -76,6 +76,11 @@ def test_a_few_songs_among_many_english_ones_choose_the_encoding(read, encoding)
     assert read("a.csv", content)[0].lyrics == korean
 
 
+def test_the_words_around_a_lone_accent_help_to_choose_the_encoding(read):
+    content = "id,title,artist,lyrics\n1,Déjà Vu,The Band,We fold our little paper boats\n"
+    assert read("a.csv", content.encode("cp1252"))[0].title == "Déjà Vu"
+
+
 def test_a_bad_byte_never_garbles_the_other_rows(read):
     good, bad = '{"id": "é"}\n'.encode(), b'{"id": "b", "lyrics": "\xff"}\n'
     [refused] = read("a.jsonl", good + bad + good)

@@ -28,7 +28,6 @@ _DOS_END_OF_FILE = "\x1a"
 _PADDING = b"\0\x1a"
 _CONTROL = re.compile("[\1-\x08\x0e-\x19\x1c-\x1f]")
 _BLOCK_BYTES = 2**19
-_CELL_BREAK = re.compile(rb'[\n\r\t",;]')  # None is half of a character in any code page of ours.
 
 
 def read_text(path: Path, *, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS) -> str:
@@ -102,8 +101,8 @@ def _decoded(blocks: Iterator[bytes], name: str, encoding: str | None) -> Iterat
         if not (block := next(blocks, b"")):
             return
     evidence = block = block + next(blocks, b"") + next(blocks, b"")
-    if not (is_wide or encoding):  # Ids, numbers and English rows would outvote the rest.
-        evidence = b"\n".join(cell for cell in _CELL_BREAK.split(block) if not cell.isascii())
+    if not (is_wide or encoding):  # English lines would outvote the ones that matter.
+        evidence = b"\n".join(line for line in block.splitlines() if not line.isascii())
     codec = _codec(evidence, name, encoding)
     try:
         yield from codecs.iterdecode(chain([block], blocks), codec, "surrogateescape")
