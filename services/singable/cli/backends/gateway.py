@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import chain, groupby
 from typing import Any, TypeVar
 
@@ -176,15 +177,17 @@ class Gateway:
                     restored = _with_notices(self._client.restore(extras))
                     yield from map(_stored_result, restored.failures)
                     continue
-                for batch in _batches(item for item in run if not isinstance(item, Extra)):
-                    sources = (item for item in batch if isinstance(item, Source))
-                    songs = (self._to_store(source, options["use"]) for source in sources)
+                items = (item for item in run if not isinstance(item, Extra))
+                for batch in _batches(
+                    map_alone(partial(self._to_store, use=options["use"]), items)
+                ):
+                    songs = (one for one in batch if isinstance(one, remote.Song))
                     results = map(_stored_result, self._client.upsert_many(songs, **options))
                     yield from (one if isinstance(one, Failure) else next(results) for one in batch)
 
     def _as_query(self, source: Source, use: Use | None) -> remote.Song:
         """Returns the song with only the one kind of words that the gateway will use."""
-        song = remote.Song(**_shared(source) | {"lyrics": None, "transcripts": ()})
+        song = replace(remote.Song(**_shared(source)), lyrics=None, transcripts=())
         kind = words_of_query(source, use)
         if kind == "audio":
             return replace(song, audio=source.audio)
@@ -218,12 +221,12 @@ class Gateway:
             return True
 
 
-def _batches(items: Iterable[Source | Failure]) -> Iterator[list[Source | Failure]]:
+def _batches(items: Iterable[remote.Song | Failure]) -> Iterator[list[remote.Song | Failure]]:
     """Yields short runs of items. A recording ends one, since it may hold a download on disk."""
     batch = []
     for item in items:
         batch.append(item)
-        if len(batch) == SONGS_PER_BATCH or (isinstance(item, Source) and item.audio):
+        if len(batch) == SONGS_PER_BATCH or (isinstance(item, remote.Song) and item.audio):
             yield batch
             batch = []
     yield batch
