@@ -155,8 +155,8 @@ def test_a_crash_of_the_server_loses_no_acknowledged_song(need, open_engine):
 
 
 @pytest.mark.parametrize("bad", [{"id": "a\0b"}, {"title": "a\0b"}, {"id": "夜" * 700}])
-def test_a_song_that_postgresql_cannot_hold_fails_alone(engine, bad):
-    failed, added = engine.add(replace(NEW, **{"id": "bad"} | bad), NEW)
+def test_an_exported_song_that_postgresql_cannot_hold_fails_alone(engine, bad):
+    failed, added = engine.add(replace(NEW, verbatim=True, **{"id": "bad"} | bad), NEW)
     assert isinstance(failed, Failure) and "PostgreSQL" in str(failed.error)
     assert added.status == "added"
 

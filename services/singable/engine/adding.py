@@ -26,7 +26,7 @@ from singable.errors import (
 )
 from singable.lyrics import Lyrics
 from singable.lyrics.parsing import parse_lines
-from singable.sources import Extra, Failure, Source, sidecar_lyrics
+from singable.sources import Extra, Failure, Source, with_sidecar
 from singable.stages import checkpoint, stage
 from singable.transcription.whisper import WINDOWS_PER_BATCH
 
@@ -138,7 +138,8 @@ def _change(runtime: Runtime, source: Source, options: AddOptions) -> _Change:
 
 def _with_words(runtime: Runtime, stored: Song, source: Source, options: AddOptions) -> Song:
     """The song with the source's lyrics and transcript, heard now if need be."""
-    text = _typed_lyrics(runtime, stored, source, options.use)
+    source = _with_usable_sidecar(runtime, stored, source, options.use)
+    text = _typed_lyrics(runtime, stored, source)
     words = words_to_store(source, options.use, has_lyrics=text is not None, stored=stored)
     song = stored if text is None else replace(stored, lyrics=text)
     if source.transcripts:
@@ -160,18 +161,25 @@ def _with_words(runtime: Runtime, stored: Song, source: Source, options: AddOpti
     return replace(song, file=_origin(stored, song, source))
 
 
-def _typed_lyrics(runtime: Runtime, stored: Song, source: Source, use: Use | None) -> str | None:
-    """The source's own lyrics unless they are a placeholder beside sound, or else its sidecar's."""
-    limits = runtime.settings.limits
-    if source.lyrics is not None:
-        has_sound = (source.audio or source.transcripts) and not source.verbatim
-        is_placeholder = has_sound and not parse_lines(source.lyrics, source.language, limits)
-        return None if is_placeholder else source.lyrics
-    from_tags = stored.lyrics is None or stored.file == (_uri(source) or ROW_TAGS)
-    if from_tags and not source.transcripts and use != "audio":
-        text = sidecar_lyrics(source, limits)
-        return None if text == stored.lyrics and stored.use_transcript else text
-    return None
+def _with_usable_sidecar(runtime: Runtime, stored: Song, source: Source, use: Use | None) -> Source:
+    """The source with its sidecar's or tags' text, unless the stored lyrics are another's."""
+    own = _uri(source) or ROW_TAGS
+    unworded = source.lyrics is None and not source.transcripts and use != "audio"
+    if unworded and (stored.lyrics is None or (stored.file and _stem(stored.file) == _stem(own))):
+        found = with_sidecar(source, runtime.settings.limits)
+        if stored.lyrics is None or stored.file in (own, _uri(found)):
+            return found
+    return replace(source, fallback_lyrics=None)
+
+
+def _typed_lyrics(runtime: Runtime, stored: Song, source: Source) -> str | None:
+    """The source's own lyrics unless they are a placeholder beside sound, or else a new sidecar."""
+    if source.lyrics is None:
+        return None if source.fallback_lyrics == stored.lyrics else source.fallback_lyrics
+    if (source.audio or source.transcripts) and not source.verbatim:
+        lines = parse_lines(source.lyrics, source.language, runtime.settings.limits)
+        return source.lyrics if lines else None
+    return source.lyrics
 
 
 def _origin(stored: Song, song: Song, source: Source) -> str | None:
@@ -210,12 +218,15 @@ def _is_same_song(runtime: Runtime, stored: Song, source: Source) -> bool:
     if source.audio and stored.transcript:
         recording = Recording(source.audio, runtime.settings.limits)
         return recording.sha256 == stored.transcript.audio_sha256
-    stem = source.file.absolute().with_suffix("").as_uri()
-    return _file_of(stored).rpartition(".")[0] == stem
+    return _stem(_file_of(stored)) == source.file.absolute().with_suffix("").as_uri()
 
 
 def _uri(source: Source) -> str | None:
     return source.file.absolute().as_uri() if source.file else None
+
+
+def _stem(uri: str) -> str:
+    return uri.rpartition(".")[0]
 
 
 def _file_of(song: Song) -> str:

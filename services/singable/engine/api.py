@@ -15,7 +15,7 @@ from singable.engine import adding, backup, queries, reindexing, reviewing
 from singable.engine.adding import Added, AddOptions
 from singable.engine.annotating import Annotating
 from singable.engine.choice import Use
-from singable.engine.comparing import Pairing
+from singable.engine.comparing import SongPair
 from singable.engine.grouping import group_catalogue
 from singable.engine.info import describe_runtime
 from singable.engine.listening import listening_model
@@ -181,7 +181,7 @@ class Engine:
     ) -> Comparison:
         """The verdict on two songs, and their paired lines. Needs no catalogue."""
         first, second = (self.prepare(one, language=language, use=use) for one in (a, b))
-        result = Pairing(self._runtime, first, second).comparison()
+        result = SongPair(self._runtime, first, second).comparison()
         if not (self.settings.withhold_lyrics and result.match):
             return result
         match = without_text(result.match, query=first.is_stored, song=second.is_stored)
@@ -203,7 +203,7 @@ class Engine:
         query = Query(Source(name), query) if isinstance(query, Lyrics) else query
         first = self.prepare(query, language=language, use=use)
         second = self.prepare(song, language=language, use=None if isinstance(song, Song) else use)
-        report = Pairing(self._runtime, first, second).report()
+        report = SongPair(self._runtime, first, second).report()
         if not self.settings.withhold_lyrics:
             return report
         return withheld(report, query=first.is_stored, song=second.is_stored)

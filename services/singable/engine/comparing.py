@@ -11,7 +11,7 @@ from singable.matching.results import Comparison, Reason, Verdict
 from singable.stages import stage
 
 
-class Pairing:
+class SongPair:
     """Two encoded songs. If either is stored, both are seen as its catalogue sees them."""
 
     def __init__(self, runtime: Runtime, query: Query, song: Query) -> None:

@@ -5,7 +5,7 @@ from singable.sources.exports import write_export
 from singable.sources.model import Extra, Failure, Source
 from singable.sources.reading import read_sources
 from singable.sources.s3 import open_output
-from singable.sources.sidecars import sidecar_lyrics
+from singable.sources.sidecars import sidecar_lyrics, with_sidecar
 from singable.sources.validation import given_language, normalise_id, validate
 
 __all__ = [
@@ -19,5 +19,6 @@ __all__ = [
     "read_sources",
     "sidecar_lyrics",
     "validate",
+    "with_sidecar",
     "write_export",
 ]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from singable.errors import EmptyInputError, InputNotFoundError, SingableError
@@ -17,14 +18,17 @@ log = logging.getLogger(__name__)
 
 
 def sidecar_lyrics(source: Source, limits: Limits) -> str | None:
-    """The first of a recording's sidecar files and tags that has a sung line, or None.
+    """The first of a recording's sidecar files and tags that has a sung line, or None."""
+    return with_sidecar(source, limits).fallback_lyrics
+
+
+def with_sidecar(source: Source, limits: Limits) -> Source:
+    """The source with that text as its `fallback_lyrics`, and its `file` the one that holds it.
 
     Nobody named these texts, so one that cannot be read is only a warning.
     """
-    if source.fallback_lyrics is not None:
-        return source.fallback_lyrics
-    if source.audio is None or not _is_file(source.audio):
-        return None
+    if source.fallback_lyrics is not None or source.audio is None or not _is_file(source.audio):
+        return source
     options = ReadOptions(source.language, source.encoding, limits)
     # A manifest's row or an upload has no file of its own for others to stand beside, and on S3
     # each look would be a request.
@@ -33,12 +37,13 @@ def sidecar_lyrics(source: Source, limits: Limits) -> str | None:
         try:
             for text in _texts(path, path == source.audio, options):
                 if parse_lines(text, source.language, limits):
-                    return text
+                    file = source.file if path == source.audio else path
+                    return replace(source, fallback_lyrics=text, file=file)
         except (EmptyInputError, InputNotFoundError):
             continue
         except SingableError as error:
             log.warning("The lyrics in %s are not used: %s", path, error)
-    return None
+    return source
 
 
 def _is_file(path: Path) -> bool:
