@@ -81,6 +81,8 @@ def test_a_record_gives_back_its_profile(resolve, folder):
         {"backbone": LABSE},
         {"backbone": folder("own-e5"), "trained_parts": folder("parts")},
         {"trained_parts": folder("parts")},
+        {"backbone": folder("own-e5"), "trained_parts": MINILM.parts},
+        {"profile": "large", "backbone": MINILM.backbone},
     ):
         profile = resolve(**settings)
         assert resolve(profile.record()) == profile

@@ -91,6 +91,3 @@ class Explanation:
         line = f"“{self.retrieved_from}”" if self.retrieved_from else "an annotated line"
         song = f" in {self.retrieved_song}" if self.retrieved_song else ""
         return f"Retrieved from {line}{song} (similarity {self.similarity:.2f})"
-
-
-Pair = AnnotationPair

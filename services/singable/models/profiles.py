@@ -46,12 +46,13 @@ class Profile:
         """What a catalogue stores, as JSON, so that `resolve_profile` finds these models again."""
         named = PROFILES[self.name]
         record: dict[str, Any] = {"name": self.name}
-        if self.registry:
-            identity = self.registry.identity(self.backbone)
-            if identity != named.backbone or identity not in PINS:
-                source = self.registry.source(self.backbone)
-                record |= {"backbone": source, "identity": identity, "prefix": self.prefix}
-        if self.parts and not self.parts.is_relative_to(SHIPPED_PARTS):
+        identity = self.registry.identity(self.backbone) if self.registry else self.backbone
+        if self.registry and (identity != named.backbone or identity not in PINS):
+            source = self.registry.source(self.backbone)
+            record |= {"backbone": source, "identity": identity, "prefix": self.prefix}
+        # Shipped parts are found again by their backbone, wherever Singable is installed.
+        shipped = (one.parts for one in (named, *PROFILES.values()) if one.backbone == identity)
+        if self.parts and self.parts != next(shipped, None):
             record["parts"] = str(self.parts)
         return record
 
@@ -138,7 +139,7 @@ def _with_backbone(named: Profile, backbone: str, registry: Registry) -> Profile
     """The profile with this backbone, and with the prefix and parts that go with its content."""
     is_folder = Path(backbone).is_dir()
     backbone = str(Path(backbone).absolute()) if is_folder else without_pin(backbone)
-    for owner in PROFILES.values():
+    for owner in (named, *PROFILES.values()):
         if _is_backbone_of(owner, backbone, registry):
             return replace(
                 named,
