@@ -115,10 +115,9 @@ class Failure(Traced):
 
 @dataclass(frozen=True, slots=True)
 class Restored(Traced):
-    failures: tuple[Failure, ...]
+    """The outcome of `restore`: the extras that were not stored."""
 
-    def __iter__(self) -> Any:
-        return iter(self.failures)
+    failures: tuple[Failure, ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -65,6 +65,8 @@ def site(api_server, postgres, chart, runtime, need, tmp_path_factory):
         (volume_cache := kubelet.claim("singable-models") / "cache").mkdir()
         for model in built:
             (volume_cache / model.name).symlink_to(model)
+        for record in runtime.settings.cache.glob("model-*.json"):
+            shutil.copy(record, volume_cache)
 
         def run_job(manifest):
             pod = kubelet.start(manifest)
