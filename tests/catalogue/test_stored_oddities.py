@@ -56,10 +56,10 @@ def test_a_huge_transcript_and_a_huge_field(engine, catalogue, songs):
     fields = {"isrc": "X", "notes": "x" * 7_000_000}
     change(catalogue, "UPDATE songs SET fields = ? WHERE id = 'spare-key'", json.dumps(fields))
 
-    [song] = engine.songs({"isrc": "X"})
-    assert (song.fields, len(song.as_source().transcripts[0]["lines"])) == (fields, 40_000)
     matches = engine.identify(Source("query", songs["night-train"]), top=10).matches
     assert [match.fields for match in matches if match.id == "spare-key"] == [{"isrc": "X"}]
+    [song] = engine.songs({"isrc": "X"})
+    assert (song.fields, len(song.as_source().transcripts[0]["lines"])) == (fields, 40_000)
 
 
 def test_an_id_that_is_not_utf8_is_not_found(engine):

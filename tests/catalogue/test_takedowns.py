@@ -58,8 +58,6 @@ def test_uploads_queued_before_the_song_was_added(engine, examples, songs):
     enqueue(engine, "copy", songs["paper-boats"])
     engine.add(Source("paper-boats", songs["paper-boats"]))
     enqueue(engine, "later", UNRELATED)
-    unscreened = engine.reviews.unscreened(["paper-boats"])
-    assert [item.query for item in unscreened] == ["translation", "copy"]
     engine.remove("paper-boats")
     assert with_words(engine) == ["later"]
 

@@ -129,8 +129,10 @@ class EncodedLyrics:
     @cached_property
     def lines(self) -> tuple[Line, ...]:
         """Every line, in sung order."""
-        rows = load_json(self.lines_json)
-        return tuple(Line(*[*row, usable_confidence(last)]) for *row, last in rows)
+        return tuple(
+            Line(text, language, syllables, start, end, usable_confidence(confidence))
+            for text, language, syllables, start, end, confidence in load_json(self.lines_json)
+        )
 
     @cached_property
     def syllables(self) -> dict[str, int]:

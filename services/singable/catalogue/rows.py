@@ -35,7 +35,8 @@ def labels_from(row: AnyRow) -> Song:
 def song_from(row: AnyRow) -> Song:
     """Return the song in a row of `SONG_COLUMNS`."""
     values = dict(zip(row._fields, row, strict=True))
-    return Song(**values | {"transcript": row.transcript and transcript_from(row.transcript)})
+    values["transcript"] = transcript_from(row.transcript) if row.transcript else None
+    return Song(**values)
 
 
 def transcript_from(stored: Mapping[str, Any]) -> StoredTranscript:

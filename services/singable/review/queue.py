@@ -27,7 +27,6 @@ from singable.catalogue.schema import (
     songs,
     words,
 )
-from singable.catalogue.text_search import TextSearch
 from singable.errors import InvalidInputError, SongNotFoundError
 from singable.review.records import (
     PENDING,
@@ -60,7 +59,6 @@ class ReviewQueue:
 
     def __init__(self, database: Database) -> None:
         self._database, self._transaction = database, database.transaction
-        self.songs = TextSearch(database)
 
     def put(
         self,
@@ -263,9 +261,6 @@ class ReviewQueue:
                 return
             yield from found
             last = found[-1]
-
-
-Reviews = ReviewQueue
 
 
 def _lease(sql: Connection, item_id: str | None, reviewer: str, seconds: float = 0) -> None:
