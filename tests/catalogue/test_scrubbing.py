@@ -29,6 +29,7 @@ def marks(content):
     return {int(number) for number in re.findall(rb"mark(\d+)x[0-9a-f]{8}", content)}
 
 
+@pytest.mark.slow
 def test_removed_songs_leave_no_words_in_any_file(store, location, put, stored_bytes):
     """Enough rows of enough sizes that SQLite moves some, and PostgreSQL puts some in TOAST."""
     chance, left = random.Random(0), set(range(900))

@@ -60,10 +60,10 @@ class Server:
         subprocess.run(["pg_restore", *options, self._dump], check=True)
 
 
-ON_POSTGRES = [pytest.param(way, marks=pytest.mark.slow) for way in ("pg_restore", "recreate")]
+OTHER_WAYS = ("rename", "folder", "pg_restore", "recreate")
 
 
-@pytest.fixture(params=["copy", "rename", "folder", *ON_POSTGRES])
+@pytest.fixture(params=["copy", *(pytest.param(way, marks=pytest.mark.slow) for way in OTHER_WAYS)])
 def database(request, tmp_path):
     if request.param in ("pg_restore", "recreate"):
         return Server(request.param, tmp_path, request.getfixturevalue("postgres"))
