@@ -62,6 +62,7 @@ def test_all_that_a_catalogue_holds_reaches_another_gateway(decided, serve, tmp_
         assert list(target.gateway.engine.export()) == whole
 
 
+@pytest.mark.slow
 def test_an_extra_larger_than_any_message_goes_both_ways(decided):
     client = decided.client()
     [item] = (one for one in client.export() if getattr(one, "kind", None) == "review")
@@ -79,6 +80,7 @@ def test_an_extra_larger_than_any_message_goes_both_ways(decided):
     assert max(reply.ByteSize() for reply in decided.stub.Export(pb.ExportRequest())) < 2**21
 
 
+@pytest.mark.slow
 def test_an_exports_statistics_are_taken_up_only_by_an_empty_catalogue(
     serve, client, runtime, tmp_path
 ):

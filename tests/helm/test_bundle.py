@@ -66,7 +66,7 @@ def test_a_new_recipe_is_built_when_allowed_over_what_a_killed_build_left(
 ):
     earlier("other", 1, prefix="song: ")
     earlier(".partial", 2)
-    (tmp_path / ".partial/cache" / runtime.cache.whisper.name).mkdir(parents=True)
+    (tmp_path / ".partial/cache" / runtime.cache.built_whisper().name).mkdir(parents=True)
     assert publish("new", keep=1, allow_new_recipe=True) is True
     assert folders(tmp_path) == ["new"]
-    assert (tmp_path / "new/cache" / runtime.cache.whisper.name / "model.bin").is_file()
+    assert (tmp_path / "new/cache" / runtime.cache.built_whisper().name / "model.bin").is_file()

@@ -3,6 +3,8 @@ import json
 from dataclasses import dataclass
 
 import pytest
+
+from singable import Source
 from tests.gateway.conftest import (  # noqa: F401
     client,
     no_gateway_variables,
@@ -13,8 +15,6 @@ from tests.gateway.conftest import (  # noqa: F401
     spool,
     wav,
 )
-
-from singable import Source
 
 KEYS = {"first": "review", "second": "review", "reader": "read", "admin": "read,write,review"}
 

@@ -4,12 +4,12 @@ from urllib.parse import quote
 
 import pytest
 from servers import until
-from tests.gateway.test_methods import HEARD
-from tests.review.conftest import Api
 
 from singable import Source
 from singable.gateway.logs import JsonFormatter
 from singable_client import RequestError
+from tests.gateway.test_methods import HEARD
+from tests.review.conftest import Api
 
 STREAMED = {"Accept": "application/x-ndjson"}
 

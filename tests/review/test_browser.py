@@ -8,11 +8,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from servers import until
-from tests.review.conftest import key_of
 
 from singable import Source
 from singable.annotation.model import AnnotationPair, Excerpt
 from singable.annotation.retrieval import save_retrieval
+from tests.review.conftest import key_of
 
 pytestmark = pytest.mark.slow
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 from aiohttp import web
-from tests.review.conftest import Api, key_of
 
 from singable.errors import InvalidInputError
 from singable.gateway.http.routes import API, add_routes
 from singable.gateway.settings import load_gateway_settings
 from singable_client import RequestError
+from tests.review.conftest import Api, key_of
 
 DOCS = Path(__file__).parents[2] / "docs" / "reference" / "http-api.md"
 
