@@ -62,7 +62,6 @@ def test_a_long_listing_is_streamed(singable, catalogue, command, table, rows, t
     short = cost_of(*command.split(), terminal=terminal)
     multiply(catalogue, table, rows)
     long = cost_of(*command.split(), terminal=terminal)
-    print(short, long)
     assert long.first < 2 * short.first
     assert long.memory < short.memory + 30 * MEGABYTE
     assert long.seconds < 6 * short.seconds  # Nearly all of `short` is the imports.
@@ -76,7 +75,6 @@ def test_bad_rows_are_reported_as_they_are_met(catalogue, tmp_path):
         (tmp_path / "bad.jsonl").write_text('{"lyrics": "a row without an id"}\n' * rows)
         costs.append(cost_of("add", tmp_path / "bad.jsonl", "--catalogue", catalogue))
     few, many = costs
-    print(few, many)
     assert many.first < 2 * few.first
     assert many.memory < few.memory + 30 * MEGABYTE
     assert many.lines > 200_000

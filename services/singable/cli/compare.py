@@ -55,9 +55,9 @@ def compare(
             return
         reports = map_alone(lambda _: backend.report(songs[0], songs[1], use=use), [f"{a} and {b}"])
         for report in reporter.successes(reports):
-            reporter.result(report, show_report)
             if html:
                 _write_page(report, html)
+            reporter.result(report, show_report)
 
 
 def _check_destination(html: Path, *inputs: str) -> None:
