@@ -9,6 +9,7 @@ import shutil
 import subprocess
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
@@ -151,6 +152,8 @@ class PostgreSQL:
     def __init__(self, server):
         self._server, self.location = server, server.create_database()
         self._name = self.location.rpartition("/")[2]
+        for earlier in self._indexes():
+            shutil.rmtree(earlier)
 
     def back_up(self):
         return subprocess.check_output(["pg_dump", self.location])
@@ -166,18 +169,20 @@ class PostgreSQL:
         subprocess.run(psql, input=backup, stdout=subprocess.DEVNULL, check=True)
 
     def files(self):
-        """Its tables, indexes and local cache, but not the server's write-ahead log."""
+        """Our tables, the planner's samples of them and the index, but not the server's log."""
         rows = self._run(
             self._name,
             "CHECKPOINT",
             "SELECT current_setting('data_directory'), pg_relation_filepath(oid) FROM pg_class "
-            "WHERE relfilenode >= 16384 OR oid >= 16384 AND relfilenode > 0 "
-            "OR relname IN ('pg_statistic', 'pg_toast_2619')",
+            "WHERE relfilenode > 0 AND (oid >= 16384 OR relname ~ 'pg_statistic$|pg_toast_2619$')",
         )
         return [
             *(Path(*row) for row in rows),
-            *Path(os.environ["SINGABLE_CACHE"]).glob("index*/**/*"),
+            *(file for index in self._indexes() for file in index.rglob("*")),
         ]
+
+    def _indexes(self):
+        return Path(os.environ["SINGABLE_CACHE"]).glob("index*")
 
     def _run(self, database, *statements):
         with psycopg.connect(self._server.url(database), autocommit=True) as sql:
@@ -204,8 +209,6 @@ class CatalogueMachine(RuleBasedStateMachine):
     def teardown(self):
         self.close()
         shutil.rmtree(self.scratch)
-        for index in Path(os.environ["SINGABLE_CACHE"]).glob("index*"):
-            shutil.rmtree(index)
 
     def close(self):
         for engine in filter(None, (self.engine, self.other)):
@@ -240,6 +243,8 @@ class CatalogueMachine(RuleBasedStateMachine):
         self.model = Model(self.choices_of_models[0])
         self.open_new_database()
         self.add(ids, heard=False, title=None, work=None, fields={}, by_other=False)
+        self.enqueue(0)
+        self.decide(0, Choice.ACCEPT, 0, by_other=False)
         self.back_up()
         self.export()
 
@@ -283,24 +288,22 @@ class CatalogueMachine(RuleBasedStateMachine):
             self.model.remove(song_id)
         self.nothing_removed_is_left()  # At once: no later search may be needed to finish it.
 
+    @precondition(lambda self: self.model != self.exported[1])
     @rule()
     def export(self):
         self.exported = self.write_export("kept.jsonl"), deepcopy(self.model)
 
-    @precondition(lambda self: self.exported[1].songs)
+    @precondition(lambda self: self.model != self.exported[1])
     @rule(by_other=st.booleans())
     def add_the_export_again(self, by_other):
         path, exported = self.exported
         self.store(self.writer(by_other), path, replace=True)
         self.model.take_in(exported)
 
-    @precondition(lambda self: self.model.songs)
     @rule()
     def move_to_a_new_catalogue(self):
         path = self.write_export("moved.jsonl")
         self.close()
-        for index in Path(os.environ["SINGABLE_CACHE"]).glob("index*"):
-            shutil.rmtree(index)
         self.open_new_database()
         self.store(self.engine, path)
 
@@ -324,7 +327,6 @@ class CatalogueMachine(RuleBasedStateMachine):
         self.model.decisions.setdefault(item, {})
         self.model.intact.add(item)
 
-    @precondition(lambda self: self.model.uploads)
     @rule(at=PICKS, choice=st.sampled_from(Choice), song=PICKS, by_other=st.booleans())
     def decide(self, at, choice, song, by_other):
         queue, item = self.writer(by_other).reviews, pick(self.model.uploads, at)
@@ -345,10 +347,12 @@ class CatalogueMachine(RuleBasedStateMachine):
         self.engine.reviews.undo(item, standing, REVIEWER, 60)
         decisions[standing] = *decisions[standing][:2], True
 
+    @precondition(lambda self: self.model != self.backup[1])
     @rule()
     def back_up(self):
         self.backup = self.database.back_up(), deepcopy(self.model)
 
+    @precondition(lambda self: self.model != self.backup[1])
     @rule(in_place=st.booleans(), while_open=st.booleans())
     def restore(self, in_place, while_open):
         content, model = self.backup
@@ -417,7 +421,7 @@ class CatalogueMachine(RuleBasedStateMachine):
 
     def check_export(self):
         path = self.write_export("checked.jsonl")
-        read = list(read_delivery([path])) if self.model.songs or self.model.uploads else []
+        read = list(read_delivery([path]))
         assert not [one for one in read if isinstance(one, Failure)]
         assert {
             one.id: Entry.of(one) for one in read if isinstance(one, Source)
@@ -444,27 +448,58 @@ def pick(choices, at):
     return choices[at % len(choices)]
 
 
-@pytest.mark.usefixtures("quick_open")
-@pytest.mark.parametrize("database", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
-def test_any_sequence_of_steps_keeps_every_song(
-    database, request, monkeypatch, tiny_backbone, tmp_path
-):
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def new_machine(request, quick_open, monkeypatch, tiny_backbone, tmp_path):
     monkeypatch.setattr(follower, "FEWEST_SONGS_ON_DISK", 2)
-    server = request.getfixturevalue("postgres") if database == "postgres" else None
+    new_database = partial(SQLite, tmp_path)
+    if request.param == "postgres":
+        new_database = partial(PostgreSQL, request.getfixturevalue("postgres"))
     models = [{"profile": "minilm"}, {"backbone": str(tiny_backbone)}]
+    return lambda: CatalogueMachine(new_database, models, tmp_path)
 
-    def new_database():
-        return PostgreSQL(server) if server else SQLite(tmp_path)
 
+def test_random_sequences_of_steps_keep_every_song(new_machine):
     options = settings(
-        max_examples=RUNS or 6,
-        stateful_step_count=30,
+        max_examples=RUNS or 4,
+        stateful_step_count=25,
         derandomize=not RUNS,
         phases=[Phase.generate, Phase.shrink] if RUNS else [Phase.generate],
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(
-        lambda: CatalogueMachine(new_database, models, tmp_path), settings=options
-    )
+    run_state_machine_as_test(new_machine, settings=options)
+
+
+def test_a_sequence_with_every_step_keeps_every_song(new_machine):
+    """A few random sequences may miss a step, and these orders are the likeliest to go wrong."""
+    state = new_machine()
+    add = partial(state.add, title="one", work=None, fields={"year": 7}, by_other=True)
+    for step in (
+        lambda: state.start(["a", "b c", "노래"]),
+        state.search_with_the_other_engine,
+        state.back_up,
+        lambda: state.remove([0], by_other=False),
+        lambda: state.restore(in_place=True, while_open=True),
+        lambda: add(["007"], heard=True),  # The revision's number recurs.
+        state.search_with_the_other_engine,
+        lambda: state.enqueue(None),
+        lambda: add(["A"], heard=False),
+        state.export,
+        lambda: state.decide(0, Choice.OTHER, 1, by_other=True),
+        lambda: state.undo(0),
+        lambda: state.update(2, "two", {"isrc": "007"}, reword=True, by_other=False),
+        lambda: state.reindex(1),
+        lambda: state.remove([1, 2], by_other=True),
+        state.reopen,
+        state.back_up,
+        lambda: state.reindex(0),
+        lambda: state.add_the_export_again(by_other=True),
+        lambda: state.restore(in_place=False, while_open=True),
+        state.search_with_the_other_engine,
+        state.move_to_a_new_catalogue,
+        lambda: state.restore(in_place=True, while_open=False),
+    ):
+        step()
+        state.the_catalogue_is_as_the_model_has_it()
+    state.teardown()
