@@ -7,6 +7,7 @@ from importlib import import_module
 import numpy as np
 import pytest
 import torch
+
 from benchmarks.common.timing import check_parity
 from benchmarks.speed.chamfer.__main__ import main
 

@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import normalize
+
 from benchmarks.paper import manifests as published
 from benchmarks.paper import scores
 from benchmarks.paper.intervals import interval
-from torch.nn.functional import normalize
 
 
 def soft_dtw(cosines, gamma=0.1):

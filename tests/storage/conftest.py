@@ -1,6 +1,6 @@
 import pytest
-from benchmarks.common.cache import CachedModels
 
+from benchmarks.common.cache import CachedModels
 from singable.engine import runtime as runtime_module
 from singable.models.backend import open_models
 from singable.models.cache import ModelCache
