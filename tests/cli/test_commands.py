@@ -111,9 +111,7 @@ def test_a_recording_is_heard_once_and_survives_export(singable, examples, tmp_p
     assert (found["verdict"], best["id"], best["relation"]) == ("match", "night-train", "same_text")
     assert best["query_span"]["end"] > 40
 
-    monkeypatch.setattr(
-        "singable.engine.listening.decode_audio", None
-    )  # Listening again would fail.
+    monkeypatch.setattr("singable.engine.runtime.Transcriber", None)  # Listening again would fail.
     assert singable("add", recording, "--use", "audio").status == 0
     assert singable("transcribe", recording, "--format", "srt").out.startswith("1\n00:00:0")
     assert singable("export", tmp_path / "all.jsonl").status == 0

@@ -49,4 +49,6 @@ def remove(
             removed += len(found)
             for song_id in reporter.successes(batch):
                 reporter.result({"id": song_id, "status": "removed", "revision": revision})
+        if not removed:
+            backend.remove()  # This may be the rerun of a takedown that was killed while erasing.
         notice(f"{removed} removed")

@@ -5,10 +5,12 @@ import pytest
 from botocore.client import BaseClient
 
 from singable import Added, Source
+from singable.bulk.checkpoint import delete_first_layout
 from singable.bulk.workers import Adder
 from singable.cli.output import reporting
 from singable.errors import UnwritableOutputError
-from singable.sources import read_sources
+from singable.sources import Extra, read_delivery, read_sources, write_export
+from singable.sources.s3 import keys_below
 
 
 @pytest.fixture
@@ -86,6 +88,23 @@ def test_results_that_could_not_be_saved_are_refused_before_the_work(s3, monkeyp
     url = "s3://songs/answers"
     with pytest.raises(UnwritableOutputError, match=url), reporting(True, url):
         pytest.fail("the work began")
+
+
+def test_an_export_and_its_extras_go_to_s3_and_come_back(s3):
+    statistics = Extra("statistics", {"name": "own", "content": "AAAA", "in_use": True})
+    items, url = [statistics, Source("a", "la")], "s3://songs/backup/all.jsonl"
+    assert write_export(items, url) == f"{url}.extras"
+    assert list(read_delivery([url])) == list(read_delivery(["s3://songs/backup"])) == items
+    write_export(items[1:], url)
+    assert list(read_delivery([url])) == items[1:]
+
+
+def test_only_the_checkpoint_entries_that_quote_lyrics_are_deleted(put):
+    names = [f"abc/abc{'0' * 29}.json", "abc/notes.json", f"v2/abc/abc{'0' * 29}.json"]
+    for name in names:
+        put(f"earlier/{name}", "{}")
+    delete_first_layout("s3://songs/earlier/")
+    assert keys_below("s3://songs/earlier") == names[1:]
 
 
 def test_a_checkpoint_spares_the_download_until_either_side_changes(

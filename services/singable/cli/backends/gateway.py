@@ -32,7 +32,7 @@ from singable.grouping import Group
 from singable.lyrics import Line, Lyrics
 from singable.lyrics.parsing import parse_lines
 from singable.matching.results import Identification
-from singable.sources import Extra, Failure, Source, sidecar_lyrics
+from singable.sources import Extra, Failure, Source, sidecar_lyrics, with_sidecar
 from singable.sources.model import LABELS
 from singable.terminal import notice
 
@@ -146,7 +146,7 @@ class Gateway:
 
     def remove(self, *song_ids: str) -> int:
         with _our_errors():
-            return self._client.delete(*song_ids)
+            return self._client.delete(*song_ids) if song_ids else self._client.info().revision
 
     def group(self) -> Iterator[Group]:
         raise typer.BadParameter("`group` does not work through --server: give --catalogue")
@@ -200,15 +200,13 @@ class Gateway:
 
     def _to_store(self, source: Source, use: Use | None) -> remote.Song:
         """Returns the song with its sidecar's text, and its recording if that may be heard."""
-        fallback = sidecar_lyrics(source, self._limits) if source.lyrics is None else None
-        heard = (
-            source.audio
-            and words_to_store(source, use, has_lyrics=bool(fallback) or self._has_lines(source))
-            == "audio"
-        )
+        if source.lyrics is None and use != "audio":
+            source = with_sidecar(source, self._limits)
+        has_lyrics = bool(source.audio and (source.fallback_lyrics or self._has_lines(source)))
+        heard = words_to_store(source, use, has_lyrics=has_lyrics) == "audio"
         return remote.Song(
             **_shared(source),
-            fallback_lyrics=fallback,
+            fallback_lyrics=source.fallback_lyrics,
             audio=source.audio if heard else None,
             origin=source.file.absolute().as_uri() if source.file else None,
             exported_origin=source.origin,
