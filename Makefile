@@ -15,7 +15,7 @@ serve-triton: $(VENV)/.installed-triton
 	PATH="$(abspath $(BIN)):$$PATH" scripts/triton/serve $(SERVE)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile
 
 test-slow: $(VENV)/.installed-dev
 	PYTHON=$(BIN)/python scripts/triton/install

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, starmap, takewhile
 from operator import attrgetter
 
-from singable.catalogue import Song, StoredTranscript
+from singable.catalogue import Song
 from singable.engine.reindexing import switch
 from singable.engine.runtime import Runtime
-from singable.errors import InvalidInputError, UnreadableInputError
-from singable.matching import Calibration
+from singable.errors import InvalidInputError
 from singable.review.queue import ReviewQueue
 from singable.sources import Extra, Failure
 from singable.stages import cancellable
@@ -33,12 +32,11 @@ def restore_extras(runtime: Runtime, extras: Sequence[Extra]) -> Iterator[Failur
         alike = list(group)
         try:
             _restore(runtime, kind, alike)
-        except (AttributeError, KeyError, TypeError, ValueError, InvalidInputError):
+        except InvalidInputError as error:
             if len(alike) > 1:  # The others are still restored.
                 yield from (fault for one in alike for fault in restore_extras(runtime, [one]))
             else:
-                message = f"an export's {kind!r} entry is damaged, or is a later release's"
-                yield Failure(kind, UnreadableInputError(message))
+                yield Failure(kind, error)
 
 
 def _restore(runtime: Runtime, kind: str, extras: Sequence[Extra]) -> None:
@@ -46,11 +44,6 @@ def _restore(runtime: Runtime, kind: str, extras: Sequence[Extra]) -> None:
     if kind == "review":
         ReviewQueue(catalogue.database).restore(rows)
         return
-    for row in rows:
-        if kind == "calibration":
-            Calibration(**row["content"])
-        elif kind == "heard":
-            StoredTranscript.from_json(row["transcript"])
     catalogue.extras.restore(kind, rows)
     for name in (row["name"] for row in rows if kind == "statistics" and row["in_use"]):
         if not catalogue.count():
