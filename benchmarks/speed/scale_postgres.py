@@ -42,7 +42,7 @@ def copy_to_postgres(embedded: Engine, url: str) -> dict[str, float]:
         rate = SONGS_TIMED / (time.perf_counter() - start)
         with database.transaction() as sql:
             size = sql.scalar(text("SELECT pg_database_size(current_database())"))
-            table = mean_vectors.table_of(sql, fingerprint)
+            table = mean_vectors.PREFIX + fingerprint
             searched = sql.scalar(text("SELECT pg_total_relation_size(:table)"), {"table": table})
     return {
         "songs_stored_per_s": round(rate),

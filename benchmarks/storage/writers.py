@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from singable import Engine, Failure, Song, Source
 from singable.catalogue import EncodedLyrics
@@ -35,8 +35,18 @@ class Write:
     """`run` makes the `changes`, and acknowledges each key when the engine reports it done."""
 
     changes: Facts
-    run: Callable[[Engine, Acknowledge], object]
+    run: Callable[[Engine, Acknowledge], None]
     settings: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def in_one_call(cls, changes: Facts, call: Callable[[Engine], object], **settings: Any) -> Self:
+        """A write whose changes are all acknowledged when `call` returns."""
+
+        def run(engine: Engine, done: Acknowledge) -> None:
+            call(engine)
+            done(changes)
+
+        return cls(changes, run, settings)
 
 
 def example_lines() -> list[str]:
@@ -93,13 +103,12 @@ class TrackedCatalogue:
     def remove(self) -> Write:
         ids = self._some_ids(len(self._ids()) // 4)
         changes: Facts = {f"song {song_id}": None for song_id in ids}
-        return Write(changes, lambda engine, done: (engine.remove(*ids), done(changes)))
+        return Write.in_one_call(changes, lambda engine: engine.remove(*ids))
 
     def reindex(self) -> Write:
         parts = None if self._facts.get("parts") else self._other_parts
         settings = {"profile": "default", "trained_parts": parts}
-        changes: Facts = {"parts": parts}
-        return Write(changes, lambda engine, done: (engine.reindex(), done(changes)), settings)
+        return Write.in_one_call({"parts": parts}, Engine.reindex, **settings)
 
     def decide(self) -> Write:
         note = self._chance.randbytes(8).hex()
@@ -118,19 +127,18 @@ class TrackedCatalogue:
         notes = [self._facts.get(f"decision {item}") for item in self._items]
         changes: Facts = {"exported songs": songs, "exported decisions": notes}
 
-        def run(engine: Engine, done: Acknowledge) -> None:
+        def run(engine: Engine) -> None:
             items = (one.as_source() if isinstance(one, Song) else one for one in engine.export())
             write_export(items, str(self._export))
-            done(changes)
 
-        return Write(changes, run)
+        return Write.in_one_call(changes, run)
 
     def index(self) -> Write:
-        def run(engine: Engine, done: Acknowledge) -> None:
+        def run(engine: Engine) -> None:
             shutil.rmtree(engine.catalogue.index_folder, ignore_errors=True)
             engine.snapshot()
 
-        return Write({}, run)
+        return Write.in_one_call({}, run)
 
     def check(self, write: Write, acknowledged: set[str]) -> list[str]:
         """What is wrong after `write`. An unacknowledged change may have been made, or not."""
