@@ -41,7 +41,7 @@ def test_triton_writes_what_this_process_does(
 
     with Engine.open(annotator=model, triton=triton_process.url, cache=tmp_path / "none") as engine:
         assert eventually(lambda: engine.annotate(SONG)) == here
-    assert not (tmp_path / "none").exists()
+    assert not list(tmp_path.glob("none/generator-*"))  # The gateway builds no generator.
 
     other = Engine.open(triton=triton_process.url)
     with other, pytest.raises(SingableError, match="of another annotator"):

@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.filesize import decimal
 
-from singable.annotation.instruction import Setup
-from singable.annotation.loading import instruction_setup
 from singable.cli.options import CatalogueOption, Json, ProfileOption, not_blank
 from singable.cli.output import print_json, print_table
 from singable.engine import Engine
@@ -19,6 +17,9 @@ from singable.models.cache import Build, ModelCache
 from singable.models.repository import Recipe
 from singable.models.segmenter.heads import head_for
 from singable.terminal import notice, progress
+
+if TYPE_CHECKING:
+    from singable.annotation.instruction import Setup
 
 
 def models(
@@ -41,6 +42,8 @@ def models(
     as_json: Json = False,
 ) -> None:
     """Download and build the models of the catalogue's profile, so that no later run needs to."""
+    from singable.annotation.loading import instruction_setup  # SciPy would slow every command.
+
     with Engine.open(catalogue, progress=progress, profile=profile) as engine:
         cache = ModelCache(engine.settings.cache, engine.profile)
         setup = instruction_setup(engine.settings.annotator) if generator else None
@@ -73,7 +76,7 @@ def models(
         _print_summary(rows, output if output and not dry_run else cache.root)
 
 
-def _builds(cache: ModelCache, generator: Setup | None) -> Iterator[Build]:
+def _builds(cache: ModelCache, generator: "Setup | None") -> Iterator[Build]:
     """All that the profile needs. The encoder comes first, since it decides the segmenter."""
     profile = cache.profile
     yield (encoder := cache.line_encoder_build())

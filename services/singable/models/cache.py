@@ -63,10 +63,6 @@ class ModelCache:
         self._failures: dict[str, tuple[float, str]] = {}
 
     @property
-    def whisper(self) -> Path:
-        return self.whisper_build().locate()
-
-    @property
     def whisper_name(self) -> str:
         """The name of the speech model that transcripts are stored under."""
         whisper = self.profile.whisper
