@@ -47,6 +47,6 @@ def test_without_the_extra_it_is_named(singable, monkeypatch):
 def test_the_command_starts_without_them():
     loaded = (
         "import sys, singable.cli.app;"
-        "print({'ray', 'boto3', 'pyarrow', 'faiss', 'grpc', 'torch'} & {*sys.modules})"
+        "print({'ray', 'boto3', 'pyarrow', 'faiss', 'grpc', 'scipy', 'torch'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", loaded], text=True) == "set()\n"
