@@ -6,6 +6,8 @@ Losing a sung line costs more than keeping a stray one, so a word that can also 
 
 import re
 
+from singable.lyrics.model import Unsung
+
 # A longer row is a song without line breaks, even if it opens with a credit.
 LONGEST_UNSUNG = 160
 
@@ -75,6 +77,7 @@ _CREDIT = re.compile(
     rf"|(?-i:[OS]P)|{_CHINESE_ROLES}) ?[:：](?! ?(?-i:[a-z])\S* \S+ \S).*"
     r"|(?:©|℗|copyright (?:©|\(c\)|\d{4})|\(c\) ?\d{4}|ccli |capo (?:on )?\d).*"
     r"|no capo|key of [a-g][#b]?m?|.{0,80} lyrics © .*|all rights reserved\.?|\(?public domain\)?"
+    r"|for use solely with .*"
     r"|\W?未[经經].{0,12}[许許]可.{0,4}不得.*",
     re.IGNORECASE,
 )
@@ -97,8 +100,20 @@ GLUED_LEFTOVER = re.compile(
     r"^\d{1,5} Contributors?.{0,600}?Lyrics|You might also like(?! [a-z])"
     r"|\d{0,5}Embed(?:Share URLCopyEmbedCopy)?$"
 )
+_DRAWING = re.compile(r"m(?: -?[\d.]+){2} [lbm](?: -?[\d.]+| [lbm])+")  # from ASS, converted
+_KINDS = (
+    (_LABEL, Unsung.LABEL),
+    (_CREDIT, Unsung.CREDIT),
+    (_LEFTOVER, Unsung.WEB_PAGE),
+    (_DRAWING, Unsung.EFFECT),
+)
+_NAME = (
+    r"[A-ZÀ-ÞĀ-ŽА-Я\d][^\s,/|&、()]*+|(?:and|of|the|de|la|van|von|der|at|y|feat\.?)\b"
+    r"|[\u3040-\u9fff\uac00-\ud7af]{2,4}+(?![\u3040-\u9fff\uac00-\ud7af]| [\u3400-\ud7af])"
+)
+_NAMES = re.compile(rf"(?:(?:{_NAME})[ ,/|&、，()（）@]*+)++")
 _SENTENCE = re.compile(r"(?:['\"‘“¡¿]?[^\W\d_]++(?:[-'’][^\W\d_]++)*+[,.;!?'\"’”]*+(?: |$)){5,}+")
-_WEB_WORDS = re.compile(r"lyrics|embed|also like|tickets")
+_WEB_WORDS = re.compile(r"lyrics|embed|also like|tickets|solely")
 
 
 def is_plainly_sung(row: str) -> bool:
@@ -106,10 +121,16 @@ def is_plainly_sung(row: str) -> bool:
     return _SENTENCE.fullmatch(row) is not None and not _WEB_WORDS.search(row.lower())
 
 
-def is_unsung(row: str) -> bool:
-    """Whether a row is a label, a credit or a leftover, wherever it stands."""
-    kinds = (_LABEL, _CREDIT, _LEFTOVER)
-    return len(row) <= LONGEST_UNSUNG and any(kind.fullmatch(row) for kind in kinds)
+def why_unsung(row: str) -> Unsung | None:
+    """What a row is if it is a label, a credit or a leftover, wherever it stands."""
+    if len(row) > LONGEST_UNSUNG:
+        return None
+    return next((reason for kind, reason in _KINDS if kind.fullmatch(row)), None)
+
+
+def are_names(text: str) -> bool:
+    """Whether `text` has the shape of one name or several."""
+    return _NAMES.fullmatch(text) is not None
 
 
 def is_byline(row: str) -> bool:

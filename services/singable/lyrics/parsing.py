@@ -1,6 +1,6 @@
 """Parses source text in any format into `Lyrics`. Pure, so stored songs can be parsed again."""
 
-from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from singable.limits import (
     DEFAULT_LIMITS,
@@ -11,10 +11,11 @@ from singable.limits import (
     too_many_lines,
 )
 from singable.lyrics.assemble import assemble
-from singable.lyrics.cleaning import clean_lines
+from singable.lyrics.cleaning import clean, lines_of, shown
 from singable.lyrics.formats import read_rows
-from singable.lyrics.model import Lyrics, RawLine
-from singable.lyrics.splitting import LONGEST_PIECE, Splitter, fits
+from singable.lyrics.karaoke import join_words
+from singable.lyrics.model import LeftOut, Lyrics, RawLine
+from singable.lyrics.splitting import Splitter, split_line
 
 
 def parse_lyrics(
@@ -24,7 +25,8 @@ def parse_lyrics(
     split: Splitter | None = None,
 ) -> Lyrics:
     """The sung lines of `text`, whatever its format. A placeholder has none."""
-    return assemble(parse_lines(text, language, limits, split), language)
+    lines, left_out = _parse(text, language, limits, split)
+    return replace(assemble(lines, language), left_out=left_out)
 
 
 def parse_lines(
@@ -37,23 +39,32 @@ def parse_lines(
 
     Overlong rows are cut by `split`, or else by rule.
     """
+    return _parse(text, language, limits, split)[0]
+
+
+def _parse(
+    text: str, language: str | None, limits: Limits, split: Splitter | None
+) -> tuple[list[RawLine], tuple[LeftOut, ...]]:
     check_size(len(text.encode(errors="replace")), "the text", limits)
-    most = limits.max_lyrics_lines
-    rows = _at_most(most * ROWS_PER_LINE, read_rows(text, language), row_weight, limits)
-    # By rule first in any case: that refuses too long a text before a model is spent on it.
-    lines = _at_most(most, clean_lines(rows), lambda _: 1, limits)
-    if split and not all(fits(row.text, LONGEST_PIECE) for row in rows):
-        return list(clean_lines(rows, split))
-    return lines
-
-
-def _at_most(
-    count: int, lines: Iterable[RawLine], weight: Callable[[str], int], limits: Limits
-) -> list[RawLine]:
-    taken = []
-    for line in lines:
-        count -= weight(line.text)
-        if count < 0:
+    rows, left_out, weight = [], {}, 0
+    for row in read_rows(text, language):
+        if isinstance(row, LeftOut):
+            left_out[row] = None
+            continue
+        rows.append(row)
+        weight += row_weight(row.text)
+        if weight > limits.max_lyrics_lines * ROWS_PER_LINE:
             raise too_many_lines(limits)
-        taken.append(line)
-    return taken
+
+    parts = clean(join_words(rows), language)
+    left_out |= {LeftOut(part.text, part.reason): None for part in parts if part.reason}
+    sung = [part for part in parts if not part.reason]
+    # By rule first in any case: that refuses too long a text before a model is spent on it.
+    lines = []
+    for line in lines_of(sung, split_line):
+        lines.append(line)
+        if len(lines) > limits.max_lyrics_lines:
+            raise too_many_lines(limits)
+    if split and len(lines) > len(sung):
+        lines = list(lines_of(sung, split))
+    return lines, shown(left_out)

@@ -1,6 +1,7 @@
 """Recognises text that stands in for lyrics, and only says that there are none."""
 
 import re
+from collections.abc import Sequence
 
 from singable.lyrics.non_lyrics import ADDRESS, LONGEST_UNSUNG
 
@@ -32,10 +33,59 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _ADVERT = re.compile(rf"\b(?:{ADDRESS})|^(?:ripped|encoded|uploaded|tagged) (?:by|with) ", re.I)
+_LONGEST_PLACEHOLDER = 3  # rows
+
+# The words of a service that explains itself. A song may use one of them, but hardly several.
+_SERVICE_WORD = re.compile(
+    r"\b(?:lyrics|letras?|paroles|songtexte?|liedtexte?|testo|licen[cçsz]|lizenz|copyright|urheber"
+    r"|publisher|rights? ?(?:holder|owner)|d.auteur|derechos|direitos|diritti|(?:un)?available"
+    r"|(?:in)?dispon[ií]|verfügbar|display|restrict|region|territor|provider|service\b|server"
+    r"|applications?\b|app\b|api\b|errors?\b|request|subscri|premium|(?:un)?authori[sz]|dmca"
+    r"|removed|invalid|failed|exceeded|temporar|maintenance|browser|javascript|cookies|captcha"
+    r"|(?:log|sign) in\b|try again later|check back|this (?:song|track|page|content)\b|https?:|www\."
+    r"|[45][0-2]\d\b|текст|правооблад|недоступ|ошибк|лиценз|авторск)"
+    r"|歌[词詞]|版[权權]|著作権|[暂暫][无無不未]|[无無]法|提供|[显顯]示|表示|[错錯][误誤]|エラー"
+    r"|가사|저작권|제공|권리|오류|서비스"
+)
+# Any one of these is the whole of an error message.
+_SERVICE_ERROR = re.compile(
+    r"\b(?:too many requests|internal server error|bad gateway|service unavailable|access denied"
+    r"|gateway time-?out|rate limit|api key|bad request|40\d (?:forbidden|not found)|page not found"
+    r"|request timed out|quota exceeded|traceback \(most|\w+(?:error|exception):|^error ?[:\d])"
+)
+_LONGEST_NOTICE = 12  # rows
+_MOST_WORDS_TO_A_SERVICE_WORD = 10
 
 
-def is_placeholder(row: str) -> bool:
-    """Whether a row, if it is all there is, is a notice or an advert."""
+def is_notice(rows: Sequence[str]) -> bool:
+    """Whether these rows, if they are all there is, only explain why there are no lyrics."""
+    if len(rows) > _LONGEST_NOTICE:
+        return False
+    if len(rows) <= _LONGEST_PLACEHOLDER and all(map(_is_placeholder, rows)):
+        return True
+    signs = [_service_signs(row) for row in rows]
+    count = len({sign for found in signs for sign in found})
+    return (
+        count >= (2 if len(rows) == 1 else 3)
+        and sum(map(bool, signs)) * 2 > len(rows)
+        and count * _MOST_WORDS_TO_A_SERVICE_WORD >= sum(len(row.split()) for row in rows)
+    )
+
+
+def is_notice_beside_lyrics(row: str) -> bool:
+    """Whether a row above or below a song is a notice, as when only its start is licensed."""
+    return len(row) > 12 and len(_service_signs(row)) >= 3 and is_notice([row])
+
+
+def _service_signs(row: str) -> set[str]:
+    row = row[: 4 * LONGEST_UNSUNG].casefold()
+    signs = set(_SERVICE_WORD.findall(row))
+    if error := _SERVICE_ERROR.search(row):
+        signs |= {error[0], "an error"}
+    return signs
+
+
+def _is_placeholder(row: str) -> bool:
     if len(row) <= LONGEST_UNSUNG and _ADVERT.search(row):
         return True
     return _PLACEHOLDER.fullmatch(row) is not None

@@ -24,7 +24,9 @@ _AUDIO_SUFFIXES = _suffixes(
     "wv"
 )
 # Best first: of several lyric files beside a recording, a timed one is paired with it.
-LYRIC_SUFFIXES = _suffixes("lrc elrc ttml dfxp vtt srt ass ssa txt cho chopro chordpro crd xml")
+LYRIC_SUFFIXES = _suffixes(
+    "lrc elrc lrcx qrc yrc ttml dfxp vtt srt sbv ass ssa txt cho chopro chordpro crd xml"
+)
 _MANIFEST_SUFFIXES = _suffixes("jsonl ndjson csv tsv parquet pq")
 _NOT_SONGS = re.compile(r"(?:read ?me|licen[cs]e|copying|changelog)(?:\.\w+)?", re.IGNORECASE)
 
@@ -43,7 +45,13 @@ _TABLE_HEADER = re.compile(
     rb"(?:[\t,;]|\r?$)",
     re.IGNORECASE | re.MULTILINE,
 )
-_LYRIC_XML = re.compile(rb"<(?:\w+:)?tt\b|openlyrics")
+_LYRIC_XML = re.compile(rb"<(?:\w+:)?tt\b|openlyrics|<QrcInfos|<song>.*<lyrics>", re.DOTALL)
+# JSON that is one song's lyrics: NetEase's credits, or the keys of a lyric service's answer.
+_LYRIC_JSON = re.compile(
+    rb'\A\s*\{ ?(?:"t": ?-?\d+, ?)?"c": ?\[|"(?:lrc|yrc)"\s*:\s*\{|"(?:synced|plain)Lyrics"\s*:'
+    rb'|"(?:lyrics|subtitle)_body"\s*:|"lyric"\s*:\s*"\['
+)
+_WORDS_COLUMN = re.compile(rb'"(?:lyrics|audio)"\s*:\s*["\[]', re.IGNORECASE)
 
 
 def kind_of_named_file(path: Path) -> Kind:
@@ -51,9 +59,14 @@ def kind_of_named_file(path: Path) -> Kind:
     suffix = path.suffix.lower()
     if suffix in _AUDIO_SUFFIXES:
         return Kind.AUDIO
-    if suffix in (*_MANIFEST_SUFFIXES, ".json", ".xlsx", ".xls", ".ods"):
+    if suffix in (*_MANIFEST_SUFFIXES, ".xlsx", ".xls", ".ods"):
         return Kind.MANIFEST
-    return kind_of_content(_head(path))
+    head = _head(path)
+    if suffix == ".json":
+        return Kind.LYRICS if _is_lyric_json(head) else Kind.MANIFEST
+    if suffix in LYRIC_SUFFIXES and is_json(head) and b'"id"' not in _ascii(head).lower():
+        return Kind.LYRICS  # A service's error, which the lyric readers refuse by name.
+    return kind_of_content(head)
 
 
 def kind_of_found_file(path: Path) -> Kind | None:
@@ -70,8 +83,9 @@ def kind_of_found_file(path: Path) -> Kind | None:
         return Kind.MANIFEST if b"id" in keys and len(keys) > 1 else None
     if suffix == ".xml" and not _LYRIC_XML.search(_ascii(head)):
         return None
-    kind = kind_of_content(head)
-    return kind if kind is Kind.AUDIO or suffix in LYRIC_SUFFIXES else None
+    if suffix in LYRIC_SUFFIXES:
+        return kind_of_named_file(path)
+    return Kind.AUDIO if kind_of_content(head) is Kind.AUDIO else None
 
 
 def kind_of_found_name(path: Path) -> Kind | None:
@@ -87,6 +101,8 @@ def kind_of_content(head: bytes) -> Kind:
     """The kind of a file that begins with `head`."""
     if _AUDIO_MAGIC.match(head):
         return Kind.AUDIO
+    if _is_lyric_json(head):
+        return Kind.LYRICS
     if is_parquet(head) or is_json(head) or _TABLE_HEADER.search(_ascii(head)):
         return Kind.MANIFEST
     return Kind.LYRICS
@@ -98,6 +114,11 @@ def is_parquet(head: bytes) -> bool:
 
 def is_json(head: bytes) -> bool:
     return _JSON_ROWS.match(_ascii(head)) is not None
+
+
+def _is_lyric_json(head: bytes) -> bool:
+    text = _ascii(head)
+    return is_json(head) and bool(_LYRIC_JSON.search(text)) and not _WORDS_COLUMN.search(text)
 
 
 def _ascii(head: bytes) -> bytes:

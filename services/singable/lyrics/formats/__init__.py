@@ -4,9 +4,19 @@ import re
 from collections.abc import Iterable
 
 from singable.errors import UnreadableInputError
-from singable.lyrics.formats import chordpro, lrc, markup, plain, subtitles, timed_rows, ultrastar
+from singable.lyrics.formats import (
+    chordpro,
+    lrc,
+    markup,
+    plain,
+    services,
+    substation,
+    subtitles,
+    timed_rows,
+    ultrastar,
+)
 from singable.lyrics.garbling import mended
-from singable.lyrics.model import RawLine
+from singable.lyrics.model import Row
 
 _LINE_BREAK = re.compile("\r\n|[\r\v\f\x85\u2028\u2029]")
 # Colour codes, controls, soft hyphens, zero-width spaces, direction and byte-order marks, lone
@@ -22,7 +32,12 @@ _OTHER_DOCUMENTS = {
     "an RTF document": re.compile(r"\{\\rtf"),
     "a PDF document": re.compile(r"%PDF-"),
     "a whole web page": re.compile(r"<!doctype html|<html\b", re.IGNORECASE),
-    "JSON": re.compile(r'(?:\[\s*)?\{\s*"(?!t":\d+,"c")[^"\n]*"\s*:'),  # NetEase's LRC opens so.
+    "a CWR registration file": re.compile(r"HDR(?:[A-Z]{2}[\dA-Z ]{4}|\d{4}).*\nGRH"),
+    "a cue sheet": re.compile(r'(?:[A-Z]{3,10} .*\n){0,20}FILE ".*\n\s*TRACK \d'),
+    "a SongSelect USR file": re.compile(r"\[File\]\nType="),
+    "a KSC karaoke script": re.compile(r"karaoke ?(?::=|\.\w+ ?[(;:])"),
+    "MicroDVD subtitles": re.compile(r"\{\d+\}\{\d*\}"),
+    "encrypted or in Base64": re.compile(r"(?=.{0,60}\d)(?:[A-Za-z\d+/]{60,}+\n?)++[\w+/=]*+\s*\Z"),
     "a playlist": re.compile(
         r"#EXTM3U|\[playlist\]\s|ffconcat version"
         r"|(?:.{1,400}\.(?:mp3|flac|m4a|ogg|opus|wav)(?:\n\s*+|\Z))++\Z"
@@ -30,9 +45,11 @@ _OTHER_DOCUMENTS = {
 }
 
 
-def read_rows(text: str, language: str | None = None) -> Iterable[RawLine]:
+def read_rows(text: str, language: str | None = None) -> Iterable[Row]:
     """The rows of `text` that are not blank, in sung order, without their format's syntax."""
-    text = visible(_LINE_BREAK.sub("\n", mended(text))).lstrip()
+    text = _tidied(text)
+    if services.recognises(text):
+        text = _tidied(services.unwrap(text))
     if "\n" not in text.rstrip():  # Database exports leave line breaks escaped.
         text = re.sub(r"(?:\\r)?\\n", "\n", text)
     for kind, opening in _OTHER_DOCUMENTS.items():
@@ -40,6 +57,8 @@ def read_rows(text: str, language: str | None = None) -> Iterable[RawLine]:
             raise UnreadableInputError(f"the text is {kind}, not lyrics: save them as plain text")
     if markup.recognises(text):
         return markup.read(text, language)
+    if substation.recognises(text):
+        return substation.read(text)
     if subtitles.recognises(text):
         return subtitles.read(text)
     if ultrastar.recognises(text):
@@ -49,6 +68,10 @@ def read_rows(text: str, language: str | None = None) -> Iterable[RawLine]:
     if timed_rows.recognises(text):
         return timed_rows.read(text)
     return chordpro.read(text) if chordpro.recognises(text) else plain.read(text)
+
+
+def _tidied(text: str) -> str:
+    return visible(_LINE_BREAK.sub("\n", mended(text))).lstrip()
 
 
 def visible(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from singable.lyrics.formats.strip_html import without_html
-from singable.lyrics.model import RawLine
+from singable.lyrics.model import LeftOut, RawLine, Row, Unsung
 
 _KNOWN_DIRECTIVE = re.compile(
     r"^[ \t]*\{(?:(?:title|t|subtitle|st|artist|key|capo|comment|c|meta|define) ?:"
@@ -24,12 +24,16 @@ def recognises(text: str) -> bool:
     return _KNOWN_DIRECTIVE.search(text) is not None
 
 
-def read(text: str) -> Iterator[RawLine]:
+def read(text: str) -> Iterator[Row]:
     """The rows of a sheet. `{chorus}` is only a label: the chorus is not written out again."""
     in_notation = False
     for row in map(str.strip, text.split("\n")):
         if directive := _DIRECTIVE.fullmatch(row):
             name = directive[1].lower()
             in_notation = name in _NOTATION_STARTS or (in_notation and name not in _NOTATION_ENDS)
-        elif row and not in_notation and not row.startswith("#"):
+            yield LeftOut(row, Unsung.HEADER)
+        elif in_notation or row.startswith("#"):
+            yield LeftOut(row, Unsung.CHORDS if in_notation else Unsung.COMMENT)
+        elif row:
+            yield from (LeftOut(chord, Unsung.CHORDS) for chord in _CHORD.findall(row))
             yield RawLine(without_html(_CHORD.sub("", row)))

@@ -1,31 +1,33 @@
 """LRC, with or without word times, and the dialects of Chinese music services."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from singable.lyrics.formats.clock import seconds
 from singable.lyrics.formats.strip_html import without_html
-from singable.lyrics.language import detect_language
-from singable.lyrics.model import RawLine
+from singable.lyrics.model import LeftOut, RawLine, Row, Unsung
 
 _TIME = r"\d{1,3}(?:[:：]\d{1,2}(?::\d{1,3})?(?:[.,]\d{1,6})?|\.\d\d\.\d\d)"
 # A time, or a start and a length in milliseconds.
 _STAMP_SHAPE = rf"[\[【] ?(-?{_TIME}|\d{{1,7}}(?=,\d{{3,7}}\]))(?:-\d|,\d{{3,7}})? ?[\]】]"
-_STAMP = re.compile(rf"{_STAMP_SHAPE}[ \t]*")
+_STAMP = re.compile(rf"[ \t]*{_STAMP_SHAPE}")
 _TAGS = r"(?:\[[a-zA-Z]{2,8}:[^\[\]\n]*\][ \t]*)*+"
 _STAMPED_ROW = re.compile(rf"^[ \t]*{_TAGS}{_STAMP_SHAPE}", re.MULTILINE)
 _LEADING_TAGS = re.compile(rf"^{_TAGS}(?=[\[【] ?-?\d)")
 _WORD_TIME = re.compile(rf"<{_TIME}>|\[{_TIME}\]|[<(]\d{{1,7}},\d{{1,7}}(?:,\d)?[>)]")
 _HEADER = re.compile(
-    r"(?:\[[\w#$]{1,20}:[^\]]*\](?:\[[^\]]*\])*|\[[a-z]{2,8}:.*\]|# .*|\{\"t\":.*\})\s*"
+    r"(?:\[[\w#$]{1,20}:[^\]]*\](?:\[[^\]]*\])*|\[[a-z]{2,8}:.*\]|# .*|\{ ?\"[tc]\":.*\})\s*"
 )
+_NETEASE_TEXT = re.compile(r'"tx": ?"([^"]*)"')
+NETEASE_CREDIT = re.compile(r'\{ ?(?:"t": ?-?\d+, ?)?"c": ?\[')
 _OFFSET = re.compile(r"\[offset: *([+-]?\d{1,7}) *\]", re.IGNORECASE)
 _NAMES = re.compile(r"\[(?:ti|ar): *([^\[\]\n]{1,200})\]", re.IGNORECASE)
-_SINGER = re.compile(r"^(?:v\d{1,4}|[MFD]|[男女合])[:：]")
-_TRANSLATED_SHARE = 0.7  # Credits and cries go untranslated.
+_SINGER = re.compile(r"\s*(?:v\d{1,4}|[MFD]|[男女合]|\d(?!:\d\d\b))[:：]")
+# LyricsX's rows about the line with the same stamp: translation, word times, furigana, romaji.
+_ATTACHMENT = re.compile(r"\s*\[(tr|tt|fu|ro)(?::([\w-]{0,20}))?\]")
+_ATTACHED = {"tr": Unsung.TRANSLATION, "fu": Unsung.READING, "ro": Unsung.ROMANISATION}
 
 
 class _Entry(NamedTuple):
@@ -36,32 +38,51 @@ class _Entry(NamedTuple):
 
 def recognises(text: str) -> bool:
     """Whether `text` is LRC."""
-    return _STAMPED_ROW.search(text) is not None
+    return bool(_STAMPED_ROW.search(text) or NETEASE_CREDIT.match(text))
 
 
-def read(text: str, language: str | None) -> Iterator[RawLine]:
+def read(text: str, language: str | None) -> Iterator[Row]:
     """The timed rows. Each lasts until the next stamp; one with no stamp follows the row above."""
-    entries = sorted(_entries(text), key=lambda entry: entry.time)
+    entries = []
+    for entry in _entries(text, language):
+        if isinstance(entry, LeftOut):
+            yield entry
+        else:
+            entries.append(entry)
+    entries.sort(key=lambda entry: entry.time)
     ends = dict(pairwise(sorted({entry.time for entry in entries if entry.stamped})))
-    worded = [entry for entry in entries if entry.words]
+    worded = [entry for entry in entries if entry.words and not entry.words.isspace()]
     if worded and _is_caption(worded[0].words, text):
-        del worded[0]
-    for time, stamped, words in _in_one_language(worded, language):
+        yield LeftOut(worded.pop(0).words, Unsung.TITLE)
+    for time, stamped, words in worded:
         yield RawLine(words, time, ends.get(time)) if stamped else RawLine(words)
 
 
-def _entries(text: str) -> Iterator[_Entry]:
+def _entries(text: str, language: str | None) -> Iterator[_Entry | LeftOut]:
     offset = int(found[1]) / 1000 if (found := _OFFSET.search(text)) else 0
     if "\n" not in text.strip():  # Its line breaks were lost, so these are not word times.
         text = re.sub(rf"(?<=[^\]】\s])\s*+(?={_STAMP_SHAPE})", "\n", text)
+    wants_translation = f"][tr:{language}" in text
     time = 0.0
     for row in text.split("\n"):
-        stamps, words = _split_stamps(_LEADING_TAGS.sub("", row.strip()))
-        if words.startswith("[bg:"):  # Backing vocals, in the shape of a header.
-            words = words.removeprefix("[bg:").removesuffix("]")
+        stamps, words = _split_stamps(_LEADING_TAGS.sub("", row.lstrip()))
+        if words.lstrip().startswith("[bg:"):  # Backing vocals, in the shape of a header.
+            words = words.strip().removeprefix("[bg:").removesuffix("]")
         if not stamps and (not words or _HEADER.fullmatch(words)):
+            credit = "".join(_NETEASE_TEXT.findall(words))
+            yield LeftOut(credit or words, Unsung.CREDIT if credit else Unsung.HEADER)
             continue
-        words = without_html(_SINGER.sub("", _WORD_TIME.sub("", words))).strip()
+        if attached := _ATTACHMENT.match(words):
+            words = words[attached.end() :]
+            if not (wants_translation and (attached[2] or "").split("-")[0] == language):
+                if attached[1] in _ATTACHED:
+                    yield LeftOut(words, _ATTACHED[attached[1]])
+                continue
+        words = _WORD_TIME.sub("", words)
+        if singer := _SINGER.match(words):
+            yield LeftOut(singer[0], Unsung.SINGER)
+            words = words[singer.end() :]
+        words = without_html(words)  # Its outer spaces stay: they part one word from the next.
         for stamp in stamps:
             time = max(0.0, round(stamp - offset, 3))
             yield _Entry(time, True, words)
@@ -91,18 +112,3 @@ def _is_caption(words: str, text: str) -> bool:
     """Whether a row is the "Title - Artist" that players show before the singing starts."""
     names = {name.strip().casefold() for name in _NAMES.findall(text)}
     return len(names) == 2 and {part.strip() for part in words.casefold().split(" - ")} == names
-
-
-def _in_one_language(entries: list[_Entry], language: str | None) -> list[_Entry]:
-    """The entries without a translation under the same stamps, unless `language` asks for it."""
-    counts = Counter(entry.time for entry in entries if entry.stamped)
-    doubled = {time for time, count in counts.items() if count == 2}
-    if len(doubled) < max(2, _TRANSLATED_SHARE * len(counts)):
-        return entries
-    twins = (entry for entry in entries if entry.stamped and entry.time in doubled)
-    pairs = [list(pair) for _, pair in groupby(twins, lambda entry: entry.time)]
-    first, second = (detect_language([pair[side].words for pair in pairs[:50]]) for side in (0, 1))
-    if first == second:
-        return entries  # Two singers.
-    unwanted = {pair[0 if second == language else 1] for pair in pairs if pair[0] != pair[1]}
-    return list(dict.fromkeys(entry for entry in entries if entry not in unwanted))

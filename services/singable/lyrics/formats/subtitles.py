@@ -1,4 +1,4 @@
-"""SRT, WebVTT, YouTube's SBV and SubStation Alpha.
+"""SRT, WebVTT and YouTube's SBV.
 
 Not pysubs2: it reads WebVTT's notes and cue names as text, and is quadratic on some rows.
 """
@@ -7,39 +7,38 @@ import re
 from collections.abc import Iterator
 
 from singable.lyrics.formats.clock import CLOCK, seconds
+from singable.lyrics.formats.cues import Cue, read_cues
 from singable.lyrics.formats.strip_html import unescape
-from singable.lyrics.model import RawLine
+from singable.lyrics.model import LeftOut, RawLine, Row, Unsung
 
-_HEADERS = ("WEBVTT", "[Script Info]")
 _ARROW = r"[ \t]*(?:--?|[–—])>[ \t]*|(?<=\.\d{3}),"
 _TIMING = re.compile(rf"^[ \t]*({CLOCK})(?:{_ARROW})({CLOCK}).*", re.MULTILINE)
-_DIALOGUE = re.compile(
-    rf"^Dialogue:[^,\n]*,({CLOCK}),({CLOCK}),(?:[^,\n]*,){{6}}(.*)", re.MULTILINE
-)
 _BLANK_ROW = re.compile(r"\n[ \t]*\n")
-_STYLING = re.compile(r"<rt>[^<]*|</?[A-Za-z\d][^<>\n]*>|\{\\[^{}\n]*\}")
+_NOTE = re.compile(r"\n\n(NOTE\s(?:.++\n?)*+)")
+_STYLING = re.compile(
+    r"<r[tp]>[^<]*|</?[A-Za-z\d][^<>\n]*>|\{(?:/?[bius]|(?:\\|[a-z]:|=\d)[^{}\n]*)\}", re.IGNORECASE
+)
 _SPEAKER_DASH = re.compile(r"^(?:- |>> )")
 
 
 def recognises(text: str) -> bool:
     """Whether `text` is in one of these subtitle formats."""
-    return text.startswith(_HEADERS) or _TIMING.search(text) is not None
+    return text.startswith("WEBVTT") or _TIMING.search(text) is not None
 
 
-def read(text: str) -> Iterator[RawLine]:
+def read(text: str) -> Iterator[Row]:
     """The rows of every cue, with the cue's times."""
-    if not text.startswith(_HEADERS):
-        yield RawLine(_TIMING.split(text, maxsplit=1)[0])  # Usually just the first cue's number.
-    cues = _substation_cues(text) if text.startswith("[Script Info]") else _arrow_cues(text)
-    # Automatic captions scroll: each cue opens with the row that closed the one before.
-    scrolls = "><c>" in text
-    shown: list[str] = []
-    for start, end, words in sorted(cues, key=lambda cue: cue[0]):
-        plain = unescape(_STYLING.sub("", words)).split("\n")
-        rows = [_SPEAKER_DASH.sub("", row.strip()) for row in plain if row.strip()]
-        if new_rows := rows[1:] if scrolls and rows[:1] == shown[-1:] else rows:
-            yield RawLine("\n".join(new_rows), start, end)
-        shown = rows
+    if text.startswith("WEBVTT"):
+        yield from (LeftOut(note, Unsung.COMMENT) for note in _NOTE.findall(text))
+    elif not (opening := _TIMING.split(text, maxsplit=1)[0]).strip().isdigit():
+        yield RawLine(opening)
+    cues = [Cue(start, end, _rows(words), words.strip()) for start, end, words in _arrow_cues(text)]
+    yield from read_cues(cues)
+
+
+def _rows(words: str) -> list[str]:
+    rows = map(str.strip, unescape(_STYLING.sub("", words)).split("\n"))
+    return [_SPEAKER_DASH.sub("", row) for row in rows if row]
 
 
 def _arrow_cues(text: str) -> Iterator[tuple[float, float, str]]:
@@ -66,8 +65,3 @@ def _webvtt_words(body: str, is_last: bool) -> str:
 def _without_counter(body: str) -> str:
     words, _, counter = body.rstrip().rpartition("\n")
     return words if counter.strip().isdigit() else body
-
-
-def _substation_cues(text: str) -> Iterator[tuple[float, float, str]]:
-    for start, end, words in _DIALOGUE.findall(text):
-        yield seconds(start), seconds(end), re.sub(r"\\[Nn]", "\n", words).replace(r"\h", " ")

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from singable.lyrics.model import RawLine
+from singable.lyrics.model import LeftOut, RawLine, Row, Unsung
 
 _HEADER = re.compile(r"^#(\w+):(.*)", re.MULTILINE)
 # One space parts the pitch from the syllable; any other space is a gap between words.
@@ -28,8 +28,9 @@ def recognises(text: str) -> bool:
     return text.startswith("#") and _NOTE.search(text) is not None
 
 
-def read(text: str) -> Iterator[RawLine]:
+def read(text: str) -> Iterator[Row]:
     """The timed lines, joined from their syllables."""
+    yield from (LeftOut(header[0], Unsung.HEADER) for header in _HEADER.finditer(text))
     headers = {name.upper(): value.strip() for name, value in _HEADER.findall(text)}
     beats_a_second = _number(headers.get("BPM", "")) * 4 / 60  # The format counts quarter beats.
     gap = _number(headers.get("GAP", "")) / 1000

@@ -1,0 +1,66 @@
+"""Turns subtitles' cues into rows, reading once what captions show again and again."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from singable.lyrics.model import LeftOut, RawLine, Row, Unsung
+
+_MOST_CARRIED = 6  # rows
+_LONGEST_GAP = 1.0  # Seconds between two cues of a line that grows word by word.
+
+
+class Cue(NamedTuple):
+    """What is on screen for a while: its plain rows, and its text with the styling."""
+
+    start: float
+    end: float
+    rows: list[str]
+    styled: str
+
+
+def read_cues(cues: list[Cue]) -> Iterator[Row]:
+    """A row for each cue, with what is new in it.
+
+    Captions that roll up, grow or highlight each word in turn repeat the cue before. So may a
+    song, but not in half of its cues.
+    """
+    cues = sorted((cue for cue in cues if cue.rows), key=lambda cue: cue.start)
+    carried = list(_carried_rows(cues))
+    if sum(map(bool, carried)) < max(2, (len(cues) - 1) / 2):
+        carried = [0] * len(cues)
+    read: list[tuple[list[str], RawLine]] = []
+    for cue, count in zip(cues, carried, strict=True):
+        if count:
+            yield LeftOut(cue.rows[count - 1], Unsung.REDISPLAYED)
+            rows, times = read[-1]
+            rows[-1] = cue.rows[count - 1]
+            if count == len(cue.rows) and cue.end - cue.start > 0.05:
+                read[-1] = rows, replace(times, end=cue.end)
+        if count < len(cue.rows):
+            read.append((cue.rows[count:], RawLine("", cue.start, cue.end)))
+    yield from (replace(times, text="\n".join(rows)) for rows, times in read)
+
+
+def _carried_rows(cues: list[Cue]) -> Iterator[int]:
+    """For each cue, how many of its first rows are the last of the cue before, grown or not."""
+    if cues:
+        yield 0
+    seen: set[str] = set()  # The stylings in which the rows on screen have been shown.
+    for before, cue in pairwise(cues):
+        seen.add(before.styled)
+        most = min(len(before.rows), len(cue.rows), _MOST_CARRIED)
+        # The same cue again, or a highlight that is back at the start, is the line sung again.
+        is_highlighted = cue.styled != "\n".join(cue.rows)
+        is_again = cue.styled == before.styled or (is_highlighted and cue.styled in seen)
+        count = next((n for n in range(most - is_again, 0, -1) if _carries(before, cue, n)), 0)
+        if count < len(cue.rows):
+            seen.clear()
+        yield count
+
+
+def _carries(before: Cue, cue: Cue, count: int) -> bool:
+    last, again = before.rows[-1], cue.rows[count - 1]
+    has_grown = again.startswith(last) and abs(cue.start - before.end) <= _LONGEST_GAP
+    return (again == last or has_grown) and before.rows[-count:-1] == cue.rows[: count - 1]
