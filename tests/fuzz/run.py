@@ -1,6 +1,8 @@
 """Fuzzes one target with atheris (`pip install atheris`). Other arguments go to libFuzzer.
 
-python tests/fuzz/run.py formats|syllables|encodings|manifests|recordings -max_total_time=60
+python tests/fuzz/run.py lrc -max_total_time=60
+
+The targets are the keys of `test_targets.SEEDS`.
 """
 
 import logging
@@ -15,7 +17,7 @@ with atheris.instrument_imports(include=["singable"]):
     import test_targets
 
 logging.disable()
-target = getattr(test_targets, sys.argv[1])
+target = {target.__name__: target for target in test_targets.SEEDS}[sys.argv[1]]
 with tempfile.TemporaryDirectory() as corpus:
     for number, seed in enumerate(test_targets.SEEDS[target]):
         (Path(corpus) / str(number)).write_bytes(seed)

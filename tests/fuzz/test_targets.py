@@ -19,11 +19,21 @@ from singable.sources.kinds import kind_of_content
 LIMITS = Limits(max_lyrics_bytes=4000, max_lyrics_lines=100, max_audio_minutes=0.1)
 
 
-def formats(data):
-    for line in parse_lines(data.decode(errors="ignore"), limits=LIMITS):
+def well_formed(text):
+    for line in parse_lines(text, limits=LIMITS):
         assert line.text == " ".join(line.text.split()) != ""
         assert not {"Cc", "Cs"} & set(map(unicodedata.category, line.text))
         assert line.end is None or 0 <= line.start <= line.end
+
+
+def reader(name, opening="", closing=""):
+    """A target whose frame leads every input to one format's reader."""
+
+    def target(data):
+        well_formed(opening + data.decode(errors="ignore") + closing)
+
+    target.__name__ = name
+    return target
 
 
 def syllables(data):
@@ -67,24 +77,76 @@ def id3(name, body):
     return b"ID3\3\0\0" + len(frame).to_bytes(4) + frame + (b"\xff\xfb\x10\xc4" + bytes(100)) * 9
 
 
-TEXTS = [
-    "[ti:a]\n[ar:b]\n[offset:+5]\n[00:01.5]a - b\n[00:04:50][1:00:00.2]v1:<00:05.00>e\n[bg:x]",
-    "[00:01.00]You and the\n[00:01.00]纸船\n[00:02.00]and you that\n[00:02.00]晨雨\n[9,100]a(1,2)",
-    "1\n00:00:01,000 --> 00:00:03,000\n{\\an8}<i>a</i>\n\n2\n0:0:3.000,0:0:5.000\n- b",
-    "WEBVTT\n\nx\n00:01.000 --> 00:03.000\n<v A>a&nbsp;<00:02.000><c>b</c>\n\nNOTE c\n",
-    "[Script Info]\nDialogue: 0,0:00:01.00,0:00:03.00,D,,0,0,0,,{\\k5}a\\Nb",
-    '<tt frameRate="9"><body><p begin="1s" dur="2f"><span end="0:3">a</span><br/></p></body></tt>',
-    '<song><lyrics><verse name="v" lang="en"><lines>a<br/>&eacute;</lines></verse></lyrics></song>',
-    "#BPM:15,0\n#GAP:10\n#RELATIVE:yes\nP1\n: 0 1 5 a\n* 1 0 5 ~b \n- 2 3\nF 3 0 5 c\nE",
-    "{title: a}\n{sot}\ne|--0--2--|\n{eot}\n[G]a [Lam]b\n# c",
-    "0:01 a\n[0:02 --> 0:03] b\n4.0\t5.0\tc",
+def timed(*rows, pace=1):
+    return "".join(f"[00:{n * pace:05.2f}]{row}\n" for n, row in enumerate(rows))
+
+
+PAIRS = [("紙の舟", "纸船"), ("あさの雨", "晨雨"), ("かわの音", "河声"), ("よるの星", "夜星")]
+PLAIN = [
     "[Verse 1: A]\nC G7\n1 They're 21st (x2)\n\n\n2 **cafÃ© a**\n> <b>きょう 紙(かみ)</b>\n사랑",
     """['a\\n', "b\\u00e9"]""",
     "Ich wollt' 1999 qu'une île, y el río\nдождь ¾ 我爱你 ६ สวัสดี שלום saranghae",
 ]
+# For each reader: what stands before and after the input, and its seeds.
+READERS = {
+    "plain": (
+        *("", ""),
+        *PLAIN,
+        "4 ContributorsA Lyrics b… Read More [Intro]\nAna: C\nBoth: D\n[Bo] E\nMixing: Al",
+        "A\n\nVerse 1\nb\n\nAna\nCCLI Song # 123\n© 1\nHangul\n사랑\nRomaji\nb",
+        "".join(f"{a} / {b}\n" for a, b in PAIRS),
+        "하나 둘\nhana dul\none\n" * 4 + "Error 429: lyrics API",
+    ),
+    "lrc": (
+        *("[ti:a]\n", "\n[0:59]"),
+        "[ar:b]\n[offset:+5]\n[00:01.5]a - b\n[00:04:50][1:00:00.2]v1:<00:05.00>e\n[bg:x]",
+        '{"t":0,"c":[{"tx":"a"}]}\n[0:1]监制 : 某人\n[0:2][tr:de]a\n[0:2][tt]<1,2>\n[9,100]a(1,2)',
+        "".join(f"[0:{n}]{a}\n[0:{n}]{b}\n" for n, (a, b) in enumerate(PAIRS)),
+        "".join(f"[0:{n}]{a}\n[0:{n}.99]{b}\n" for n, (a, b) in enumerate(PAIRS)),
+        timed(*("1:/A ", "1:b-", "1:c ", "1:D ") * 3, pace=0.3),
+    ),
+    "subtitles": (
+        *("", "\n\n0:9:0,0 --> 0:9:1,0\n"),
+        "1\n00:00:01,000 --> 00:00:03,000\n{\\an8}<i>a</i>\n\n2\n0:0:3.000,0:0:5.000\n- b",
+        "WEBVTT\n\nx\n00:01.000 --> 00:03.000\n<v A>a&nbsp;<00:02.000><c>b</c>\n\nNOTE c\n",
+        "0:1 --> 0:2\n<u>a</u> b\n0:2 --> 0:3\na <u>b</u>\n0:3 --> 0:4\na b\nc\n0:4 --> 0:5\nc d",
+        "".join(f"0:{n} --> 0:{n + 1}\n{a}\n{b}\n\n" for n, (a, b) in enumerate(PAIRS)),
+    ),
+    "substation": (
+        *("[Script Info]\n", ""),
+        "Dialogue: 0,0:00:01.00,0:00:03.00,D,,0,0,0,,{\\k5}a|<b{\\k5}#|c\\Nd{e}{\\p1}m 0{\\p0}",
+        "Format: Start, End, Effect, Text\nComment: 0:1,0:2,karaoke,a\nDialogue: 0:1,0:2,fx,a",
+    ),
+    "ttml": (
+        *("<tt", "</body></tt>"),
+        ' frameRate="9"><body><p begin="1t" dur="2f"><span begin="1" end="0:3">a </span><br/></p>',
+        ' xml:space="preserve"><body><p begin="1">a<i role="x-roman">b</i></p>'
+        '<div xml:lang="de"><p begin="1">c</p></div>',
+    ),
+    "songs": (
+        *("<song>", "</lyrics></song>"),
+        '<lyrics><verse name="v" lang="en"><lines>a<br/>&eacute;</lines></verse>',
+        "<presentation>C V1</presentation><lyrics>[V]\n.G\n1a_b|c\n;d\n[C]\n e",
+    ),
+    "services": (
+        *("", ""),
+        '{"lrc":{"lyric":"[0:1]a\\n[0:2]b"},"nolyric":false}',
+        'f({"message":{"body":{"lyrics":{"lyrics_body":"a"}}}})',
+        '<QrcInfos><a LyricContent="[1,100]a(1,2)\n"/>',
+    ),
+    "ultrastar": (
+        *("#A:b\n", "\n: 9 1 1 a"),
+        "#BPM:15,0\n#GAP:10\n#RELATIVE:yes\nP1\n: 0 1 5 a\n* 1 0 5 ~b \n- 2 3\nF 3 0 5 c\nE",
+    ),
+    "chordpro": ("{title: a}\n", "", "{sot}\ne|--0--2--|\n{eot}\n[G]a [Lam]b\n# c"),
+    "timed_rows": ("0:00 a\n", "", "0:01 a\n[0:02 --> 0:03] b\n4.0\t5.0\tc"),
+}
 SEEDS = {
-    formats: [text.encode() for text in TEXTS],
-    syllables: [text.encode() for text in TEXTS[-3:]],
+    **{
+        reader(name, opening, closing): [seed.encode() for seed in seeds]
+        for name, (opening, closing, *seeds) in READERS.items()
+    },
+    syllables: [text.encode() for text in PLAIN],
     encodings: [
         *("Süße café’s río".encode(page) for page in ("cp1252", "mac-roman", "utf-16", "utf-8")),
         *("дождь и я в пути".encode(page) for page in ("cp1251", "cp932", "euc-kr", "utf-16-be")),

@@ -131,7 +131,7 @@ def test_korean_gives_the_same_lines_and_syllables_however_it_is_saved(form, enc
     assert [line.syllables for line in lyrics.lines] == [3, 8]
 
 
-def test_real_songs_lose_next_to_nothing_but_bracketed_labels(data):
+def test_real_songs_lose_next_to_nothing_but_labels_and_singers(data):
     def letters(text):
         return re.sub(r"\W", "", text)
 
@@ -140,6 +140,7 @@ def test_real_songs_lose_next_to_nothing_but_bracketed_labels(data):
     for song in (json.loads(row)["lyrics"] for row in rows[:-1:12]):
         kept = letters("".join(texts(song)))
         lines = [line for line in song.split("\n") if not line.startswith("[")]
+        lines = [re.sub("^(?:Sisters|Brothers|Everyone): ", "", line) for line in lines]
         written += len(lines)
         lost += [line for line in lines if letters(line) not in kept]
     assert len(lost) < written / 2000, lost

@@ -1,3 +1,5 @@
+import html
+import json
 import time
 import unicodedata
 from contextlib import suppress
@@ -37,6 +39,53 @@ def test_writing_then_reading_gives_the_same_lines(format, rows):
         lines.append(Line(text, "en", 1, *times))
     read = parse_lines(format_lyrics(Lyrics(tuple(lines)), format))
     assert [(x.text, x.start, x.end) for x in read] == [(x.text, x.start, x.end) for x in lines]
+
+
+def timed(form, opening="", closing=""):
+    """A writer that fills `form` with each line and its second, as `n` and `m` (the next)."""
+
+    def write(lines, escape=str):
+        rows = (form.format(text=escape(x), n=5 * at, m=5 * at + 4) for at, x in enumerate(lines))
+        return opening + "".join(rows) + closing
+
+    return write
+
+
+def in_xml(write):
+    return lambda lines: write(lines, html.escape)
+
+
+def ultrastar(lines):
+    notes = ("".join(f": {at} 1 0 {word} \n" for word in x.split()) for at, x in enumerate(lines))
+    return "#BPM:2\n" + "- 0\n".join(notes) + "E"
+
+
+lrc = timed("[00:{n:02}.00]{text}\n")
+WRITERS = {
+    "enhanced lrc": timed("[00:{n:02}.00]<00:{n:02}.00>{text}<00:{m:02}.00>\n"),
+    "lyricsx": timed("[00:{n:02}.000]{text}\n[00:{n:02}.000][tr:de]Boote\n"),
+    "qrc": timed("[{n}000,4000]{text}({n}000,4000)\n", '<QrcInfos><L LyricContent="', '"/>'),
+    "netease": lambda lines: json.dumps({"lrc": {"lyric": lrc(lines)}}),
+    "lrclib": lambda lines: json.dumps({"plainLyrics": "\n".join(lines)}),
+    "sbv": timed("0:00:{n:02}.000,0:00:{m:02}.000\n{text}\n\n"),
+    "substation": timed("Dialogue: 0,0:00:{n:02}.00,0:00:{m:02}.00,,,,,,,{text}\n", "[Events]\n"),
+    "ttml": in_xml(timed('<p begin="{n}s">{text}</p>\n', "<tt><body>", "</body></tt>")),
+    "openlyrics": in_xml(
+        timed("{text}<br/>", "<song><lyrics><verse><lines>", "</lines></verse></lyrics></song>")
+    ),
+    "opensong": in_xml(timed(".G\n {text}\n", "<song><lyrics>[V1]\n", "</lyrics></song>")),
+    "chordpro": timed("[G]{text}\n", "{title: Boats}\n"),
+    "ultrastar": ultrastar,
+    "whisper": timed("[00:{n:02}.000 --> 00:{m:02}.000] {text}\n"),
+    "audacity": timed("{n}.0\t{m}.0\t{text}\n"),
+}
+
+
+@pytest.mark.parametrize("format", WRITERS)
+@settings(seeded, max_examples=40)
+@given(st.lists(sung_lines, min_size=2, max_size=10))
+def test_lines_come_back_from_every_format_that_is_only_read(format, lines):
+    assert [line.text for line in parse_lines(WRITERS[format](lines))] == lines
 
 
 def assert_well_formed(source):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from singable.lyrics.model import Part, Unsung
-from singable.lyrics.non_lyrics import LONGEST_UNSUNG, are_names, is_byline
+from singable.lyrics.non_lyrics import are_names, is_byline
 
 _LABELLED = re.compile(r"([^:：,，.!?“\"]{1,40}?)( ?[:：] ?)(?!\d\d\b|//)(.*)")
 # Pieces of the names of a studio's jobs, which are too many to list whole.
@@ -19,16 +19,19 @@ _JOB = re.compile(
     r"|吉他|和[声聲音]|配唱|翻[唱译譯]|版[权權]|프로듀|믹싱|마스터링|녹음|ギター|ベース|ドラム|ミックス",
     re.IGNORECASE,
 )
+_PHRASE = re.compile(
+    r"[!?！？。…]|\b(?!(?:and|of|the|de|van|von|at|feat)\b)[a-zà-ÿа-я]{2,}+(?: |$)"
+)
 _CAPTION = re.compile(r".{1,80} [-–—] .{1,80}")  # Title - Artist
 _BRACKETED_SINGER = re.compile(r"[\[【]([^\[\]【】]{1,40})[\]】][:：]? ?(?=\W{0,3}\w)")
+_NAME_END = re.compile(r"[:：\]】]")
 _EVERYONE = re.compile(r"both|all|together|duet|tutti|todos|ambos|beide|合唱?|全員|같이|함께", re.I)
 _MOST_NAME_WORDS = 3
 
 
 def mark_credits(parts: Sequence[Part]) -> None:
     """Marks the blocks of "role: name" rows, the bylines at either end, and a title above them."""
-    if any(":" in part.text or "：" in part.text for part in parts):
-        labels = Counter(row[1] for part in parts if (row := _labelled(part)))
+    if labels := Counter(row[1] for part in parts if (row := _labelled(part))):
         for is_labelled, run in groupby(parts, _may_be_credit):
             if is_labelled:
                 _mark_block(list(run), labels)
@@ -47,7 +50,8 @@ def mark_credits(parts: Sequence[Part]) -> None:
 
 
 def _labelled(part: Part) -> re.Match[str] | None:
-    return _LABELLED.fullmatch(part.text) if len(part.text) <= LONGEST_UNSUNG else None
+    has_colon = ":" in part.text or "：" in part.text
+    return _LABELLED.fullmatch(part.text) if has_colon else None
 
 
 def _may_be_credit(part: Part) -> bool:
@@ -55,39 +59,41 @@ def _may_be_credit(part: Part) -> bool:
 
 
 def _mark_block(run: list[Part], labels: Counter[str]) -> None:
-    """Marks a run of labelled rows from its first sure credit to its last, and the names beside.
+    """Marks the credits in a run of labelled rows, if one is sure or several are likely.
 
-    A duet may follow at once. Its labels recur, and what they label is not a name.
+    A duet may follow at once. Its labels recur, and what they label is a phrase.
     """
-    rows = [_labelled(part) for part in run]
+    rows = {
+        at: row
+        for at, part in enumerate(run)
+        if (row := _labelled(part)) and not _PHRASE.search(row[3])
+    }
     sure = [
         at
-        for at, (part, row) in enumerate(zip(run, rows, strict=True))
-        if part.reason is Unsung.CREDIT or (row and _names_a_job(row, in_block=len(run) > 1))
+        for at, part in enumerate(run)
+        if part.reason is Unsung.CREDIT or (at in rows and _names_a_job(rows[at], len(run) > 1))
     ]
-    # Music services put a space on each side of the colon.
     likely = [
         at
-        for at, row in enumerate(rows)
-        if row
-        and labels[row[1]] == 1
+        for at, row in rows.items()
+        if labels[row[1]] == 1
         and not _EVERYONE.fullmatch(row[1])
-        and (are_names(row[3]) or (row[2] == " : " and not re.search(r"\b[a-zà-ÿ]", row[3])))
+        # Music services put a space on each side of the colon.
+        and (are_names(row[3]) or row[2] == " : " or (sure and sure[0] < at < sure[-1]))
     ]
-    if sure or len(likely) > 2:
-        for at in (*likely, *(range(sure[0], sure[-1] + 1) if sure else ())):
+    if sure or len(likely) > max(2, len(run) / 2):
+        for at in sure + likely:
             run[at].reason = run[at].reason or Unsung.CREDIT
 
 
 def _names_a_job(row: re.Match[str], in_block: bool) -> bool:
     is_short = len(row[1].split()) <= _MOST_NAME_WORDS + 1
-    is_name = are_names(row[3]) or (in_block and not re.search(r"\b[a-z]+ [a-z]", row[3]))
-    return is_short and is_name and _JOB.search(row[1]) is not None
+    return is_short and (in_block or are_names(row[3])) and _JOB.search(row[1]) is not None
 
 
 def split_off_singers(parts: Sequence[Part]) -> list[Part]:
     """The parts, with each singer's name before a line as a part of its own."""
-    marked = [part for part in parts if not part.reason and re.search(r"[:：\]】]", part.text)]
+    marked = [part for part in parts if not part.reason and _NAME_END.search(part.text)]
     if not marked:
         return list(parts)
     names = Counter(
@@ -100,7 +106,8 @@ def split_off_singers(parts: Sequence[Part]) -> list[Part]:
         or names.total() * 2 >= sum(not part.reason for part in parts)
     )
     singers = set(names) if has_turns else set()
-    return [piece for part in parts for piece in _singer_and_words(part, singers)]
+    split = {id(part): [*_singer_and_words(part, singers)] for part in marked}
+    return [piece for part in parts for piece in split.get(id(part), (part,))]
 
 
 def _is_singer(name: str, words: str) -> bool:
@@ -112,9 +119,7 @@ def _is_singer(name: str, words: str) -> bool:
 
 def _singer_and_words(part: Part, singers: set[str]) -> Iterator[Part]:
     end = 0
-    if part.reason:
-        pass
-    elif singer := _BRACKETED_SINGER.match(part.text):
+    if singer := _BRACKETED_SINGER.match(part.text):
         # In timed rows, nothing else stands there. An editor's "[And] so" goes on in lower case.
         words = part.text[singer.end() :]
         end = singer.end() * _is_singer(singer[1], words if part.row.start is None else "")
@@ -123,4 +128,4 @@ def _singer_and_words(part: Part, singers: set[str]) -> Iterator[Part]:
     if end:
         yield Part(part.text[:end], part.row, Unsung.SINGER)
     if words := part.text[end:]:
-        yield Part(words, part.row, part.reason)
+        yield Part(words, part.row)

@@ -14,7 +14,7 @@ _SLOWEST_PACE = 1.0  # Seconds from word to word. Slower rows are lines of one w
 _PAUSE = 2.5  # Times the usual pace.
 _NEW_LINE = ("/", "\\")  # As MIDI karaoke marks the first word of a line or verse.
 _FEWEST_WORDS = 3  # Before a capital may open a new line.
-_UNSPACED = re.compile(f"[{UNSPACED}ー]")
+_UNSPACED = re.compile(f"[{UNSPACED}ー]{{2}}")
 
 
 def join_words(rows: list[RawLine]) -> list[RawLine]:
@@ -71,10 +71,6 @@ def _joined(line: list[RawLine], has_spaces: bool) -> str:
         if row.text.endswith("-"):
             pieces.append(row.text[:-1])
         else:
-            touches = (
-                has_spaces
-                or _UNSPACED.match(row.text[-1:] + " ")
-                and _UNSPACED.match(following.text)
-            )
+            touches = has_spaces or _UNSPACED.fullmatch(row.text[-1:] + following.text[:1])
             pieces.append(row.text if touches else f"{row.text} ")
     return "".join(pieces).strip().lstrip("".join(_NEW_LINE))

@@ -78,7 +78,7 @@ _CREDIT = re.compile(
     r"|(?:©|℗|copyright (?:©|\(c\)|\d{4})|\(c\) ?\d{4}|ccli |capo (?:on )?\d).*"
     r"|no capo|key of [a-g][#b]?m?|.{0,80} lyrics © .*|all rights reserved\.?|\(?public domain\)?"
     r"|for use solely with .*"
-    r"|\W?未[经經].{0,12}[许許]可.{0,4}不得.*",
+    r"|\W?未[经經].{0,12}[许許]可.{0,4}不得.*|.{0,12}(?:享有本翻译作品的著作权|歌词翻译由.{1,12}提供)\W?",
     re.IGNORECASE,
 )
 _BYLINE = re.compile(rf"\(?(?i:{_ROLES} by) [A-ZÀ-Þ].*|.{{1,80}} Lyrics|(?i:lyrics:?)")

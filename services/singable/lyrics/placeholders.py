@@ -42,8 +42,8 @@ _SERVICE_WORD = re.compile(
     r"|(?:in)?dispon[ií]|verfügbar|display|restrict|region|territor|provider|service\b|server"
     r"|applications?\b|app\b|api\b|errors?\b|request|subscri|premium|(?:un)?authori[sz]|dmca"
     r"|removed|invalid|failed|exceeded|temporar|maintenance|browser|javascript|cookies|captcha"
-    r"|(?:log|sign) in\b|try again later|check back|this (?:song|track|page|content)\b|https?:|www\."
-    r"|[45][0-2]\d\b|текст|правооблад|недоступ|ошибк|лиценз|авторск)"
+    r"|(?:log|sign) in\b|try again later|check back|this (?:song|track|page|content)\b"
+    r"|https?:|www\.|[45][0-2]\d\b|текст|правооблад|недоступ|ошибк|лиценз|авторск)"
     r"|歌[词詞]|版[权權]|著作権|[暂暫][无無不未]|[无無]法|提供|[显顯]示|表示|[错錯][误誤]|エラー"
     r"|가사|저작권|제공|권리|오류|서비스"
 )

@@ -8,11 +8,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from singable.lyrics.language import detect_language, language_scores, main_script, words_of
+from singable.lyrics.language_codes import WIDELY_SUNG
 from singable.lyrics.model import Part, Unsung
-from singable.lyrics.romanisation import is_romanisation
+from singable.lyrics.romanisation import OTHER_SCRIPT, is_romanisation
 from singable.lyrics.syllables.scripts import HAN, KANA, LATIN, fold
 
 Group = list[Part]  # A line and its other versions, in the file's order.
@@ -21,20 +21,23 @@ _MOSTLY = 0.7  # Cries and borrowed hooks go untranslated.
 _SAME_TIME = 0.15  # Seconds. Players show one row a stamp, so editors set the two slightly apart.
 _MOST_VERSIONS = 6
 _LINES_JUDGED = 50
+_FEWEST_IN_CUES = 3  # pairs
 _FEWEST_UNTIMED = 4  # pairs
 _LEAD = 2.0  # Of a version's own language over the other's, where they share a script.
 _ON_ONE_ROW = re.compile(r"(.{1,200}?)(?: ?[/|｜] ?(.{1,200})| ?[(（【「〖](.{1,200})[)）】」〗])")
+_ROW_PARTING = re.compile("[/|｜)）】」〗]")
 _HEADING = re.compile(
     r"\W{0,3}(?:(?P<romanisation>romani[sz](?:ed|ation)|romaji|pinyin|transliteration)"
     r"|(?P<translation>(?:\w+ )?translation|traducci[oó]n|tradução|traduction|übersetzung|перевод"
-    r"|(?:中文)?翻[译譯]|和訳|번역)|original|hangul|kanji|korean|japanese|chinese)(?: lyrics)?\W{0,3}",
+    r"|(?:中文)?翻[译譯]|和訳|번역)"
+    r"|original|hangul|kanji|korean|japanese|chinese)(?: lyrics)?\W{0,3}",
     re.IGNORECASE,
 )
 
 
 def mark_headed_versions(parts: Sequence[Part]) -> None:
     """Marks what stands under a heading such as "English translation", if any words are left."""
-    headings = [len(part.text) < 40 and _HEADING.fullmatch(part.text) for part in parts]
+    headings = [part.text.count(" ") < 3 and _HEADING.fullmatch(part.text) for part in parts]
     if not any(heading and heading.lastgroup for heading in headings):
         return
     under: dict[str | None, list[Part]] = {None: [], "romanisation": [], "translation": []}
@@ -61,7 +64,7 @@ def mark_translations(sung: Sequence[Part], language: str | None) -> list[Part]:
         groups = _by_time(sung)
         if _mark_versions(_with_late_versions_moved(groups), language):
             return []
-    if all(part.text.isascii() for part in sung):
+    if not OTHER_SCRIPT.search("".join([part.text for part in sung])):
         return []
     _mark_romanised_rows(sung)
     return _cut_rows([part for part in sung if not part.reason], language)
@@ -81,8 +84,8 @@ class _Version:
 
     def lead(self, text: str, other: "_Version") -> float:
         """How much more `text` is like this version than like the other; negative if it is less."""
-        if self.script != other.script:
-            script = _script(text)
+        script = _script(text)
+        if self.script != other.script and not (script == HAN and self.shares_han(other)):
             return _LEAD * ((script == self.script) - (script == other.script))
         scores = language_scores(words_of(fold(text)))
         if self.language in scores and other.language in scores:
@@ -90,12 +93,22 @@ class _Version:
         language = detect_language([text])  # The model does not know romanised languages.
         return _LEAD * ((language == self.language) - (language == other.language))
 
+    def shares_han(self, other: "_Version") -> bool:
+        """Whether one is Chinese and one Japanese, whose lines may be all kanji."""
+        return {self.script, other.script} == {KANA, HAN}
+
     def differs_from(self, other: "_Version") -> bool:
         if self.script != other.script:
             return True
-        return self.language != other.language and all(
-            one.lead(" ".join(one.lines), two) >= _LEAD
-            for one, two in ((self, other), (other, self))
+        # The model takes the lines of a rarer language for several others.
+        known = {self.language, other.language} & WIDELY_SUNG
+        return (
+            self.language != other.language
+            and bool(known)
+            and all(
+                one.lead(" ".join(one.lines), two) >= _LEAD
+                for one, two in ((self, other), (other, self))
+            )
         )
 
     def romanises(self, other: "_Version") -> bool:
@@ -132,6 +145,11 @@ def _versions(groups: list[Group]) -> list[_Version]:
     return [_Version.of([part.text[:200] for part in parts]) for parts in zip(*usual, strict=True)]
 
 
+def _are_cues(groups: list[Group]) -> bool:
+    """Whether the groups are the rows of subtitles, where a second row is usually sung too."""
+    return any(len(group) > 1 and group[0].row is group[1].row for group in groups)
+
+
 def _with_late_versions_moved(groups: list[Group]) -> list[Group]:
     """Regroups a file that stamps each translation with the time of the next line.
 
@@ -142,13 +160,16 @@ def _with_late_versions_moved(groups: list[Group]) -> list[Group]:
     if not (versions := _versions(groups)):
         return groups
     late, sung = versions[0], versions[-1]
-    if sung.lead(groups[0][0].text, late) <= 0 or late.lead(groups[-1][0].text, sung) <= 0:
+    # Under the very same stamp, a translation is far likelier to follow its line.
+    is_apart = any(group[0].row.start != group[-1].row.start for group in groups)
+    leads = sung.lead(groups[0][0].text, late), late.lead(groups[-1][0].text, sung)
+    if _are_cues(groups) or (max if is_apart else min)(leads) <= 0:
         return groups
-    if any(first.row is second.row for group in groups for first, second in pairwise(group)):
-        return groups  # The rows of a cue belong together.
     moved = [groups[0][:]]
     for group in groups[1:]:
-        is_late = len(group) < len(versions) and late.lead(group[0].text, sung) > 0
+        is_late = len(group) < len(versions) and (
+            group is groups[-1] or late.lead(group[0].text, sung) > 0
+        )
         if is_late and len(moved[-1]) == 1:
             moved[-1] += group
         else:
@@ -172,11 +193,16 @@ def _mark_versions(groups: list[Group], language: str | None) -> bool:
     if not reasons:
         return False
     found = [list(_unsung(group, versions, sung, reasons)) for group in groups]
-    paired = sum(map(bool, found))
+    paired = [group[0].text for group, unsung in zip(groups, found, strict=True) if unsung]
+    if len(set(paired)) < (_FEWEST_IN_CUES if _are_cues(groups) else 2):
+        return False
     # A hook that is sung in the translation's language needs none.
     scripts = {versions[place].script for place in reasons} - {sung.script}
-    hooks = sum(len(group) == 1 and _script(group[0].text) in scripts for group in groups)
-    if paired < max(2, _MOSTLY * (len(groups) - hooks * (paired >= _FEWEST_UNTIMED))):
+    hooks = sum(
+        not unsung and all(_script(part.text) in scripts for part in group)
+        for group, unsung in zip(groups, found, strict=True)
+    )
+    if len(paired) < _MOSTLY * (len(groups) - hooks * (len(paired) >= _FEWEST_UNTIMED)):
         return False
     for group, unsung in zip(groups, found, strict=True):
         for part, reason in unsung:
@@ -200,7 +226,7 @@ def _unsung(
     if len(group) == len(versions):
         kept = group[versions.index(sung)]
         for place, reason in reasons.items():
-            if _is_version_of(group[place].text, kept.text, versions[place], sung):
+            if _is_version_of(group[place], kept, versions[place], sung):
                 yield group[place], reason
     elif 1 < len(group) <= 2 * _MOST_VERSIONS:  # A version is missing, or is on two rows.
         found = {}
@@ -213,21 +239,22 @@ def _unsung(
         yield from ((group[at], reason) for at, reason in found.items())
 
 
-def _is_version_of(text: str, kept: str, version: _Version, sung: _Version) -> bool:
-    """Whether `text` is not simply a second sung line, in the language of the first."""
-    if text == kept:
+def _is_version_of(part: Part, kept: Part, version: _Version, sung: _Version) -> bool:
+    """Whether `part` is not simply a second sung line, in the language of the first."""
+    if part.text == kept.text:
         return True
     if version.script == sung.script:
-        return version.lead(text, sung) > version.lead(kept, sung)
-    ours, theirs = _script(kept), _script(text)
-    if ours == theirs == HAN:  # A Japanese line may be all kanji.
-        return {sung.script, version.script} == {KANA, HAN}
-    return theirs != ours and theirs != sung.script
+        is_in_cue = part.row is kept.row
+        return not is_in_cue or version.lead(part.text, sung) > version.lead(kept.text, sung)
+    ours, theirs = _script(kept.text), _script(part.text)
+    return (theirs != ours and theirs != sung.script) or (
+        theirs == HAN and sung.shares_han(version)
+    )
 
 
 def _mark_romanised_rows(sung: Sequence[Part]) -> None:
     """Marks the romanisation under each line, and a translation under that, whatever the times."""
-    is_latin = [part.text.isascii() or _script(part.text) == LATIN for part in sung] + [False] * 2
+    is_latin = [not OTHER_SCRIPT.search(part.text) for part in sung] + [False] * 2
     native = [at for at in range(len(sung)) if not is_latin[at]]
     enough = max(_FEWEST_UNTIMED, _MOSTLY * len(native))
     followed = [at for at in native if is_latin[at + 1]]
@@ -245,7 +272,7 @@ def _mark_romanised_rows(sung: Sequence[Part]) -> None:
 
 def _cut_rows(sung: Sequence[Part], language: str | None) -> list[Part]:
     """Cuts the other version from rows such as "line / translation" and "line (translation)"."""
-    if sum(bool(re.search("[/|｜)）】」〗]", part.text)) for part in sung) < _MOSTLY * len(sung):
+    if sum(bool(_ROW_PARTING.search(part.text)) for part in sung) < _MOSTLY * len(sung):
         return []
     groups = []
     for part in sung:

@@ -28,7 +28,9 @@ def read_cues(cues: list[Cue]) -> Iterator[Row]:
     """
     cues = sorted((cue for cue in cues if cue.rows), key=lambda cue: cue.start)
     carried = list(_carried_rows(cues))
-    if sum(map(bool, carried)) < max(2, (len(cues) - 1) / 2):
+    # A chant repeats its rows within a cue too, so it shows nothing.
+    telling = [count for cue, count in zip(cues, carried, strict=True) if not _is_chant(cue)]
+    if sum(map(bool, telling)) < max(2, (len(cues) - 1) / 2):
         carried = [0] * len(cues)
     read: list[tuple[list[str], RawLine]] = []
     for cue, count in zip(cues, carried, strict=True):
@@ -41,6 +43,10 @@ def read_cues(cues: list[Cue]) -> Iterator[Row]:
         if count < len(cue.rows):
             read.append((cue.rows[count:], RawLine("", cue.start, cue.end)))
     yield from (replace(times, text="\n".join(rows)) for rows, times in read)
+
+
+def _is_chant(cue: Cue) -> bool:
+    return len(set(cue.rows)) < len(cue.rows)
 
 
 def _carried_rows(cues: list[Cue]) -> Iterator[int]:

@@ -82,6 +82,8 @@ def _entries(text: str, language: str | None) -> Iterator[_Entry | LeftOut]:
         if singer := _SINGER.match(words):
             yield LeftOut(singer[0], Unsung.SINGER)
             words = words[singer.end() :]
+        if words.count("\u2009") == 1:  # Taggers put a translation after a thin space.
+            words = re.sub("\u2009(?=\\w)", "\n", words)
         words = without_html(words)  # Its outer spaces stay: they part one word from the next.
         for stamp in stamps:
             time = max(0.0, round(stamp - offset, 3))
