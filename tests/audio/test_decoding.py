@@ -6,6 +6,7 @@ import wave
 import av
 import numpy as np
 import pytest
+from sounds import PITCH, amplitude, audio_frame, tone, write
 
 from singable.audio import SAMPLE_RATE, Recording
 from singable.errors import (
@@ -16,7 +17,6 @@ from singable.errors import (
 )
 from singable.limits import DEFAULT_LIMITS, Limits
 
-PITCH = 440
 CODECS = {
     **{"a.wav": "pcm_s16le", "a.aiff": "pcm_s16be", "a.flac": "flac", "a.mp3": "libmp3lame"},
     **{"a.m4a": "aac", "a.aac": "aac", "a.ogg": "libopus", "a.webm": "libopus"},
@@ -27,37 +27,11 @@ def decode_audio(path, limits=DEFAULT_LIMITS):
     return Recording(path, limits).samples
 
 
-def tone(seconds, rate, pitch=PITCH):
-    return 0.5 * np.sin(2 * np.pi * pitch * np.arange(int(seconds * rate)) / rate)
-
-
-def audio_frame(channels, rate):
-    layout = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}[len(channels)]
-    interleaved = np.stack(channels, axis=1).astype(np.float32).reshape(1, -1)
-    frame = av.AudioFrame.from_ndarray(interleaved, format="flt", layout=layout)
-    frame.rate, frame.pts = rate, 0
-    return frame
-
-
-def write(path, channels, rate, codec="pcm_s16le", **options):
-    frame = audio_frame(channels, rate)
-    with av.open(path, "w", options=options) as container:
-        stream = container.add_stream(codec, rate=rate, layout=frame.layout)
-        stream.options = {"strict": "experimental"}  # FFmpeg's own Vorbis encoder
-        container.mux(stream.encode(frame))
-        container.mux(stream.encode(None))
-    return path
-
-
 def write_pcm(path, pcm, rate, channels=1):
     with wave.open(str(path), "wb") as file:
         file.setparams((channels, 2, rate, 0, "NONE", ""))
         file.writeframes(np.asarray(pcm, dtype="<i2").tobytes())
     return path
-
-
-def amplitude(samples, pitch=PITCH):
-    return 2 * np.abs(np.fft.rfft(samples[:SAMPLE_RATE]))[pitch] / SAMPLE_RATE
 
 
 @pytest.mark.parametrize(
@@ -202,6 +176,13 @@ def test_a_video_gives_its_default_track(tmp_path, caplog, name):
     assert not caplog.records
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_a_silent_default_track_gives_way_to_one_with_sound(tmp_path, caplog, name):
+    caplog.set_level(logging.INFO)
+    assert amplitude(decode_audio(video(tmp_path / name, [0, PITCH, 0]))) > 0.4
+    assert "3 audio tracks: only track 2 is heard" in caplog.text
+
+
 def test_a_video_without_sound_says_so(tmp_path):
     with pytest.raises(UnreadableInputError, match="no audio track"):
         decode_audio(video(tmp_path / "a.mp4", []))
@@ -277,3 +258,37 @@ def test_a_header_that_overstates_the_length_is_not_refused(tmp_path):
     path = write(tmp_path / "a.flac", [tone(20, 8_000)], 8_000, "flac")
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     assert len(decode_audio(path, Limits(max_audio_minutes=0.2))) > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "gain"),
+    [
+        *[
+            ("a.wav", "pcm_f32le", 2**15),
+            ("a.wav", "pcm_f64le", 2**31),
+            ("a.caf", "pcm_f32be", 128),
+        ],
+        *[
+            ("a.wav", "pcm_s24le", 10**-2),
+            ("a.wav", "pcm_s16le", 10**-3),
+            ("a.wav", "pcm_f32le", 10**-4),
+        ],
+    ],
+)
+def test_sound_at_an_odd_level_is_brought_to_a_usual_one(tmp_path, name, codec, gain):
+    sound = gain * np.concatenate([tone(1, 16_000), tone(1, 16_000) / 4])
+    sound[-50] = 1  # A click.
+    recording = Recording(write(tmp_path / name, [sound], 16_000, codec))
+    loud, soft = map(amplitude, recording.samples.reshape(2, -1))
+    assert (loud, soft) == pytest.approx((0.2, 0.05), rel=0.1)
+    assert next(recording.stereo_blocks(44_100)).max() == pytest.approx(0.2, rel=0.2)
+
+
+def test_the_hiss_of_a_silent_recording_is_not_made_loud(tmp_path):
+    dither = np.random.default_rng(0).integers(-1, 2, 48_000)
+    assert np.abs(decode_audio(write_pcm(tmp_path / "a.wav", dither, 16_000))).max() < 1e-4
+
+
+def test_an_ordinary_level_is_left_exactly_as_it_is(tmp_path):
+    pcm = (tone(1, 16_000) * 4000).astype(int)
+    assert (decode_audio(write_pcm(tmp_path / "a.wav", pcm, 16_000)) == pcm / 2**15).all()

@@ -6,21 +6,18 @@ clock, bytes that gave no sound, and an end that comes sooner than the header sa
 
 from __future__ import annotations
 
-import logging
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
+from singable.audio.pieces import Piece
 from singable.lyrics.formats.clock import CLOCK, seconds
 
 if TYPE_CHECKING:
     from av import AudioFrame, AudioStream, Packet
     from av.container import InputContainer
-
-logger = logging.getLogger(__name__)
 
 # Sound files differ from their headers by encoder padding, or end in a tag that is no frame.
 _HARMLESS_LOSS_SECONDS = 0.5
@@ -46,18 +43,34 @@ class Tally:
     declared_seconds: float = 0.0
     met_errors: bool = False
     broke_off: bool = False
+    missed_a_track: bool = False
 
-    def report(self, path: Path) -> None:
-        decoded = self.decoded_seconds
-        lost = max(self.declared_seconds - decoded, self.skipped_seconds)
-        if lost > _HARMLESS_LOSS_SECONDS:
-            logger.warning("%s is damaged: %.1f s of %.1f s were lost", path, lost, decoded + lost)
-        elif self.broke_off:
-            logger.warning("%s is damaged: anything after %.1f s was lost", path, decoded)
+    @property
+    def lost_seconds(self) -> float:
+        lost = max(self.declared_seconds - self.decoded_seconds, self.skipped_seconds)
+        return lost if lost > _HARMLESS_LOSS_SECONDS else 0.0
+
+
+def describe_damage(pieces: list[Tally]) -> str | None:
+    """What a file of these pieces lost, or None if it is whole."""
+    lost = sum(piece.lost_seconds for piece in pieces)
+    total = lost + sum(piece.decoded_seconds for piece in pieces)
+    losses = [f"{lost:.1f} s of {total:.1f} s were lost"] if lost else []
+    breaks = [at for at, piece in enumerate(pieces) if piece.broke_off and not piece.lost_seconds]
+    if breaks:
+        at = sum(piece.decoded_seconds + piece.skipped_seconds for piece in pieces[: breaks[0] + 1])
+        if breaks[0] == len(pieces) - 1:
+            losses.append(f"anything after {at:.1f} s was lost")
+        else:
+            broken = f"{len(breaks)} of its {len(pieces)} joined recordings broke off"
+            losses.append(f"{broken}, first at {at:.1f} s")
+    if any(piece.missed_a_track for piece in pieces):
+        losses.append("a track that begins midway could not be read")
+    return ", and ".join(losses) or None
 
 
 def frames_and_gaps(
-    container: InputContainer, stream: AudioStream, file: IO[bytes], tally: Tally
+    container: InputContainer, stream: AudioStream, file: Piece, tally: Tally
 ) -> Iterator[AudioFrame | float]:
     """Each frame that can be decoded, and between them the seconds that are missing."""
     is_clockless = container.format.name in _CLOCKLESS_FORMATS
@@ -102,9 +115,11 @@ def _decoded_packets(
                 yield packet, frames
     except av.FFmpegError:
         tally.met_errors = tally.broke_off = True
+    except IndexError:  # PyAV trips at the end if a track appeared midway, which it cannot read.
+        tally.missed_a_track = True
 
 
-def _declared_seconds(container: InputContainer, stream: AudioStream, file: IO[bytes]) -> float:
+def _declared_seconds(container: InputContainer, stream: AudioStream, file: Piece) -> float:
     """The length that the file claims, or 0 where FFmpeg only guesses it."""
     name = container.format.name
     # An MP3 has a start offset only if it has the encoder's header, which also counts its frames.
@@ -118,15 +133,15 @@ def _declared_seconds(container: InputContainer, stream: AudioStream, file: IO[b
     return found / _share_of_riff(file) if name == "wav" else found
 
 
-def _share_of_riff(file: IO[bytes]) -> float:
+def _share_of_riff(file: Piece) -> float:
     """The share of the size in a WAV file's header that is there. FFmpeg times only that part."""
     size = file.seek(0, os.SEEK_END)
     file.seek(4)
-    promised = int.from_bytes(file.read(4), "little") + 8
+    promised = int.from_bytes(file.read(4) or b"", "little") + 8
     return size / promised if size < promised < _UNKNOWN_RIFF_SIZE else 1.0
 
 
-def _ends_as_ogg_must(file: IO[bytes]) -> bool:
+def _ends_as_ogg_must(file: Piece) -> bool:
     """Whether the last page is flagged as such. Ogg declares no length to check instead."""
     file.seek(max(0, file.seek(0, os.SEEK_END) - _LARGEST_OGG_PAGE))
-    return re.search(rb"OggS\0[\4-\7]", file.read()) is not None
+    return re.search(rb"OggS\0[\4-\7]", file.readall()) is not None

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from singable.audio import SAMPLE_RATE, Recording, Samples
-from singable.audio.decoding import stereo_blocks
 from singable.errors import ModelUnavailableError
 from singable.stages import checkpoint
 
@@ -47,8 +46,7 @@ class Separator:
     ) -> Samples:
         """The voice as 16 kHz mono, sample for sample beside `recording.samples`."""
         length = len(recording.samples)
-        blocks = stereo_blocks(recording.path, recording.limits, self._rate)
-        chunks = _chunks(blocks, self._chunk_size, self._stride)
+        chunks = _chunks(recording.stereo_blocks(self._rate), self._chunk_size, self._stride)
         voice = _cross_faded(self._voices(chunks), self._stride)
         stem, done = np.zeros(length, dtype=np.float32), 0
         for piece in _resampled(voice, self._rate):

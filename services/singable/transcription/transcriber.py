@@ -22,7 +22,7 @@ from singable.transcription.whisper import Encoding, Whisper
 from singable.transcription.windows import HeardWindow, hear_window
 
 # Stored with each transcript. Raise it whenever the same model would write different lines.
-LISTENING_RULES: int = 2
+LISTENING_RULES: int = 3
 
 # Encodings take megabytes each. The vote settles early, so later windows are seldom heard twice.
 _KEPT_ENCODINGS = 16
