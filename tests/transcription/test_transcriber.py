@@ -80,7 +80,18 @@ def test_a_given_language_is_kept(transcriber, given, code):
     assert transcriber.listen(SILENCE, given).finish() == Transcript((), code, 40)
 
 
-@pytest.mark.parametrize("language", ["xx", "", "English", "translate"])
+@pytest.mark.parametrize(
+    ("given", "code"),
+    [
+        *[("yue", "zh"), ("nan", "zh"), ("arb", "ar"), ("arz-EG", "ar"), ("swh", "sw")],
+        *[("zsm", "ms"), ("prs", "fa"), ("ekk", "et"), ("cnr", "hr"), ("ind", "id"), ("nn", "nn")],
+    ],
+)
+def test_a_variety_is_heard_with_the_nearest_code(transcriber, given, code):
+    assert transcriber.listen(SILENCE, given).finish().language == code
+
+
+@pytest.mark.parametrize("language", ["xx", "zu", "", "English", "translate"])
 def test_an_unknown_language_is_refused(transcriber, language):
     with pytest.raises(InvalidInputError, match="does not know the language"):
         transcriber.listen(SILENCE, language)

@@ -26,11 +26,17 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """A window's segments. It is `unfinished` if Whisper left words unwritten after the last."""
+    """A window's segments. It is `unfinished` if Whisper left words unwritten after the last.
+
+    It is `capped` if words, and not a loop, used up the tokens. If that happened before any segment
+    was finished, the only one is `open_ended`: its `end` is just the window's.
+    """
 
     segments: tuple[Segment, ...] = ()
     unfinished: bool = False
     looped: bool = False
+    capped: bool = False
+    open_ended: bool = False
 
 
 @dataclass(slots=True)
@@ -59,7 +65,8 @@ def read_window(decoding: Decoded, duration: float, spell: Callable[[list[int]],
         Segment(spell(span.tokens), span.start, min(span.end or duration, duration))
         for span in (finished if unfinished else spans)
     )
-    return Reading(tuple(segment for segment in segments if segment.text), unfinished, looped)
+    written, capped = tuple(one for one in segments if one.text), ran_out and not looped
+    return Reading(written, unfinished, looped, capped, open_ended=capped and not finished)
 
 
 def _spans(tokens: Sequence[int | float]) -> list[_TimedTokens]:

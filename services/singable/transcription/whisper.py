@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,8 +27,8 @@ FRAME_SECONDS = 0.02
 _BEAMS = 5
 # A CPU is kept busy by one window. Batches there would only take memory.
 WINDOWS_PER_BATCH = {"cpu": 1, "cuda": 8}
-# Standard codes for languages that Whisper lists under another.
-_WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no"}
+# Languages that Whisper lists under another code, or writes as their close neighbour.
+_WHISPER_CODES = {"fil": "tl", "jv": "jw", "nb": "no", "sh": "hr", "gsw": "de", "sco": "en"}
 
 Encoding = NDArray[np.float32]  # (frames, width)
 
@@ -102,18 +104,14 @@ class Whisper:
         self._decoder = Batcher(self._decode_all, WINDOWS_PER_BATCH[kind])
 
     def language_code(self, language: str) -> str:
-        """Whisper's code for a tag such as `en`, `pt-BR` or `zh_Hant`."""
-        code = language.replace("_", "-").partition("-")[0].lower()
-        code = _WHISPER_CODES.get(code, code)
-        if self._model.is_multilingual:
-            known = len(code) <= 3 and self._vocabulary.token_to_id(f"<|{code}|>") is not None
-        else:
-            known = code == "en"
-        if not known:
-            raise InvalidInputError(
-                f"Whisper does not know the language {language!r}: give a code such as en or ko"
-            )
-        return code
+        """Whisper's code for a tag such as `en` or `pt-BR`, or else for its macrolanguage."""
+        for code in _nearest_codes(language.replace("_", "-").partition("-")[0].lower()):
+            is_listed = len(code) <= 3 and self._vocabulary.token_to_id(f"<|{code}|>") is not None
+            if is_listed if self._model.is_multilingual else code == "en":
+                return code
+        raise InvalidInputError(
+            f"Whisper does not know the language {language!r}: give a code such as en or ko"
+        )
 
     def encode(self, samples: Samples) -> Encoding:
         padded = np.pad(samples, (0, WINDOW_SAMPLES - len(samples)))
@@ -190,6 +188,17 @@ class Whisper:
         from faster_whisper.tokenizer import Tokenizer
 
         return Tokenizer(self._vocabulary, self._model.is_multilingual, "transcribe", language)
+
+
+def _nearest_codes(code: str) -> Iterator[str]:
+    """The code, then its shortest form, then that of the macrolanguage: `arz` leads to `ar`."""
+    yield _WHISPER_CODES.get(code, code)
+    from iso639 import Language, LanguageNotFoundError  # Slow to import.
+
+    with suppress(LanguageNotFoundError):
+        language = Language.match(code)
+        for one in (language, Language.from_part3(language.macrolanguage or language.part3)):
+            yield _WHISPER_CODES.get(short := one.part1 or one.part3, short)
 
 
 def _batch(arrays: list[NDArray[np.float32]]) -> Any:

@@ -15,6 +15,8 @@ from singable.transcription.word_timing import timed_words
 
 # Bounds the work on audio where Whisper finishes almost nothing.
 _MIN_STEP_SECONDS = 5.0
+# In a script that takes many tokens a word, a few seconds of singing use them all up.
+_MIN_STEP_SECONDS_AT_CAP = 2.0
 # Whisper leaves out a line that begins this near the end of its window.
 _EDGE_SECONDS = 5.0
 # Where it says that nothing more is sung, this much more sound is still worth another pass.
@@ -74,12 +76,16 @@ def hear_window(
     words = timed_words(segments, align, window.start / SAMPLE_RATE) if segments else []
     if not words or fmean(word.probability for word in words) < least:
         words, heard = [], until or window.seconds - (_EDGE_SECONDS if window.cut else 0)
+    elif reading.open_ended and len(words) > 1:
+        # The tokens may have run out within the last word, so the next window starts with it.
+        heard = words.pop().start - window.start / SAMPLE_RATE
     elif window.cut or until or reading.unfinished:
         heard = segments[-1].end
     else:
         doubtful = window.seconds - segments[-1].end > _DOUBTFUL_REST_SECONDS
         heard = segments[-1].end if doubtful else window.seconds
-    stop = window.start + round(max(heard, _MIN_STEP_SECONDS) * SAMPLE_RATE)
+    step = _MIN_STEP_SECONDS_AT_CAP if words and reading.capped else _MIN_STEP_SECONDS
+    stop = window.start + round(max(heard, step) * SAMPLE_RATE)
     return HeardWindow(window, min(stop, window.stop), language, tuple(words))
 
 
