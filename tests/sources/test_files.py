@@ -148,3 +148,25 @@ def test_standard_input(monkeypatch, data, expected):
 def test_an_option_that_would_fail_every_input_raises_at_once(option):
     with pytest.raises(InvalidInputError, match="no such thing"):
         read_sources([], **{option: "no such thing"})
+
+
+def test_a_title_may_begin_with_dots(tmp_path, caplog):
+    caplog.set_level("INFO")
+    songs = [
+        "...And Then.txt",
+        "..Again.txt",
+        ". . . Soon.txt",
+        ".38 Boats.txt",
+        "...Live/Rain.txt",
+    ]
+    hidden = ["._...And Then.txt", ".git/a.txt", "..data/b.txt", "..2026_01_02.345/c.txt", ".d.txt"]
+    for path in (tmp_path / name for name in songs + hidden):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("We fold our paper boats")
+    found = {
+        song.file.relative_to(tmp_path.resolve()).as_posix() for song in read_sources([tmp_path])
+    }
+    assert found == set(songs)
+    assert caplog.messages == [
+        f"{tmp_path / '.d.txt'} is hidden, so it is read only if it is named"
+    ]

@@ -1,3 +1,4 @@
+import csv
 import io
 import json
 import sys
@@ -224,3 +225,61 @@ def test_any_bytes_give_songs_or_failures_that_can_be_stored(read, name, content
         text = f"{item.query}{item.error}" if isinstance(item, Failure) else item.id
         assert b"\0" not in text.encode()
         assert "\n" not in text
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["Café/Néon.MP3", "CAFÉ\\néon.mp3", "Cafe\u0301/Ne\u0301on.MP3", "café/../CAFÉ/NÉON.MP3"],
+)
+def test_audio_is_found_in_another_letter_case_or_unicode_form(read, tmp_path, spelling):
+    (tmp_path / "Café").mkdir()
+    (tmp_path / "Café" / "Ne\u0301on.MP3").write_text("sound")
+    [song] = read("a.csv", f"id,audio\na,{spelling}\n")
+    assert song.audio.read_text() == "sound"
+    assert [song.id for song in read_sources([tmp_path])] == ["a"]
+
+
+def test_a_path_that_fits_two_files_is_refused(read, tmp_path):
+    for name in ("Rain.mp3", "RAIN.mp3"):
+        (tmp_path / name).touch()
+    if len(list(tmp_path.iterdir())) == 1:
+        pytest.skip("this file system ignores letter case")
+    exact, unclear = read("a.csv", "id,audio\na,Rain.mp3\nb,rain.mp3\n")
+    assert exact.audio.name == "Rain.mp3"
+    assert "could mean 'RAIN.mp3' or 'Rain.mp3'" in str(unclear.error)
+
+
+def test_barcodes_are_unwrapped_and_rounded_ones_are_told_once(read, caplog):
+    songs = read("a.csv", 'id;upc\na;"=""0042"""\nb;="8E+11"x\nc;8,85E+11\nd;9E+12\n')
+    assert [song.fields["upc"] for song in songs] == ["0042", '="8E+11"x', "8,85E+11", "9E+12"]
+    [warning] = caplog.messages
+    assert warning.startswith("a.csv row 4: a spreadsheet rounded 'upc' to 8,85E+11")
+
+
+CELLS = st.text("ab \"',;|\t\\{}[]#éñ紙배", min_size=1, max_size=12).map(lambda text: f"x{text}x")
+ROWS = st.fixed_dictionaries(
+    {"id": CELLS.filter(str.isprintable), "title": CELLS, "ISRC": CELLS}
+    | {"lyrics": st.lists(CELLS, min_size=1, max_size=4).map("\n".join)}
+)
+
+
+def written(rows, form):
+    if form == "jsonl":
+        return jsonl(*rows)
+    if form == "json":
+        return json.dumps(rows, indent=1, ensure_ascii=False)
+    table = csv.DictWriter(text := io.StringIO(), list(rows[0]), delimiter=form)
+    table.writeheader()
+    table.writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("form", [",", ";", "\t", "json", "jsonl"])
+@settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.lists(ROWS, min_size=1, max_size=4), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_rows_written_in_any_form_come_back_the_same(read, form, rows, encoding):
+    name = f"a.{form}" if form.isalpha() else "a.csv"
+    assert read(name, written(rows, form).encode(encoding)) == [
+        Source(row["id"], row["lyrics"], title=row["title"], fields={"ISRC": row["ISRC"]})
+        for row in rows
+    ]

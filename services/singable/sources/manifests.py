@@ -2,11 +2,10 @@
 
 import csv
 import json
-import os
+import logging
 import re
 import shutil
 import tempfile
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date, time
@@ -24,9 +23,12 @@ from singable.errors import (
 from singable.limits import Limits
 from singable.lyrics.decoding import decode_stream
 from singable.sources.kinds import HEAD_BYTES, LYRIC_SUFFIXES, is_json, is_parquet
-from singable.sources.model import LABELS, ReadOptions, Source
+from singable.sources.model import ReadOptions, Source
+from singable.sources.paths import find_path
 from singable.sources.s3 import is_s3, path_of
 from singable.sources.validation import COLUMNS, EXPORT_KEY, LONGEST_LABEL, as_text
+
+log = logging.getLogger(__name__)
 
 # A row's number, and its fields or what is wrong with it.
 Records = Iterator[tuple[int, Any]]
@@ -48,8 +50,8 @@ _DECODER = json.JSONDecoder(strict=False)
 _HEADER_SEARCH_ROWS = 20
 _DELIMITERS = ",;\t|"
 # ="007" is how exports stop Excel from dropping zeros; 8.85E+11 is what it leaves of a barcode.
-_EXCEL_TEXT = re.compile(r'="([^"]*)"')
-_EXCEL_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
+_EXCEL_TEXT = re.compile(r'="((?:[^"]|"")*)"')
+_EXCEL_ROUNDED = re.compile(r"[1-9](?:[.,]\d+)?[Ee]\+[12]\d")
 
 _PARQUET_ROWS_AT_ONCE = 256
 _PANDAS_INDEX = "__index_level_"
@@ -109,10 +111,7 @@ def audio_in_cell(value: Any, folder: Path) -> Path | None:
     name = name.replace("\\", "/")
     if is_s3(folder):
         return Path(name) if name.startswith("/") else folder / name
-    # macOS decomposes accents in file names, and copies to other systems keep them so.
-    forms = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
-    spellings = [folder / form for form in dict.fromkeys(forms)]
-    return next(filter(os.path.exists, spellings), spellings[0])
+    return find_path(folder / name)
 
 
 def read_records(
@@ -268,7 +267,7 @@ def _table_records(text: IO[str], name: str, key: str, limits: Limits) -> Record
     position, delimiter, header = _find_header(top, name, key)
     body = _RowLines(chain(top[position + 1 :], lines), longest)
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = position + 1
+    number, rounded = position + 1, set[str]()
     while True:
         number += 1
         body.start_row()
@@ -282,7 +281,10 @@ def _table_records(text: IO[str], name: str, key: str, limits: Limits) -> Record
             yield number, _bad_quotes(body.count)
         else:
             if any(map(str.strip, cells)) and [cell.strip() for cell in cells] != header:
-                yield number, _named_cells(header, cells, delimiter)
+                row = _named_cells(header, cells, delimiter)
+                if isinstance(row, dict):
+                    _warn_of_rounding(row, f"{name} row {number}", rounded)
+                yield number, row
 
 
 def _find_header(top: Iterable[str], name: str, key: str) -> tuple[int, str, list[str]]:
@@ -309,12 +311,22 @@ def _named_cells(header: list[str], cells: list[str], delimiter: str) -> Any:
     named = zip(header, map(str.strip, cells), strict=False)
     row = {column: cell for column, cell in named if column and cell}
     for column, cell in row.items():
-        name = _column_name(column)
-        if name in ("id", *LABELS, "audio") and (formula := _EXCEL_TEXT.fullmatch(cell)):
-            row[column] = formula[1]
-        elif name == "id" and _EXCEL_ROUNDED.fullmatch(cell):
+        if formula := _EXCEL_TEXT.fullmatch(cell):
+            row[column] = formula[1].replace('""', '"')
+        elif _column_name(column) == "id" and _EXCEL_ROUNDED.fullmatch(cell):
             return InvalidInputError(f"a spreadsheet rounded the id to {cell}: format it as text")
     return row
+
+
+def _warn_of_rounding(row: dict[str, str], place: str, warned: set[str]) -> None:
+    """Warns of a number that has lost its digits, once for each column."""
+    for column, cell in row.items():
+        if column not in warned and _EXCEL_ROUNDED.fullmatch(cell):
+            warned.add(column)
+            log.warning(
+                "%s: a spreadsheet rounded %r to %s here, and maybe below: format it as text",
+                *(place, column, cell),
+            )
 
 
 def _bad_quotes(lines: int) -> SingableError:

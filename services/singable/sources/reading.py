@@ -4,7 +4,9 @@ There are two steps. `list_inputs` finds the files and pairs recordings with the
 `read_listed` reads each of those when its turn comes.
 """
 
+import logging
 import os
+import re
 import stat
 import sys
 from collections import defaultdict
@@ -21,7 +23,6 @@ from singable.lyrics import decode_text, read_text
 from singable.lyrics.decoding import check_encoding
 from singable.sources.exports import EXTRAS_SUFFIX, read_row
 from singable.sources.kinds import (
-    HIDDEN,
     LYRIC_SUFFIXES,
     Kind,
     kind_of_content,
@@ -34,8 +35,14 @@ from singable.sources.model import Extra, Failure, ReadOptions, Source, failure,
 from singable.sources.s3 import is_s3, keys_below, path_of
 from singable.sources.validation import given_language, normalise_id, valid_id, validate
 
+log = logging.getLogger(__name__)
+
 STDIN = "-"
-_HIDDEN_ON_S3 = (*HIDDEN, "_temporary")  # Where Spark keeps the parts that it has not finished.
+# What systems and programs keep in a folder, with the `..data` of a Kubernetes volume. A title may
+# begin with dots too: "...And Then", ". . . Again", ".38 Special".
+_HIDDEN = re.compile(r"\.(?![. ]|\d+ )|\.\.(?:data|\d{4}_[\d_.]+)$|~\$|__MACOSX")
+# Spark keeps the parts that it has not finished in `_temporary`.
+_HIDDEN_ON_S3 = re.compile(f"{_HIDDEN.pattern}|_temporary")
 
 Input = str | os.PathLike[str] | Source
 
@@ -172,10 +179,19 @@ def _walk(top: Path) -> Iterator[Path | Failure]:
                         yield path
                 elif (identity := (path.stat().st_dev, path.stat().st_ino)) not in visited:
                     visited.add(identity)
-                    visible = (one for one in path.iterdir() if not one.name.startswith(HIDDEN))
+                    visible = (one for one in path.iterdir() if not _is_hidden(one))
                     waiting += sorted(visible, reverse=True)
         except SingableError as error:
             yield failure(str(path), error)
+
+
+def _is_hidden(path: Path) -> bool:
+    """Whether a folder's entry is passed over. If it could be a song or an album, that is said."""
+    if not _HIDDEN.match(path.name):
+        return False
+    if re.match(r"\.[^._]", path.name) and (" " in path.name or kind_of_found_name(path)):
+        log.info("%s is hidden, so it is read only if it is named", printable(str(path)))
+    return True
 
 
 def _list_s3(url: str, options: ReadOptions) -> Iterable[ListedInput]:
@@ -187,7 +203,7 @@ def _list_s3(url: str, options: ReadOptions) -> Iterable[ListedInput]:
         kinds = {
             f"{prefix}/{key}": kind
             for key in keys_below(url)
-            if not any(part.startswith(_HIDDEN_ON_S3) for part in key.split("/"))
+            if not any(map(_HIDDEN_ON_S3.match, key.split("/")))
             and (kind := kind_of_found_name(Path(key)))
         }
     if not kinds:
