@@ -49,6 +49,18 @@ _LEVEL_STRIDE = 7
 _MOST_PIECES = 20_000
 
 
+@dataclass(frozen=True, slots=True)
+class Sound:
+    """A file's samples. They are `partial` if damage or another track was left out of them.
+
+    `gain` brought them to a usual level, and is 1 for an ordinary recording.
+    """
+
+    samples: Samples
+    gain: float
+    partial: bool
+
+
 @dataclass(slots=True)
 class _Findings:
     """What one pass over a file learns besides its sound."""
@@ -60,11 +72,11 @@ class _Findings:
 
 def decode_audio(path: Path, limits: Limits = DEFAULT_LIMITS) -> Samples:
     """The file's sound as 16 kHz mono in -1..1. Damage is logged, and heard as silence."""
-    return decode_with_gain(path, limits)[0]
+    return decode(path, limits).samples
 
 
-def decode_with_gain(path: Path, limits: Limits) -> tuple[Samples, float]:
-    """The same samples, and the gain that brought them to a usual level. It is mostly 1."""
+def decode(path: Path, limits: Limits) -> Sound:
+    """The same samples, with what was done to get them."""
     found = _Findings()
     samples = _mono(_blocks(path, limits, SAMPLE_RATE, 1.0, found))
     if (gain := _gain(found.levels)) != 1:
@@ -74,7 +86,7 @@ def decode_with_gain(path: Path, limits: Limits) -> tuple[Samples, float]:
         log.info("%s has %s", path, found.choice_of_track)
     if damage := describe_damage(found.pieces):
         log.warning("%s is damaged: %s", path, damage)
-    return samples, gain
+    return Sound(samples, gain, partial=bool(damage or found.choice_of_track))
 
 
 def stereo_blocks(path: Path, limits: Limits, rate: int, gain: float = 1.0) -> Iterator[Samples]:

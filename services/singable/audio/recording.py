@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from singable.audio.decoding import Samples, decode_with_gain, stereo_blocks
+from singable.audio.decoding import Samples, Sound, decode, stereo_blocks
 from singable.audio.probing import check_audio_file
 from singable.files import file_digest, read_errors
 from singable.limits import DEFAULT_LIMITS, Limits
@@ -18,7 +18,7 @@ class Recording:
         self.path, self.limits = path, limits
         # Not `cached_property`, whose shared lock in Python 3.11 would make threads take turns.
         self._sha256: str | None = None
-        self._decoded: tuple[Samples, float] | None = None
+        self._sound: Sound | None = None
 
     @property
     def sha256(self) -> str:
@@ -30,15 +30,15 @@ class Recording:
     @property
     def samples(self) -> Samples:
         """The sound as 16 kHz mono."""
-        return self.decode()[0]
+        return self.decode().samples
 
     def stereo_blocks(self, rate: int) -> Iterator[Samples]:
         """The same sound at the same level, as left and right rows, a second at a time."""
-        return stereo_blocks(self.path, self.limits, rate, self.decode()[1])
+        return stereo_blocks(self.path, self.limits, rate, self.decode().gain)
 
-    def decode(self) -> tuple[Samples, float]:
-        """The samples and their gain. The first call logs whatever of the file is not in them."""
-        if self._decoded is None:
+    def decode(self) -> Sound:
+        """The decoded sound. The first call logs whatever of the file is not in it."""
+        if self._sound is None:
             with stage("decode"):
-                self._decoded = decode_with_gain(self.path, self.limits)
-        return self._decoded
+                self._sound = decode(self.path, self.limits)
+        return self._sound
