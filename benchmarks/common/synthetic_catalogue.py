@@ -47,7 +47,7 @@ def synthetic_songs(real: Engine, asked_works: set[str]) -> Iterator[tuple[Song,
     for number in range(10**9):
         template = templates[chance.integers(len(templates))]
         text, lyrics = pools[template.language].draw(len(template.traits), chance)
-        yield Song(f"recombined-{number:09}", language=template.language, lyrics=text), lyrics
+        yield Song(f"synthetic-{number:09}", language=template.language, lyrics=text), lyrics
 
 
 def grow(engine: Engine, made: Iterator[tuple[Song, EncodedLyrics]], size: int) -> None:

@@ -232,7 +232,7 @@ class CatalogueMachine(RuleBasedStateMachine):
         return path
 
     def open_new_database(self):
-        self.database = self.new_database()
+        self.database, self.first_model = self.new_database(), deepcopy(self.model)
         with Engine.open(self.database.location, **self.model.models) as engine:
             engine.check_ready(create=True)
             engine.reindex()
@@ -300,6 +300,7 @@ class CatalogueMachine(RuleBasedStateMachine):
         self.store(self.writer(by_other), path, replace=True)
         self.model.take_in(exported)
 
+    @precondition(lambda self: self.model != self.first_model)
     @rule()
     def move_to_a_new_catalogue(self):
         path = self.write_export("moved.jsonl")
