@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from difflib import SequenceMatcher
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from singable.audio import SAMPLE_RATE, decode_audio
 from singable.errors import InvalidInputError, ModelUnavailableError
 from singable.lyrics import parse_lyrics
-from singable.transcription import Transcriber, Transcript
+from singable.transcription import Transcriber, Transcript, whisper, windows
 from singable.transcription.heard_words import plain_text
 
 SILENCE = np.zeros(40 * SAMPLE_RATE, dtype=np.float32)
@@ -73,6 +74,18 @@ def test_no_sound_gives_no_lines(transcriber, samples):
 def test_music_without_words_gives_no_lines(transcriber, examples):
     intro = decode_audio(examples / "night-train.ogg")[: 3 * SAMPLE_RATE]
     assert transcriber.listen(intro).finish() == Transcript((), None, 3)
+
+
+def test_a_window_whose_first_segment_uses_up_the_tokens_is_all_heard(
+    transcriber, examples, monkeypatch
+):
+    """Few tokens do to English what the usual number does to Punjabi."""
+    monkeypatch.setattr(windows, "Steering", partial(whisper.Steering, max_tokens=9))
+    samples = decode_audio(examples / "night-train.ogg")[3 * SAMPLE_RATE : 13 * SAMPLE_RATE]
+    heard = " ".join(line.text for line in transcriber.listen(samples, "en").finish().lines)
+    assert "night train" in heard
+    assert "suitcase" in heard
+    assert "bread" in heard
 
 
 @pytest.mark.parametrize(("given", "code"), [("ko", "ko"), ("pt-BR", "pt"), ("jv", "jv")])

@@ -6,7 +6,7 @@ import pytest
 
 from singable.audio import SAMPLE_RATE
 from singable.transcription.voice_activity import Window
-from singable.transcription.whisper import MAX_TOKENS, AlignedToken, Decoded
+from singable.transcription.whisper import AlignedToken, Decoded
 from singable.transcription.windows import hear_window
 
 VERSE = "0 We fold our paper boats 6 6 And take them out 12"
@@ -57,18 +57,6 @@ def hear(whisper, cut=True, seconds=30, until=None):
 )
 def test_listening_resumes_after_the_last_words(script, options, resumes):
     assert hear(Scripted(script), **options)[1] == resumes
-
-
-@pytest.mark.parametrize("cut", [True, False])
-def test_listening_resumes_where_the_tokens_ran_out_in_the_first_segment(cut):
-    words = [a + b for a in "abcdefghijklmn" for b in "mnopqrstuvwxyz"]
-    whisper = Scripted("0 " + " ".join(words) + " 30")
-    whisper.align = lambda encoding, language, text, seconds: [
-        AlignedToken(3 * at + 2, at / 50, (at + 1) / 50, 0.8) for at in range(MAX_TOKENS - 1)
-    ]
-    text, resumes = hear(whisper, cut)
-    assert text.split() == words[: MAX_TOKENS - 2]
-    assert resumes == pytest.approx((MAX_TOKENS - 2) / 50)
 
 
 def test_another_language_is_left_to_the_next_window():

@@ -28,6 +28,8 @@ LISTENING_RULES: int = 3
 _KEPT_ENCODINGS = 16
 # A window heard again may stop sooner than it did. A gap of this much is heard on its own.
 _GAP_SAMPLES = 3 * SAMPLE_RATE
+# Nobody sings enough in this long to use up the tokens, in any script.
+_SHORTEST_WINDOW_SECONDS = 4
 _STANDARD_CODES = {"jw": "jv"}
 
 
@@ -133,17 +135,30 @@ class Listening:
     def _hear(self, window: Window) -> _Segmented:
         whisper, encoding = self._whisper, self._encode(window)
         if self._given_language:
-            heard = hear_window(whisper, encoding, window, self._given_language)
-            return self._segmented(heard, encoding)
+            return self._segmented(*self._hear_what_fits(encoding, window, self._given_language))
         odds, until = opening_language(whisper.detect_language, encoding, window.seconds)
         language = self._vote.best_guess(odds)
-        heard = hear_window(whisper, encoding, window, language, until)
+        heard, encoding = self._hear_what_fits(encoding, window, language, until)
         self._vote.cast(odds, heard.words)
         segmented = self._segmented(heard, encoding)
         if keeps_own_language(odds[language], heard.words):
             return segmented
         room = sum(one.encoding is not None for one in self._windows) < _KEPT_ENCODINGS
         return replace(segmented, doubtful=True, encoding=encoding if room else None)
+
+    def _hear_what_fits(
+        self, encoding: Encoding, window: Window, language: str, until: float | None = None
+    ) -> tuple[HeardWindow, Encoding]:
+        """The window, halved until its first segment fits in the tokens, and its encoding.
+
+        Alignment cannot tell how far a text got that was cut short: it stretches it to the end.
+        """
+        heard = hear_window(self._whisper, encoding, window, language, until)
+        while heard.overflowed and window.seconds > _SHORTEST_WINDOW_SECONDS:
+            window = Window(window.start, (window.start + window.stop) // 2, cut=True)
+            encoding = self._encode(window)
+            heard = hear_window(self._whisper, encoding, window, language, until)
+        return heard, encoding
 
     def _lines(self, language: str) -> tuple[RawLine, ...]:
         settled = [again for one in self._windows for again in self._in_language(one, language)]
@@ -164,7 +179,7 @@ class Listening:
         window, encoding = first.window, segmented.encoding
         while True:
             encoding = self._encode(window) if encoding is None else encoding
-            again = hear_window(self._whisper, encoding, window, language)
+            again, encoding = self._hear_what_fits(encoding, window, language)
             yield self._segmented(again.before(first.stop), encoding)
             if not again.words or first.stop - again.stop < _GAP_SAMPLES:
                 return

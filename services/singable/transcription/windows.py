@@ -37,12 +37,16 @@ _LEAST_PROBABILITY_ON_RETRY = 0.45
 
 @dataclass(frozen=True, slots=True)
 class HeardWindow:
-    """What was heard in `window` up to sample `stop`, where the next one takes over."""
+    """What was heard in `window` up to sample `stop`, where the next one takes over.
+
+    It `overflowed` if the tokens ran out in its first segment, so that `stop` is not known.
+    """
 
     window: Window
     stop: int
     language: str
     words: tuple[Word, ...] = ()
+    overflowed: bool = False
 
     def before(self, stop: int) -> "HeardWindow":
         """A copy without the words from the sample `stop` on, which another window has heard."""
@@ -76,17 +80,17 @@ def hear_window(
     words = timed_words(segments, align, window.start / SAMPLE_RATE) if segments else []
     if not words or fmean(word.probability for word in words) < least:
         words, heard = [], until or window.seconds - (_EDGE_SECONDS if window.cut else 0)
-    elif reading.open_ended and len(words) > 1:
-        # The tokens may have run out within the last word, so the next window starts with it.
-        heard = words.pop().start - window.start / SAMPLE_RATE
     elif window.cut or until or reading.unfinished:
         heard = segments[-1].end
     else:
         doubtful = window.seconds - segments[-1].end > _DOUBTFUL_REST_SECONDS
         heard = segments[-1].end if doubtful else window.seconds
     step = _MIN_STEP_SECONDS_AT_CAP if words and reading.capped else _MIN_STEP_SECONDS
+    if window.cut:
+        step = min(step, window.seconds / 4)  # It may have been shortened.
     stop = window.start + round(max(heard, step) * SAMPLE_RATE)
-    return HeardWindow(window, min(stop, window.stop), language, tuple(words))
+    overflowed = bool(words) and reading.open_ended
+    return HeardWindow(window, min(stop, window.stop), language, tuple(words), overflowed)
 
 
 def _retry_steering(decoding: Decoded, reading: Reading, whisper: Whisper) -> Steering:
