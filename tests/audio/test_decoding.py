@@ -195,6 +195,11 @@ def test_a_video_without_sound_says_so(tmp_path):
         pytest.param(lambda path: path.touch(), EmptyInputError, id="no bytes"),
         pytest.param(lambda path: write_pcm(path, [], 8_000), EmptyInputError, id="no samples"),
         pytest.param(lambda path: write_pcm(path, [1] * 999, 1), UnreadableInputError, id="1 Hz"),
+        pytest.param(
+            lambda path: write_pcm(path, [1] * 999, 8_000, 333),
+            UnreadableInputError,
+            id="333 channels",
+        ),
         pytest.param(lambda path: path.mkdir(), UnreadableInputError, id="a folder"),
         pytest.param(lambda path: path.write_text("la\n" * 999), UnreadableInputError, id="text"),
         pytest.param(lambda path: path.write_bytes(b"RIFF"), UnreadableInputError, id="a stub"),

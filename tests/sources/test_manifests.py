@@ -55,6 +55,9 @@ SAVED = {
     "pandas.jsonl": jsonl(ROW | {"artist": float("nan"), "work": None, "audio": ""}),
     "array.json": json.dumps([ROW], indent=2),
     "indented.json": json.dumps(ROW, indent=2),
+    "fenced.json": f"```json\n{json.dumps([ROW], indent=2)}\n```",
+    "commented.json": f"// songs\n{json.dumps([ROW], indent=2)}\n# the end\n",
+    "last-comma.jsonl": jsonl(ROW).replace("}", ", }"),
     "no-extension": jsonl(ROW),
 }
 

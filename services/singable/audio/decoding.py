@@ -119,7 +119,7 @@ def _blocks(
         if kind is None:
             blocks = _silent_blocks(sum(cast("Iterable[float]", alike)), rate)
         else:
-            resampled = _resampled(cast("Iterable[AudioFrame]", alike), rate)
+            resampled = _resampled(cast("Iterable[AudioFrame]", alike), rate, path)
             blocks = (_to_stereo(block, gain, found.levels) for block in resampled)
         for block in blocks:
             checkpoint()
@@ -179,21 +179,25 @@ def _silent_blocks(seconds: float, rate: int) -> Iterator[Samples]:
         yield np.zeros((2, min(rate, length - start)), dtype=np.float32)
 
 
-def _resampled(frames: Iterable[AudioFrame], rate: int) -> Iterator[AudioFrame]:
+def _resampled(frames: Iterable[AudioFrame], rate: int, path: Path) -> Iterator[AudioFrame]:
     """Blocks of a second, long enough to judge the channels' phase, with every channel kept."""
     import av
 
     resampler = av.AudioResampler(format="flt", rate=rate, frame_size=rate)
-    for frame in frames:
-        frame.pts = None  # The resampler rejects a clock that jitters.
-        yield from resampler.resample(frame)
-    yield from resampler.resample(None)
+    try:
+        for frame in frames:
+            frame.pts = None  # The resampler rejects a clock that jitters.
+            yield from resampler.resample(frame)
+        yield from resampler.resample(None)
+    except av.FFmpegError as error:
+        raise UnreadableInputError(f"{path} has a rate or channels that cannot be read") from error
 
 
 def _to_stereo(block: AudioFrame, gain: float, levels: list[float]) -> Samples:
     """Left and right, whose mean is the mono mix. The level before `gain` is added to `levels`."""
     names = [channel.name for channel in block.layout.channels]
-    channels = np.nan_to_num(block.to_ndarray(), posinf=0, neginf=0).reshape(-1, len(names))
+    interleaved = cast("Samples", block.to_ndarray())
+    channels = np.nan_to_num(interleaved, posinf=0, neginf=0).reshape(-1, len(names))
     low, high = np.percentile(channels[::_LEVEL_STRIDE].astype(float), (5, 95), axis=0)
     levels.append(float((high - low).max()) / 2)
     with np.errstate(over="ignore"):

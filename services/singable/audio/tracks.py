@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from singable.errors import UnreadableInputError
 from singable.stages import checkpoint
 
 if TYPE_CHECKING:
-    from av import AudioFrame, AudioStream
+    from av import AudioFrame, AudioStream, Packet
     from av.container import InputContainer
 
 # FFmpeg goes by content, and would follow a playlist to other files whatever its extension.
@@ -62,7 +62,7 @@ def track_with_sound(container: InputContainer, tracks: list[AudioStream], longe
     read = dict.fromkeys((track.index for track in tracks), 0.0)
     sounding = read.copy()
     with suppress(av.FFmpegError, IndexError):  # PyAV trips on a track that appears midway.
-        for packet in container.demux(tracks):
+        for packet in cast("Iterator[Packet[AudioStream]]", container.demux(tracks)):
             checkpoint()
             index = packet.stream.index
             if sounding[tracks[0].index] >= _ENOUGH_SOUND_SECONDS:

@@ -42,9 +42,11 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 # A JSON row may hold one song's lyrics, escaped, and its transcripts.
 _JSON_ROW_TO_LYRICS_RATIO = 16
 _EXTRA_OPENING = f'{{"{EXPORT_KEY}":'
-_JSON_DOCUMENT = re.compile(rb"(?:\s|\xef\xbb\xbf)*(?:\[|\{[ \t]*[\r\n])")
+_ASIDE = r"```\w*|(?:#|//)[^\n]*\n"  # A code fence or a comment.
+_JSON_DOCUMENT = re.compile(rf"(?:\s|\xef\xbb\xbf|{_ASIDE})*+(?:\[|\{{[ \t]*[\r\n])".encode())
+_LAST_COMMA = re.compile(r",\s*\}\Z")
 _READ_AHEAD = 2**16
-_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_BETWEEN_VALUES = re.compile(rf"(?:[\s,\ufeff]|{_ASIDE})*+")
 _DECODER = json.JSONDecoder(strict=False)
 
 _HEADER_SEARCH_ROWS = 20
@@ -191,7 +193,7 @@ def _json_lines(text: IO[str], limits: Limits) -> Records:
 
 def _line_value(line: str) -> Any:
     try:
-        return _undecoded(line) or _DECODER.decode(line.strip(" ,\r\n"))
+        return _undecoded(line) or _DECODER.decode(_LAST_COMMA.sub("}", line.strip(" ,\r\n")))
     except (RecursionError, ValueError) as error:
         return _json_fault(error)
 

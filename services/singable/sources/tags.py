@@ -166,9 +166,9 @@ def _id3_lyrics(block: Any, file: IO[bytes], name: str, options: ReadOptions) ->
         yield _plain_tag(text, frame.lang, frame.desc)
     for frame in block.getall("SYLT"):
         if frame.type in _SUNG_CONTENT and frame.text:
-            texts, times = zip(*frame.text, strict=True)
+            times = [time for _, time in frame.text]
             # Decoded as one, since a syllable is too short to show its encoding.
-            joined = "\t".join(text.replace("\t", " ") for text in texts)
+            joined = "\t".join(text.replace("\t", " ") for text, _ in frame.text)
             texts = _decoded(joined, name, options, frame.encoding == _LATIN_1).split("\t")
             tick = _mpeg_frame_seconds(file) if frame.format == _IN_MPEG_FRAMES else 0.001
             timed = [(text, time * tick) for text, time in zip(texts, times, strict=False)]
