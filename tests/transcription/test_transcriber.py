@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 from singable.audio import SAMPLE_RATE, decode_audio
+from singable.engine.runtime import Runtime
 from singable.errors import InvalidInputError, ModelUnavailableError
 from singable.lyrics import parse_lyrics
+from singable.progress import Progress
+from singable.settings import Settings
 from singable.transcription import Transcriber, Transcript, whisper, windows
 from singable.transcription.heard_words import plain_text
 
@@ -76,10 +79,11 @@ def test_music_without_words_gives_no_lines(transcriber, examples):
     assert transcriber.listen(intro).finish() == Transcript((), None, 3)
 
 
-def test_a_window_whose_first_segment_uses_up_the_tokens_is_all_heard(
-    transcriber, examples, monkeypatch
-):
+def test_a_window_whose_first_segment_uses_up_the_tokens_is_all_heard(examples, monkeypatch):
     """Few tokens do to English what the usual number does to Punjabi."""
+    transcriber = Runtime(
+        Settings(whisper="openai/whisper-tiny", threads=1), Progress()
+    ).transcriber
     monkeypatch.setattr(windows, "Steering", partial(whisper.Steering, max_tokens=9))
     samples = decode_audio(examples / "night-train.ogg")[3 * SAMPLE_RATE : 13 * SAMPLE_RATE]
     heard = " ".join(line.text for line in transcriber.listen(samples, "en").finish().lines)

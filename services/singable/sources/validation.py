@@ -51,7 +51,6 @@ class ExportedTranscript(TypedDict):
     language: _Name | None
     given_language: _Name | None
     lines: list[_TranscriptLine]
-    partial: NotRequired[bool]
     used: NotRequired[bool]
 
 
