@@ -21,6 +21,7 @@ __all__ = [
     "Lyrics",
     "Match",
     "Progress",
+    "Query",
     "Relation",
     "Report",
     "SingableError",
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from singable.analysis import Report
     from singable.annotation import Explanation
     from singable.catalogue import Song
-    from singable.engine import Added, Engine
+    from singable.engine import Added, Engine, Query
     from singable.errors import SingableError
     from singable.grouping.results import Group
     from singable.lyrics import Line, Lyrics
@@ -45,7 +46,7 @@ else:
         "analysis": ["Report"],
         "annotation": ["Explanation"],
         "catalogue": ["Song"],
-        "engine": ["Added", "Engine"],
+        "engine": ["Added", "Engine", "Query"],
         "errors": ["SingableError"],
         "grouping.results": ["Group"],
         "lyrics": ["Line", "Lyrics"],

@@ -1,6 +1,7 @@
 """The back end that reads the inputs here, and has a gateway do the rest."""
 
 import json
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -30,7 +31,7 @@ from singable.engine import (
 from singable.errors import InvalidInputError, ModelUnavailableError, SingableError
 from singable.grouping import Group
 from singable.lyrics import Line, Lyrics
-from singable.lyrics.parsing import parse_lines
+from singable.lyrics.parsing import parse_lines, parse_lyrics
 from singable.matching.results import Identification
 from singable.sources import Extra, Failure, Source, sidecar_lyrics, with_sidecar
 from singable.sources.model import LABELS
@@ -165,7 +166,11 @@ class Gateway:
         with _our_errors():
             if sent.audio:
                 return _lyrics(self._client.transcribe(sent.audio, language=sent.language))
-            return _lyrics(self._client.segment_lines(sent.lyrics or "", language=sent.language))
+            read = _lyrics(self._client.segment_lines(sent.lyrics or "", language=sent.language))
+        # A reply does not say what was left out. The gateway has applied its own limit on lines.
+        limits = replace(self._limits, max_lyrics_lines=sys.maxsize)
+        here = parse_lyrics(sent.lyrics or "", sent.language, limits)
+        return replace(read, left_out=here.left_out)
 
     def _store(
         self, delivery: Iterable[Source | Extra | Failure], options: dict[str, Any]
