@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, TypeVar
 
 from singable.bulk.checkpoint import Checkpoint, KeptAnswers
@@ -15,10 +15,10 @@ from singable.engine import (
     Engine,
     Query,
     Use,
+    attempt,
     words_of_query,
     words_to_store,
 )
-from singable.errors import FATAL_ERRORS, SingableError, SongNotFoundError
 from singable.matching.results import Identification
 from singable.sources import Extra, Failure, Source
 
@@ -131,21 +131,11 @@ class Identifier(Worker[Identification]):
         return path, self._answers.load(path, item)
 
     def _song(self, item: Source | StoredId) -> Source | Song | Failure:
-        try:
-            return item if isinstance(item, Source) else self.engine.song(item.id)
-        except SongNotFoundError as error:
-            return Failure(item.id, error)
+        return item if isinstance(item, Source) else attempt(self.engine.song, item.id)
 
     def _search(self, query: Query | Failure, path: str | None) -> Identification | Failure:
-        if isinstance(query, Failure):
-            return query
-        try:
-            answer = self.engine.search(query, **self.options)
-        except FATAL_ERRORS:
-            raise
-        except SingableError as error:
-            return Failure(query.id, error)
-        if self._answers and path:
+        answer = attempt(partial(self.engine.search, **self.options), query)
+        if self._answers and path and isinstance(query, Query) and not isinstance(answer, Failure):
             self._answers.save(path, query, answer)
         return answer
 

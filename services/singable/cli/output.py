@@ -14,7 +14,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
-from singable.errors import FATAL_ERRORS, SingableError
+from singable.engine import attempt
 from singable.sources import Failure, open_output
 from singable.terminal import notice, printable, progress
 
@@ -139,13 +139,7 @@ def reporting(
 
 def map_alone(function: Callable[[T], R], inputs: Iterable[T | Failure]) -> Iterator[R | Failure]:
     """Maps songs or names. An error is that input's `Failure`, unless every input would meet it."""
-    for one in inputs:
-        try:
-            yield one if isinstance(one, Failure) else function(one)
-        except FATAL_ERRORS:
-            raise
-        except SingableError as error:
-            yield Failure(getattr(one, "id", str(one)), error)
+    return (attempt(function, one) for one in inputs)
 
 
 def counted(results: Iterable[T], description: str) -> Iterator[T]:

@@ -3,6 +3,7 @@
 from singable.engine.adding import Added
 from singable.engine.api import Engine
 from singable.engine.choice import Use, missing_words, words_of_query, words_to_store
+from singable.engine.failures import attempt
 from singable.engine.queries import Query
 from singable.engine.reindexing import SONGS_PER_BATCH
 from singable.engine.searching import Snapshot
@@ -14,6 +15,7 @@ __all__ = [
     "Query",
     "Snapshot",
     "Use",
+    "attempt",
     "missing_words",
     "words_of_query",
     "words_to_store",

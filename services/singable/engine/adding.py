@@ -12,18 +12,13 @@ from singable.audio import Recording
 from singable.catalogue.records import LABELS, Song
 from singable.engine.backup import restore_extras
 from singable.engine.choice import Use, missing_words, words_to_store
+from singable.engine.failures import attempt
 from singable.engine.listening import listen, listening_model
 from singable.engine.prefetching import prefetched
 from singable.engine.queries import exported_transcript, song_lyrics
 from singable.engine.reindexing import SONGS_PER_BATCH, encoder_for_writing
 from singable.engine.runtime import Runtime
-from singable.errors import (
-    FATAL_ERRORS,
-    IdTakenError,
-    InvalidInputError,
-    NoLyricsError,
-    SingableError,
-)
+from singable.errors import IdTakenError, InvalidInputError, NoLyricsError
 from singable.lyrics import Lyrics
 from singable.lyrics.parsing import parse_lines
 from singable.sources import Extra, Failure, Source, with_sidecar
@@ -101,14 +96,9 @@ def store(
 
 
 def _plan(runtime: Runtime, options: AddOptions, item: Item) -> _Change | Extra | Failure:
-    if not isinstance(item, Source):
+    if isinstance(item, Extra):
         return item
-    try:
-        return _change(runtime, item, options)
-    except FATAL_ERRORS:
-        raise
-    except SingableError as error:
-        return Failure(item.id, error)
+    return attempt(lambda source: _change(runtime, source, options), item)
 
 
 def _change(runtime: Runtime, source: Source, options: AddOptions) -> _Change:

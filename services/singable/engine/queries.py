@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
 from singable.audio import Recording
 from singable.catalogue import Song, StoredTranscript
 from singable.engine.choice import Use, missing_words, words_of_query
+from singable.engine.failures import attempt
 from singable.engine.listening import listen
 from singable.engine.prefetching import prefetched
 from singable.engine.runtime import Runtime
-from singable.errors import FATAL_ERRORS, InvalidInputError, SingableError
+from singable.errors import InvalidInputError
 from singable.limits import Limits
 from singable.lyrics import Lyrics, assemble, parse_lyrics
 from singable.models.segmenter.paragraphs import paragraph_splitter
@@ -61,21 +63,12 @@ def prefetch(
 ) -> Iterator[Query | Failure]:
     """`prepare` for each source, in order. On a GPU, enough are heard at once to fill a batch."""
 
-    def attempt(source: Source | Song | Failure) -> Query | Failure:
-        if isinstance(source, Failure):
-            return source
-        try:
-            return prepare(runtime, source, use)
-        except FATAL_ERRORS:
-            raise
-        except SingableError as error:
-            return Failure(source.id, error)
-
     def is_heard(source: Source | Song | Failure) -> bool:
         return isinstance(source, Source) and bool(source.audio) and use != "lyrics"
 
+    work = partial(attempt, partial(prepare, runtime, use=use))
     threads = WINDOWS_PER_BATCH[runtime.settings.device]
-    with closing(prefetched(attempt, sources, is_heard, threads)) as coming:
+    with closing(prefetched(work, sources, is_heard, threads)) as coming:
         yield from (result() for _, result in coming)
 
 

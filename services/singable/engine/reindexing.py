@@ -7,14 +7,17 @@ and a run that is interrupted resumes with the songs that are left.
 import logging
 import random
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from singable.catalogue import EncodedLyrics, Song
+from singable.engine.failures import attempt
 from singable.engine.queries import song_lyrics
 from singable.engine.runtime import Runtime
-from singable.errors import FATAL_ERRORS, InvalidInputError, ModelUnavailableError, SingableError
+from singable.errors import InvalidInputError, ModelUnavailableError
 from singable.lyrics import READING_RULES, Lyrics
 from singable.matching import LyricsEncoder, fit_statistics
+from singable.sources import Failure
 
 log = logging.getLogger(__name__)
 
@@ -141,10 +144,6 @@ def _read_again(
 
 def _lines_of(runtime: Runtime, song: Song, indexed: EncodedLyrics | None) -> Lyrics:
     """The song's lines. If stricter readers refuse its text, it keeps those that it had."""
-    try:
-        lyrics = song_lyrics(runtime, song)
-    except FATAL_ERRORS:
-        raise
-    except SingableError:
-        lyrics = Lyrics(())
+    read = attempt(partial(song_lyrics, runtime), song)
+    lyrics = Lyrics(()) if isinstance(read, Failure) else read
     return lyrics if lyrics.lines or not indexed else Lyrics(indexed.lines, indexed.language)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from singable.engine import Engine
-from singable.errors import FATAL_ERRORS, InvalidInputError, SingableError
+from singable.engine import Engine, attempt
+from singable.errors import InvalidInputError
 from singable.sources import Failure, Source
 
 T = TypeVar("T")
@@ -29,14 +29,7 @@ def map_rows(
     with engine.progress.task(f"{description} {', '.join(manifests)}", len(sources)) as report:
         for done, source in enumerate(sources):
             report(done)
-            if isinstance(source, Failure):
-                on_failure(source)
-                continue
-            try:
-                measured = measure(source)
-            except FATAL_ERRORS:
-                raise
-            except SingableError as error:
-                on_failure(Failure(source.id, error))
+            if isinstance(measured := attempt(measure, source), Failure):
+                on_failure(measured)
             else:
                 yield measured
