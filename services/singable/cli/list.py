@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from singable.catalogue.records import LABELS, Song
+from singable.catalogue import Song
 from singable.cli.backends import open_backend
 from singable.cli.options import BackendOptions, Json, Where, parse_where, with_option_groups
 from singable.cli.output import print_json, stream_table
+from singable.sources.model import LABELS
 
 COLUMNS = ("id", *LABELS, "words")
 

@@ -9,9 +9,9 @@ from itertools import groupby
 from typing import Literal
 
 from singable.audio import Recording
-from singable.catalogue.records import LABELS, Song
+from singable.catalogue import Song
 from singable.engine.backup import restore_extras
-from singable.engine.choice import Use, missing_words, words_to_store
+from singable.engine.choice import Use, may_be_heard, missing_words, words_to_store
 from singable.engine.failures import attempt
 from singable.engine.listening import listen, listening_model
 from singable.engine.prefetching import prefetched
@@ -22,6 +22,7 @@ from singable.errors import IdTakenError, InvalidInputError, NoLyricsError
 from singable.lyrics import Lyrics
 from singable.lyrics.parsing import parse_lines
 from singable.sources import Extra, Failure, Source, with_sidecar
+from singable.sources.model import LABELS
 from singable.stages import checkpoint, stage
 from singable.transcription.whisper import WINDOWS_PER_BATCH
 
@@ -67,15 +68,12 @@ def store(
         runtime.active_encoder()  # Other models are refused before any listening is spent.
     seen: set[str] = set()
 
-    def may_be_heard(item: Item) -> bool:
-        return isinstance(item, Source) and bool(item.audio) and options.use != "lyrics"
-
     def runs_ahead(item: Item) -> bool:
         """A repeated id must wait, to be merged with what the earlier one stored."""
         if not isinstance(item, Source) or item.id in seen:
             return False
         seen.add(item.id)
-        return may_be_heard(item)
+        return may_be_heard(item, options.use)
 
     batch: list[_Change | Extra | Failure] = []
     threads = WINDOWS_PER_BATCH[runtime.settings.device]
@@ -85,7 +83,7 @@ def store(
                 isinstance(one, _Change) and one.song.id == item.id for one in batch
             )
             # Listening is slow: what is ready should not wait behind it.
-            if repeated or may_be_heard(item) or len(batch) >= SONGS_PER_BATCH:
+            if repeated or may_be_heard(item, options.use) or len(batch) >= SONGS_PER_BATCH:
                 yield from _commit(runtime, batch)
                 batch = []
             if isinstance(planned := plan(), Failure) and not batch:

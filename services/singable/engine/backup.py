@@ -7,9 +7,9 @@ from operator import attrgetter
 
 from singable.catalogue import Song
 from singable.engine.reindexing import switch
+from singable.engine.reviewing import queue_of
 from singable.engine.runtime import Runtime
 from singable.errors import InvalidInputError
-from singable.review.queue import ReviewQueue
 from singable.sources import Extra, Failure
 from singable.stages import cancellable
 
@@ -23,7 +23,7 @@ def export(runtime: Runtime) -> Iterator[Song | Extra]:
     yield from starmap(Extra, statistics)
     yield from cancellable(catalogue.songs())
     yield from (Extra(kind, row) for kind, row in catalogue.extras.rows() if kind != "statistics")
-    yield from (Extra("review", row) for row in ReviewQueue(catalogue.database).rows())
+    yield from (Extra("review", row) for row in queue_of(runtime).rows())
 
 
 def restore_extras(runtime: Runtime, extras: Sequence[Extra]) -> Iterator[Failure]:
@@ -42,7 +42,7 @@ def restore_extras(runtime: Runtime, extras: Sequence[Extra]) -> Iterator[Failur
 def _restore(runtime: Runtime, kind: str, extras: Sequence[Extra]) -> None:
     catalogue, rows = runtime.catalogue(), [extra.row for extra in extras]
     if kind == "review":
-        ReviewQueue(catalogue.database).restore(rows)
+        queue_of(runtime).restore(rows)
         return
     catalogue.extras.restore(kind, rows)
     for name in (row["name"] for row in rows if kind == "statistics" and row["in_use"]):

@@ -41,6 +41,11 @@ def words_to_store(
     return "lyrics" if has_lyrics else None
 
 
+def may_be_heard(item: object, use: Use | None) -> bool:
+    """Whether the item is a source whose recording may have to be transcribed."""
+    return isinstance(item, Source) and bool(item.audio) and use != "lyrics"
+
+
 def missing_words(song_id: str, use: Use | None) -> InvalidInputError:
     return InvalidInputError(f"{song_id} has no {use or 'lyrics and no audio'}")
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from singable.audio import Recording
 from singable.catalogue import Song, StoredTranscript
-from singable.engine.choice import Use, missing_words, words_of_query
+from singable.engine.choice import Use, may_be_heard, missing_words, words_of_query
 from singable.engine.failures import attempt
 from singable.engine.listening import listen
 from singable.engine.prefetching import prefetched
@@ -62,13 +62,9 @@ def prefetch(
     runtime: Runtime, sources: Iterable[Source | Song | Failure], use: Use | None
 ) -> Iterator[Query | Failure]:
     """`prepare` for each source, in order. On a GPU, enough are heard at once to fill a batch."""
-
-    def is_heard(source: Source | Song | Failure) -> bool:
-        return isinstance(source, Source) and bool(source.audio) and use != "lyrics"
-
     work = partial(attempt, partial(prepare, runtime, use=use))
     threads = WINDOWS_PER_BATCH[runtime.settings.device]
-    with closing(prefetched(work, sources, is_heard, threads)) as coming:
+    with closing(prefetched(work, sources, partial(may_be_heard, use=use), threads)) as coming:
         yield from (result() for _, result in coming)
 
 

@@ -56,7 +56,7 @@ class Local:
         return map_alone(lambda query: (query.id, query.lyrics), self._queries(inputs))
 
     def export(self, where: Mapping[str, str]) -> Iterator[Source | Extra]:
-        for item in self._engine.export(where or None):
+        for item in self._engine.export(where):
             yield item.as_source() if isinstance(item, Song) else item
 
     def group(self) -> Iterator[Group]:
