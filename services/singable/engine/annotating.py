@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 from singable.annotation import Explanation
 from singable.annotation.model import Annotator, Answer, Excerpt
 from singable.engine.queries import Query
-from singable.engine.runtime import Runtime, once
+from singable.engine.runtime import Runtime
 from singable.errors import InvalidInputError, NoLyricsError
 from singable.lyrics import UNDETERMINED, Line, Lyrics
 from singable.models import Generator
 from singable.models.backend import open_generator
+from singable.models.lazy import once
 from singable.stages import stage
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from singable.engine.grouping import group_catalogue
 from singable.engine.info import describe_runtime
 from singable.engine.listening import listening_model
 from singable.engine.queries import Query
-from singable.engine.runtime import Runtime, once
+from singable.engine.runtime import Runtime
 from singable.engine.searching import LiveCatalogue, Snapshot
 from singable.errors import (
     InvalidInputError,
@@ -34,6 +34,7 @@ from singable.lyrics import Lyrics, RawLine, assemble
 from singable.matching import Calibration, LyricsEncoder, Score, SearchOptions, without_text
 from singable.matching.results import Comparison, Identification
 from singable.models import Models
+from singable.models.lazy import once
 from singable.models.profiles import Profile
 from singable.models.segmenter.word_runs import WordRun
 from singable.models.vectors import Vectors

@@ -1,9 +1,9 @@
 """The catalogue and the models that an engine uses, each opened when it is first needed."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from threading import Lock
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 from singable.catalogue import Catalogue, State
 from singable.errors import CatalogueError, ModelUnavailableError
@@ -12,6 +12,7 @@ from singable.matching import LyricsEncoder, Statistics
 from singable.models import Models
 from singable.models.backend import open_models
 from singable.models.cache import ModelCache
+from singable.models.lazy import once
 from singable.models.profiles import FORMAT_4_RECORD, STATISTICS_PART, Profile, resolve_profile
 from singable.progress import Progress
 from singable.settings import Settings
@@ -20,28 +21,7 @@ from singable.transcription.separation import Separator
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 Record = Mapping[str, Any]  # What a catalogue keeps of how one fingerprint's vectors were made.
-
-
-class once(Generic[T]):
-    """A cached property that one thread builds, with a lock for each object and property."""
-
-    def __init__(self, build: Callable[[Any], T]) -> None:
-        self._build, self.__doc__ = build, build.__doc__
-
-    def __get__(self, owner: object, _type: object = None) -> T:
-        if owner is None:
-            return cast(T, self)
-        name, values = self._build.__name__, vars(owner)
-        with values.setdefault(f"_{name}_lock", Lock()):
-            if name not in values:
-                values[name] = self._build(owner)
-            return cast(T, values[name])
-
-    if TYPE_CHECKING:  # A value may be put in its place, which at run time needs no method.
-
-        def __set__(self, owner: object, value: T) -> None: ...
 
 
 class LoadedProfile:

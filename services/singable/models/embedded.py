@@ -4,10 +4,9 @@ import logging
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
-from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from singable.errors import ModelUnavailableError, UnwritableOutputError
 from singable.lyrics import Line
 from singable.models.cache import ModelCache, OptionalModelError
 from singable.models.generation import Decoding, GraphGenerator, Turns
+from singable.models.lazy import once
 from singable.models.repository import (
     GENERATOR,
     LINE_ENCODER,
@@ -33,7 +33,6 @@ from singable.stages import cancellable, checkpoint
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 Segmenter = Callable[[Sequence[WordRun]], list[Floats]]
 
 TOKENS_PER_BATCH = {"cpu": 384, "cuda": 16_384}  # On a CPU, activations then fit its cache.
@@ -62,26 +61,23 @@ class EmbeddedModels:
         self._threads = threads
         self._cache = cache
         self._look_ups_left = MOST_LOOK_UPS
-        self._tokenizer = _once(self._load_tokenizer)
-        self._line_encoder = _once(partial(self._session, repository, LINE_ENCODER))
-        self._segmenter = _once(self._load_segmenter)
         with _loading(repository):
             self.recipe = Recipe.load(repository)
 
     def encode(self, lines: Sequence[Line]) -> Vectors:
         vectors = np.empty((len(lines), self.recipe.dimensions), dtype=np.float32)
         syllables = np.array([[line.syllables] for line in lines], dtype=np.int64)
-        session = self._line_encoder()
+        session = self._line_encoder
         for positions, ids, mask in cancellable(self._batches([line.text for line in lines])):
             inputs = {"input_ids": ids, "attention_mask": mask, "syllables": syllables[positions]}
             vectors[positions] = session.run(["vectors"], inputs)[0]
         return vectors
 
     def segment(self, runs: Sequence[WordRun]) -> list[Floats]:
-        return self._segmenter()(runs)
+        return self._segmenter(runs)
 
     def check_ready(self) -> None:
-        self._line_encoder()
+        _ = self._line_encoder
 
     def close(self) -> None:
         """Nothing to release: the graphs are freed with this object."""
@@ -93,9 +89,14 @@ class EmbeddedModels:
             ids = look_up(self._repository / VOCABULARY, spelled(texts, self.recipe.prefix))
             if ids is not None:
                 return batched(ids, *limits)
-        return self._tokenizer().batches(texts, *limits)
+        return self._tokenizer.batches(texts, *limits)
 
-    def _load_tokenizer(self) -> LineTokenizer:
+    @once
+    def _line_encoder(self) -> Any:
+        return self._session(self._repository, LINE_ENCODER)
+
+    @once
+    def _tokenizer(self) -> LineTokenizer:
         with _loading(self._repository):
             tokenizer = LineTokenizer(self._repository / TOKENIZER, self.recipe.prefix)
         self._look_ups_left = 0
@@ -105,7 +106,8 @@ class EmbeddedModels:
                 write_index(tokenizer.whole, self._repository / VOCABULARY)
         return tokenizer
 
-    def _load_segmenter(self) -> Segmenter:
+    @once
+    def _segmenter(self) -> Segmenter:
         head = self._cache and head_for(self._cache.profile, self.recipe.backbone)
         if not self._cache or not head:
             log.warning(
@@ -117,7 +119,7 @@ class EmbeddedModels:
             session = self._session(self._cache.built_segmenter(head), LINE_SEGMENTER)
         except ModelUnavailableError as error:
             raise OptionalModelError(f"the line segmenter is unavailable: {error}") from error
-        graph = partial(run_segmenter, session, self._tokenizer())
+        graph = partial(_run_segmenter, session, self._tokenizer)
         return partial(segment_with, graph, recipe_of(head), self._cache.has_whisper)
 
     def _session(self, repository: Path, graph: Path) -> Any:
@@ -152,7 +154,7 @@ class EmbeddedGenerator:
         """Nothing to release: the graph is freed with this object."""
 
 
-def run_segmenter(
+def _run_segmenter(
     session: Any, tokenizer: LineTokenizer, words: list[str], cues: Floats, audio: Floats
 ) -> Floats:
     """Run the segmenter's graph on one stretch of words."""
@@ -166,17 +168,6 @@ def run_segmenter(
     }
     batch = {name: values[np.newaxis] for name, values in inputs.items()}
     return np.asarray(session.run(["line_ends"], batch)[0][0])
-
-
-def _once(load: Callable[[], T]) -> Callable[[], T]:
-    """A function that keeps the result of `load`. Other threads wait while one of them loads."""
-    cached, lock = lru_cache(load), Lock()
-
-    def get() -> T:
-        with lock:
-            return cached()
-
-    return get
 
 
 @contextmanager
