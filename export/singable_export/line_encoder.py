@@ -92,10 +92,15 @@ class LineEncoder(nn.Module):
 
     def merge_adapters(self) -> None:
         """Fold LoRA into the backbone's weights, so that adaptation costs nothing to serve."""
-        for name, layer in list(self.backbone.named_modules()):
-            if isinstance(layer, LoraLayer):
-                layer.merge()
-                self.backbone.set_submodule(name, layer.get_base_layer())
+        merge_lora(self.backbone)
+
+
+def merge_lora(model: nn.Module) -> None:
+    """Replace each LoRA layer of `model` with a plain one that computes the same."""
+    for name, layer in list(model.named_modules()):
+        if isinstance(layer, LoraLayer):
+            layer.merge()
+            model.set_submodule(name, layer.get_base_layer())
 
 
 def load_line_encoder(backbone_folder: Path, trained: Path | None) -> LineEncoder:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from singable.errors import ModelUnavailableError
 from singable.models.profiles import Profile, resolve_profile
 from singable.settings import load_settings
 
@@ -19,3 +20,11 @@ def profile_from_options(name: str, backbone: str | None, parts: Path | None = N
     """The profile that a command's options name, whatever models the environment names."""
     options = {"profile": name, "backbone": backbone, "trained_parts": parts}
     return resolve_profile(load_settings().model_copy(update=options))
+
+
+def check_device(device: str) -> None:
+    """Refuse a `--device` that is a GPU, if torch has none."""
+    import torch
+
+    if device.startswith("cuda") and not torch.cuda.is_available():
+        raise ModelUnavailableError("--device cuda, but torch finds no GPU")

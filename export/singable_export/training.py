@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from singable.errors import InvalidInputError, ModelUnavailableError
+from singable.errors import InvalidInputError
 from singable.files import atomic_write
 from singable.lyrics import Line
 from singable.models.profiles import ENCODER_PART, Profile
@@ -21,6 +21,7 @@ from singable.progress import Progress
 from singable.sources.pairs import LinePair
 from singable_export.hub import fetch
 from singable_export.line_encoder import LineEncoder
+from singable_export.parameters import check_device
 
 log = logging.getLogger(__name__)
 
@@ -97,8 +98,7 @@ def train_encoder(
     progress: Progress,
 ) -> Path:
     """Write the trained parts into `output`. An interrupted run resumes from its checkpoint."""
-    if device.startswith("cuda") and not torch.cuda.is_available():
-        raise ModelUnavailableError("--device cuda, but torch finds no GPU")
+    check_device(device)
     torch.manual_seed(options.seed)
     backbone = fetch(profile.backbone)
     tokenizer = LineTokenizer(backbone / "tokenizer.json", profile.prefix)

@@ -6,16 +6,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from singable.errors import ModelUnavailableError
-
 Example = tuple[list[int], list[int]]  # The tokens that are read, and those to be written.
 
 BATCHES_SORTED_TOGETHER = 20
-
-
-def check_device(device: str) -> None:
-    if device == "cuda" and not torch.cuda.is_available():
-        raise ModelUnavailableError("--device cuda, but torch finds no GPU")
 
 
 def length_of(example: Example) -> int:

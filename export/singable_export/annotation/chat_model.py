@@ -14,7 +14,8 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Genera
 from singable.errors import ModelUnavailableError
 from singable.files import atomic_write
 from singable.models.generation import TOKENIZER, Chat, ChatTokenizer, Decoding, Turns
-from singable_export.annotation.batches import check_device
+from singable_export.line_encoder import merge_lora
+from singable_export.parameters import check_device
 
 ARCHITECTURES = ("llama", "qwen2")
 ADAPTED_LAYERS = r".*\.layers\.\d+\..*_proj"
@@ -61,10 +62,7 @@ class ChatModel:
         if _shapes(parameters) != _shapes(tensors):
             raise ModelUnavailableError(f"{path} was trained for another model")
         self.model.load_state_dict(tensors, strict=False)
-        for name, layer in list(self.model.named_modules()):
-            if isinstance(layer, LoraLayer):
-                layer.merge()
-                self.model.set_submodule(name, layer.get_base_layer())
+        merge_lora(self.model)
 
     def generate(self, conversations: Sequence[Turns], decoding: Decoding) -> Iterator[str]:
         size = REPLIES_PER_BATCH[self.device.type]

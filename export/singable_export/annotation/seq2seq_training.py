@@ -24,9 +24,10 @@ from singable.annotation.tokenisation import tokens_of, usual_capitals
 from singable.errors import InvalidInputError
 from singable.files import atomic_write
 from singable.progress import Progress
-from singable_export.annotation.batches import Example, check_device, padded, shuffled_batches
+from singable_export.annotation.batches import Example, padded, shuffled_batches
 from singable_export.annotation.network import Seq2Seq
 from singable_export.annotation.sizes import SIZES
+from singable_export.parameters import check_device
 
 log = logging.getLogger(__name__)
 
