@@ -59,7 +59,6 @@ def build_segmenter(head: Path, backbone: Path, output: Path) -> float:
 
     (output / LINE_SEGMENTER).parent.mkdir(parents=True, exist_ok=True)
     _export(segmenter, recipe.audio_width, output / LINE_SEGMENTER)
-    recipe.save(output)
 
     # Padded, so that parity also proves the masking.
     padded = [_padded(tensor) for tensor in inputs[:-1]] + inputs[-1:]

@@ -12,7 +12,6 @@ TOKENIZER = Path("line_encoder/1/tokenizer.json")
 RECIPE = Path("recipe.json")
 VOCABULARY = Path("vocabulary.sqlite")  # An index of the tokenizer, written when it is missing.
 LINE_SEGMENTER = Path("line_segmenter/1/model.onnx")
-SEGMENTER_RECIPE = Path("line_segmenter/1/recipe.json")
 GENERATOR = Path("generator/1")
 
 GENERATOR_RULES = 1  # Raise it when export changes what the generator writes.

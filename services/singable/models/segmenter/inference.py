@@ -1,13 +1,10 @@
 """Run the segmenter's graph over words of any length, or a rule where there is no graph."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from singable.models.repository import SEGMENTER_RECIPE, write_json
 from singable.models.segmenter.cues import CUE_RULES, CUES, cues_of, plain_words, pooled_audio
 from singable.models.segmenter.word_runs import Floats, WordRun
 from singable.stages import checkpoint
@@ -34,13 +31,6 @@ class SegmenterRecipe:
     whisper: str | None  # None if it was trained without audio.
     audio_width: int
     cue_rules: int = CUE_RULES
-
-    def save(self, repository: Path) -> None:
-        write_json(repository / SEGMENTER_RECIPE, asdict(self))
-
-    @classmethod
-    def load(cls, repository: Path) -> "SegmenterRecipe":
-        return cls(**json.loads((repository / SEGMENTER_RECIPE).read_text(encoding="utf-8")))
 
 
 def segment_with(
