@@ -19,7 +19,7 @@ from singable.cli.options import (
     UseOption,
     named,
 )
-from singable.cli.output import Reporter, print_json, print_table, reporting
+from singable.cli.output import Reporter, counted, print_json, print_table, reporting
 from singable.engine import Engine, Use
 from singable.evaluation.covers import answer, summarise
 from singable.evaluation.lines import evaluate_lines
@@ -159,7 +159,8 @@ def _open_or_build(location: str | None, use: Use | None, reporter: Reporter) ->
             yield engine
         return
     with TemporaryDirectory() as folder, open_engine(folder) as engine:
-        for result in engine.store(engine.read_delivery(location), use=use):
+        results = engine.store(engine.read_delivery(location), use=use)
+        for result in counted(results, "Adding songs"):
             if isinstance(result, Failure):
                 reporter.failure(result)
         yield engine
