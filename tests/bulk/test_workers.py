@@ -122,6 +122,20 @@ def test_a_song_that_a_restore_lost_is_added_again(work, snapshot, heard_recordi
     assert work(Adder, song)[0].status == "added"
 
 
+def test_a_checkpoint_does_not_hide_a_changed_sidecar(work, engine, songs, heard_recording):
+    song = Source("new", audio=heard_recording, file=heard_recording)
+    sidecar = heard_recording.with_suffix(".txt")
+    sidecar.write_text(songs["spare-key"], "utf-8")
+    assert work(Identifier, song, use="lyrics")[0].matches[0].id == "spare-key"
+    sidecar.write_text("Words that no stored song has\nAnd nobody has ever sung", "utf-8")
+    assert work(Identifier, song, use="lyrics")[0].verdict == "no_match"
+
+    assert [work(Adder, song)[0].status for _ in range(2)] == ["added", "unchanged"]
+    sidecar.write_text(songs["paper-boats"], "utf-8")
+    assert work(Adder, song)[0].status == "updated"
+    assert engine.song("new").lyrics.split() == songs["paper-boats"].split()
+
+
 def test_a_worker_with_other_models_stops_the_job(work, engine):
     engine.remove(*(song.id for song in engine.songs()))
     engine.catalogue.activate("another", None)

@@ -7,7 +7,7 @@ the history that it was written in, and the songs that it names are unchanged.
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from singable.lyrics import Lyrics
 from singable.matching import without_text
 from singable.matching.results import Identification, Match, Passage
 from singable.sources import Source, open_output
+from singable.sources.kinds import LYRIC_SUFFIXES
 from singable.sources.s3 import is_s3, keys_below, path_of
 
 LAYOUT = "v2"
@@ -39,7 +40,7 @@ class Checkpoint:
     def path(self, source: Source) -> str:
         """Returns the path of the entry for this version of an input. Ask before reading it."""
         audio = source.audio and _version(source.audio)
-        key = _digest((self._catalogue.location, self._job, source, audio))
+        key = _digest((self._catalogue.location, self._job, source, audio, *_sidecars(source)))
         return f"{self._folder}/{LAYOUT}/{key[:3]}/{key}.json"
 
     def load(self, path: str) -> Any:
@@ -139,8 +140,16 @@ def _digest_of_texts(answer: Identification) -> str:
     return _digest([(pair.query.text, pair.song.text) for pair in pairs])
 
 
+def _sidecars(source: Source) -> Iterator[object]:
+    """Yields the version of each lyric file that may lend a local recording its words."""
+    if source.audio and source.file and source.lyrics is None and not is_s3(source.audio):
+        for suffix in (*LYRIC_SUFFIXES, *map(str.upper, LYRIC_SUFFIXES)):
+            if version := _version(source.audio.with_suffix(suffix)):
+                yield suffix, version
+
+
 def _version(audio: Any) -> object:
-    """Returns a value that changes when the recording does, without reading it."""
+    """Returns a value that changes when the file does, without reading it."""
     try:
         if is_s3(audio):
             return audio.version
