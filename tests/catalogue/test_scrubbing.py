@@ -92,3 +92,17 @@ def test_a_table_too_large_to_rewrite_unasked_is_rewritten_by_prune(
         assert marks(stored_bytes(postgres_url)) == {1}
         store.prune()
     assert marks(stored_bytes(postgres_url)) == set()
+
+
+@pytest.mark.parametrize("setting", ["page_size = 512", "page_size = 65536", "auto_vacuum = FULL"])
+def test_a_file_laid_out_another_way_is_scrubbed_unharmed(tmp_path, put, stored_bytes, setting):
+    file, texts = tmp_path / "catalogue.sqlite", {str(n): words(n, 4 + n % 50) for n in range(120)}
+    with closing(Catalogue.open(str(tmp_path), create=True)) as store:
+        with closing(sqlite3.connect(file)) as sql:
+            sql.executescript(f"PRAGMA {setting}; VACUUM")
+        put(store, texts, dims=40)
+        store.remove(list(texts)[::2])
+        assert marks(stored_bytes(str(tmp_path))) == set(range(1, 120, 2))
+        assert {song.id: song.lyrics for song in store.songs()} == dict(list(texts.items())[1::2])
+    with closing(sqlite3.connect(file)) as sql:
+        assert sql.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

@@ -107,12 +107,15 @@ class SQLite:
         pages. SQLite never reads those bytes, so readers go on, which VACUUM would not allow.
         """
         try:
+            locked = self._file.stat()
             with writing() as sql:
                 if sql.scalar(text("PRAGMA journal_mode")) == "wal":  # The file's pages are stale.
                     return dict.fromkeys(tables, "the file has been put in WAL mode")
                 page_size = sql.exec_driver_sql("PRAGMA page_size").scalar_one()
                 roots = "SELECT rootpage FROM sqlite_master JOIN unscrubbed USING (name)"
                 descriptor = os.open(self._file, os.O_RDWR | getattr(os, "O_BINARY", 0))
+                if not os.path.samestat(locked, os.fstat(descriptor)):
+                    return dict.fromkeys(tables, "the file was replaced meanwhile")
                 with open(descriptor, "r+b", buffering=0, closefd=False) as file:
                     _zero_gaps(file, list(sql.scalars(text(roots))), page_size)
                 os.fsync(descriptor)
@@ -126,7 +129,10 @@ class SQLite:
     def _connect(self) -> sqlite3.Connection:
         self._size()
         self._drop_stale_journal()
-        uri = f"{self._file.as_uri()}?mode=rw"  # Never creates it, and opens a read-only one.
+        return self._open("mode=rw")  # Never creates it, and opens a read-only one.
+
+    def _open(self, option: str) -> sqlite3.Connection:
+        uri = f"{self._file.as_uri()}?{option}"
         return sqlite3.connect(uri, SECONDS_PER_ATTEMPT, isolation_level=None, uri=True)
 
     def _size(self) -> int:
@@ -150,21 +156,31 @@ class SQLite:
         """Delete a killed writer's journal if a backup has since been put in the file's place.
 
         SQLite would roll the old file's pages back into the new one. The journal's own file has
-        the `user_version` from before that write or from after it.
+        the `user_version` from before that write or from after it, unless the write set another,
+        as the shell's `.restore` does. So a file that is not whole by itself keeps its journal.
         """
         journal = self._file.with_name(JOURNAL_NAME)
         with suppress(OSError, struct.error, sqlite3.Error):
             with journal.open("rb") as file:
                 header = _JOURNAL_HEADER.unpack(file.read(_JOURNAL_HEADER.size))
                 before = next(_journalled_versions(file), None)
-            if before is None:
+            if before is None or not self._has_hot_journal():
                 return
-            with closing(sqlite3.connect(f"{self._file.as_uri()}?immutable=1", uri=True)) as raw:
-                raw.execute("PRAGMA writable_schema = ON")  # Reads a half-written file too.
-                [now] = raw.execute("PRAGMA user_version").fetchone()
-            # A living writer's journal would have gone by the time that a later write shows.
-            if now not in (before, header[2]) and self._journal_nonce() == header[2]:
+            with closing(self._open("immutable=1")) as raw:  # It ignores the journal.
+                if raw.execute("PRAGMA user_version").fetchone()[0] in (before, header[2]):
+                    return
+                is_whole = raw.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
+            if is_whole and self._journal_nonce() == header[2]:  # Not a later writer's by now.
                 journal.unlink()
+
+    def _has_hot_journal(self) -> bool:
+        """Whether the journal's writer is dead. A connection that cannot roll it back says so."""
+        try:
+            with closing(self._open("mode=ro")) as reader:
+                reader.execute("PRAGMA schema_version")
+        except sqlite3.Error as error:
+            return error.sqlite_errorcode == sqlite3.SQLITE_READONLY_ROLLBACK
+        return False
 
 
 def _has_catalogue(folder: Path) -> bool:
@@ -237,9 +253,9 @@ def _zero_gaps(file: IO[bytes], pages: list[int], page_size: int) -> None:
     while pages:
         start = file.seek((pages.pop() - 1) * page_size)
         page = file.read(page_size)
-        kind, cells, content, last_child = struct.unpack_from(">B2xHHxI", page)
-        if kind not in (_INTERIOR_PAGE, _LEAF_PAGE):
+        if len(page) < page_size or page[0] not in (_INTERIOR_PAGE, _LEAF_PAGE):
             raise OSError(errno.EINVAL, "a page is not of a table")
+        kind, cells, content, last_child = struct.unpack_from(">B2xHHxI", page)
         pointers = 12 if kind == _INTERIOR_PAGE else 8
         if kind == _INTERIOR_PAGE:
             offsets = struct.unpack_from(f">{cells}H", page, pointers)
