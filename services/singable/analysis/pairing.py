@@ -33,9 +33,8 @@ def align_versions(similar: SungSimilarities, shared: Sequence[Pairing]) -> list
     path = _best_path(odds.clip(*VERSION_ODDS), VERSION_JUMP)
     path = _without_weak_claims(path, similar.query.rows)
     paired = {line for pairing in path for line in pairing.query_lines}
-    path += [
-        pairing for pairing in shared if paired.isdisjoint(pairing.query_lines)
-    ]  # Lines moved alone.
+    # Lines that have moved alone.
+    path += [pairing for pairing in shared if paired.isdisjoint(pairing.query_lines)]
     path.sort(key=lambda pairing: pairing.query_line)
     return list(_with_gaps_filled(path, *odds.shape[1:]))
 

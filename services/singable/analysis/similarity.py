@@ -80,17 +80,9 @@ class SungSimilarities:
         commonness = (ours.commonness[:, None] + theirs.commonness)[sung]
         measures = 1, meaning, trigrams, fits, commonness, _MERGES
         within, odds = query.languages[:, None] == song.languages, np.zeros_like(meaning)
-        for values, weights in zip(
-            measures,
-            np.array(
-                [
-                    astuple(thresholds.odds_within_language),
-                    astuple(thresholds.odds_across_languages),
-                ],
-                dtype=np.float32,
-            ).T,
-            strict=True,
-        ):
+        models = thresholds.odds_within_language, thresholds.odds_across_languages
+        table = np.array([astuple(model) for model in models], dtype=np.float32)
+        for values, weights in zip(measures, table.T, strict=True):
             checkpoint()
             odds += values * np.where(within, *weights)
         return cls(query, song, meaning, trigrams, fits, odds)

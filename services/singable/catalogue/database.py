@@ -170,7 +170,6 @@ class Database:
         with self._transaction(writes=True) as sql:
             if not inspect(sql).get_table_names():  # Another process may have made it meanwhile.
                 formats.create(sql)
-                formats.upgrade(sql)
             return formats.check(sql, self.location)
 
 

@@ -92,7 +92,7 @@ FROM pg_class WHERE oid = 'songs'::regclass
 
 
 def create(sql: Connection) -> None:
-    """Make an empty catalogue of format 4, from which `upgrade` goes on."""
+    """Make an empty catalogue: one of format 4, upgraded as any other is."""
     tables = [table for table in schema.metadata.sorted_tables if table not in _ADDED_IN_5]
     schema.metadata.create_all(sql, tables)
     _versions.create_all(sql)
@@ -101,6 +101,7 @@ def create(sql: Connection) -> None:
     sql.execute(schema.writes.insert(), {"revision": 0, "stamp": secrets.token_hex(8)})
     sql.execute(_format.insert(), {"version_num": str(OLDEST_FORMAT)})
     sql.execute(_oldest_reader.insert(), {"version_num": str(OLDEST_READER)})
+    upgrade(sql)
 
 
 def upgrade(sql: Connection) -> None:

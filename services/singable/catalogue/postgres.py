@@ -9,8 +9,9 @@ from sqlalchemy import Connection, create_engine, event, make_url, text
 from sqlalchemy.engine import ExecutionContext
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from singable.catalogue.records import LABELS, Song
+from singable.catalogue.records import Song
 from singable.errors import CatalogueError, InvalidInputError
+from singable.sources.model import LABELS
 
 SCHEMES = ("postgresql", "postgres", "postgresql+psycopg")
 LONGEST_ID = 2000  # Bytes. An entry of a B-tree has room for 2,704.

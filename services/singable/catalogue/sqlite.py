@@ -202,7 +202,6 @@ def _create(folder: Path) -> None:
     with closing(sqlite3.connect(":memory:")) as memory:
         with create_engine("sqlite://", creator=lambda: memory).begin() as sql:
             formats.create(sql)
-            formats.upgrade(sql)
         content = memory.serialize()
     folder.mkdir(parents=True, exist_ok=True)
     lock = folder / ".creating.lock"

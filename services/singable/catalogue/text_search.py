@@ -12,8 +12,8 @@ from typing import Any
 from sqlalchemy import select
 
 from singable.catalogue.database import Database
-from singable.catalogue.records import LABELS
 from singable.catalogue.schema import songs
+from singable.sources.model import LABELS
 from singable.stages import checkpoint
 
 MOST_SONGS_READ = 50_000

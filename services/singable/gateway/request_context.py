@@ -14,6 +14,7 @@ from singable.stages import Trace, stage
 
 T = TypeVar("T")
 
+UNNAMED = "query"  # The name of a query whose caller gave it none.
 _USABLE_ID = re.compile(r"[\w.:/=+-]{1,128}", re.ASCII)
 # The caller's clock starts before ours, so it hangs up a little before our deadline.
 _DEADLINE_SLACK_SECONDS = 0.05

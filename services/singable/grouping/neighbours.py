@@ -66,10 +66,8 @@ class Neighbours:
             block = rows[start : start + _BLOCK]
             cosines, found = self._search(block, NEIGHBOURS + 1, _SEARCH_EFFORT)
             for row, alike, others in zip(block.tolist(), cosines, found, strict=True):
-                yield (
-                    row,
-                    others[(alike >= self._thresholds.neighbour) & (others != row)][:NEIGHBOURS],
-                )
+                is_near = (alike >= self._thresholds.neighbour) & (others != row)
+                yield row, others[is_near][:NEIGHBOURS]
 
     def _add(self, rows: Rows) -> None:
         cosines, found = self._search(rows, 1, _COPY_EFFORT)

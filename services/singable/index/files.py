@@ -169,11 +169,8 @@ class SegmentFiles:
         # A segment that is mapped already may have a copy on a GPU, and the masks of filters.
         is_mapped = known and known.signature.vectors_inode == signature.vectors_inode
         segment = known.segment if known and is_mapped else _map(folder, manifest)
-        return (
-            MappedSegment(name, segment, signature),
-            state,
-            np.flatnonzero(segment.holds(removed)),
-        )
+        due = np.flatnonzero(segment.holds(removed))
+        return MappedSegment(name, segment, signature), state, due
 
 
 def _map(folder: Path, manifest: Mapping[str, Any]) -> Segment:

@@ -11,10 +11,9 @@ from singable.errors import InvalidInputError
 from singable.gateway.grpc import from_proto, to_proto
 from singable.gateway.grpc.handlers import GrpcCall
 from singable.gateway.logs import log_verdict
+from singable.gateway.request_context import UNNAMED
 from singable.sources import Source, given_language
 from singable_client.v1 import singable_pb2 as pb
-
-UNNAMED = "query"
 
 
 def identify(call: GrpcCall, message: pb.IdentifyRequest) -> pb.IdentifyResponse:

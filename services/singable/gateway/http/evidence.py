@@ -11,6 +11,7 @@ from singable.errors import InvalidInputError
 from singable.gateway.http.handlers import HttpCall
 from singable.gateway.http.schemas import Given, Label
 from singable.gateway.keys import Scope
+from singable.gateway.request_context import UNNAMED
 from singable.limits import check_lines
 from singable.lyrics import RawLine, assemble
 from singable.sources import Source
@@ -44,7 +45,7 @@ class Subject(Given):
     item: Label | None = None
     song_id: Label | None = None
     lyrics: GivenLyrics | None = None
-    name: Label = "query"
+    name: Label = UNNAMED
 
 
 class Pair(Given):

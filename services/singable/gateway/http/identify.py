@@ -18,7 +18,7 @@ from singable.errors import EmptyInputError, InvalidInputError
 from singable.gateway.http.handlers import JSON, JSON_LINES, HttpCall, encoded, reply
 from singable.gateway.http.schemas import Given, Label, shown_lyrics
 from singable.gateway.keys import Scope
-from singable.gateway.request_context import Run
+from singable.gateway.request_context import UNNAMED, Run
 from singable.gateway.uploads import spooled
 from singable.limits import check_size
 from singable.lyrics.decoding import decode_text
@@ -26,7 +26,6 @@ from singable.sources import Source, given_language
 from singable.sources.kinds import HEAD_BYTES, LYRIC_SUFFIXES, Kind, kind_of_content
 from singable.sources.model import printable
 
-UNNAMED = "query"
 LOOK_EVERY_SECONDS = 0.25
 LONGEST_SILENCE_SECONDS = 10  # Proxies take a quiet connection for a dead one.
 _SUFFIX = re.compile(r"(?<=.)\.\w{1,8}\Z")
