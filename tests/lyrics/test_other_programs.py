@@ -164,7 +164,11 @@ SAVED = {
         EN,
         f"{VERSES}We are not licensed to display the rest of the lyrics in your region.",
     ),
+    "credits without colons": (ZH, lrc(["作词 林某", "【作曲】陈某", "Mix, Master : oakmix", *ZH])),
+    "bylines": (EN, "\n".join([*EN, "Mixed by Ida Rowe", "Recorded at Quay Studio"])),
+    "no-break spaces": (EN, f"2 ContributorsFerry Lyrics{ABOUT}… Read\xa0More\n{VERSES}"),
     # Services
+    "an answer in a fence": (EN, f"```json\n{json.dumps({'syncedLyrics': lrc(EN)})}\n```"),
     "netease's credits": (ZH, NETEASE + lrc(ZH)),
     "netease's answer": (
         JA,
@@ -228,6 +232,10 @@ SAVED = {
     "a line sung twice, in colour": (
         [EN[0], *EN],
         srt(highlighted([EN[0], *EN], '<font color="#00ff00">{}</font>'), 0.5),
+    ),
+    "a line that starts as the last": (
+        ["Row the boat", "Row the boat ashore"],
+        srt(highlighted(["Row the boat", "Row the boat ashore"], "<u>{}</u>"), 0.5),
     ),
     "lines that grow": (
         EN,
@@ -309,11 +317,12 @@ ALL_SUNG = {
     "one line four times": (EN[:1] * 4, srt(EN[:1] * 4)),
     "a chant": (["Row on"] * 8, srt(["Row on\nRow on"] * 4)),
     "lines of one word": (ROMAJI[0].split() * 2, lrc(ROMAJI[0].split() * 2)),
-    "backing vocals": (rows := each("{} (sail away)", KO), "\n".join(rows)),
+    "backing vocals": (rows := each("{} ({})", KO, EN), "\n".join(rows)),
     "colons": (
         rows := ["She said: come aboard", "Rule one: Hold tight", "他说：我们出发吧", *EN],
         lrc(["作词 : 林某", *rows]),
     ),
+    "a line like a heading": (rows := [*EN[:2], "Translation", *EN[2:]], "\n".join(rows)),
     "an editor's word": (["And so we sail", *EN], "\n".join(["[And] so we sail", *EN])),
     "a song about lyrics": (
         rows := ["I wrote these lyrics on a train", "No licence for the way I feel", *EN],
@@ -383,6 +392,7 @@ NO_WORDS = [
     "권리사의 요청으로 가사를 제공하지 않습니다",
     "429 Too Many Requests\nPlease try again later.",
     "Error: invalid API key",
+    "<h1>502 Bad Gateway</h1><p>proxy/1.2</p>",
     '{"id": 5, "instrumental": true, "plainLyrics": null}',
 ]
 

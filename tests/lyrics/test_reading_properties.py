@@ -118,6 +118,8 @@ def test_any_jumble_of_syntax_gives_lines_or_a_typed_error(source):
         *[("", "[0:1]"), ("[0:1]a\n[a:", "]["), ("WEBVTT\n0:1 --> 0:2\n", "<b"), ("{t:x}\n", "[")],
         *[("", unit) for unit in ("0:1 a\n", "a.mp3\n", "Ã© ", "> ", "<rt>", "C...", "Do ")],
         *[("", "[ti:a]"), ("[0:1]", "a [0:1]"), ("['a'", ", 'a'"), ("[0:1]a", " "), ("*", "a")],
+        *[("1 Contributor", "Lyrics"), ("CCLI 123\n", "A "), ("", "A: B\n"), ("", "夜 / ")],
+        *[("[Events]\nDialogue: 0,0:1,0:2,,,,,,,", "{\\k1}a|"), ('<QrcInfos LyricContent="', '" ')],
         pytest.param("[0:1]" * 9000, "[Intro]", id="one long row under many stamps"),
     ],
 )

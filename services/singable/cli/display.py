@@ -6,7 +6,7 @@ from rich.text import Text
 
 from singable.analysis import wording as say
 from singable.cli.output import print_table, stdout
-from singable.lyrics import Lyrics
+from singable.lyrics import LeftOut, Lyrics
 from singable.matching.results import Identification, Match, Reason, Verdict
 from singable.terminal import printable
 
@@ -33,6 +33,12 @@ def show_lyrics(name: str, lyrics: Lyrics) -> None:
         for number, line in enumerate(lyrics.lines, start=1)
     )
     print_table(["line", "start", "end", "language", "syllables", "text"], rows)
+
+
+def show_left_out(left_out: Sequence[LeftOut]) -> None:
+    if left_out:
+        stdout().print()
+        print_table(["left out as", "text"], ((one.reason, one.text) for one in left_out))
 
 
 def headline(subject: str, verdict: Verdict, reason: Reason) -> None:

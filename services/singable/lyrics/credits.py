@@ -8,7 +8,7 @@ from itertools import groupby
 from singable.lyrics.model import Part, Unsung
 from singable.lyrics.non_lyrics import are_names, is_byline
 
-_LABELLED = re.compile(r"([^:：,，.!?“\"]{1,40}?)( ?[:：] ?)(?!\d\d\b|//)(.*)")
+_LABELLED = re.compile(r"([^:：，.!?“\"]{1,40}?)( ?[:：] ?)(?!\d\d\b|//)(.*)")
 # Pieces of the names of a studio's jobs, which are too many to list whole.
 _JOB = re.compile(
     r"\b(?:engineer|produc|mix|master(?:ing|ed)|record(?:ing|ed)|studio|arrang|direct|vocals?\b"
@@ -20,13 +20,14 @@ _JOB = re.compile(
     re.IGNORECASE,
 )
 _PHRASE = re.compile(
-    r"[!?！？。…]|\b(?!(?:and|of|the|de|van|von|at|feat)\b)[a-zà-ÿа-я]{2,}+(?: |$)"
+    r"[!?！？。…]|^(?=.* ).*?\b(?!(?:and|of|the|de|van|von|at|feat)\b)[a-zà-ÿа-я]{2,}+(?: |$)"
 )
 _CAPTION = re.compile(r".{1,80} [-–—] .{1,80}")  # Title - Artist
 _BRACKETED_SINGER = re.compile(r"[\[【]([^\[\]【】]{1,40})[\]】][:：]? ?(?=\W{0,3}\w)")
 _NAME_END = re.compile(r"[:：\]】]")
 _EVERYONE = re.compile(r"both|all|together|duet|tutti|todos|ambos|beide|合唱?|全員|같이|함께", re.I)
 _MOST_NAME_WORDS = 3
+_LONGEST = 400  # Characters. A longer row is a song that has lost its line breaks.
 
 
 def mark_credits(parts: Sequence[Part]) -> None:
@@ -51,7 +52,7 @@ def mark_credits(parts: Sequence[Part]) -> None:
 
 def _labelled(part: Part) -> re.Match[str] | None:
     has_colon = ":" in part.text or "：" in part.text
-    return _LABELLED.fullmatch(part.text) if has_colon else None
+    return _LABELLED.fullmatch(part.text) if has_colon and len(part.text) < _LONGEST else None
 
 
 def _may_be_credit(part: Part) -> bool:
@@ -121,8 +122,9 @@ def _singer_and_words(part: Part, singers: set[str]) -> Iterator[Part]:
     end = 0
     if singer := _BRACKETED_SINGER.match(part.text):
         # In timed rows, nothing else stands there. An editor's "[And] so" goes on in lower case.
-        words = part.text[singer.end() :]
-        end = singer.end() * _is_singer(singer[1], words if part.row.start is None else "")
+        is_timed = part.row.start is not None and singer[1].count(" ") < _MOST_NAME_WORDS
+        if is_timed or singer[0][0] == "【" or _is_singer(singer[1], part.text[singer.end() :]):
+            end = singer.end()
     elif singers and (row := _labelled(part)) and row[1] in singers:
         end = row.start(3)
     if end:

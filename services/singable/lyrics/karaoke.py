@@ -25,10 +25,10 @@ def join_words(rows: list[RawLine]) -> list[RawLine]:
     if sum(map(_is_one_word, rows)) < _SINGLE_SHARE * len(rows):
         return rows
     pace = median(after - before for before, after in pairwise(starts))
-    if not 0 < pace <= _SLOWEST_PACE:
-        return rows
     # Where the file has spaces between its words, a row without one is a syllable.
     has_spaces = sum(row.text != row.text.strip() for row in rows) * 4 > len(rows)
+    if not 0 < pace <= _SLOWEST_PACE * (2 if has_spaces else 1):
+        return rows
     return [
         RawLine(_joined(line, has_spaces), line[0].start, line[-1].end)
         for line in _lines(rows, pace)

@@ -62,7 +62,7 @@ _LABEL = re.compile(
 
 _ROLES = (
     r"(?:lyrics|words|music|written|composed|produced|arranged|performed|translated|transcribed"
-    r"|sync(?:ed)?|subtitles|lrc)(?: (?:and|&) \w+)?"
+    r"|sync(?:ed)?|subtitles|lrc|mixed|mastered|recorded|engineered|published)(?: (?:and|&) \w+)?"
 )
 _CHINESE_ROLES = (
     r"(?:[作填]?[词詞]曲?|[作编編]?曲|演唱|原唱|歌手|专辑|專輯|[制製]作|[监監][制製]|混音|母带"
@@ -77,11 +77,15 @@ _CREDIT = re.compile(
     rf"|(?-i:[OS]P)|{_CHINESE_ROLES}) ?[:：](?! ?(?-i:[a-z])\S* \S+ \S).*"
     r"|(?:©|℗|copyright (?:©|\(c\)|\d{4})|\(c\) ?\d{4}|ccli |capo (?:on )?\d).*"
     r"|no capo|key of [a-g][#b]?m?|.{0,80} lyrics © .*|all rights reserved\.?|\(?public domain\)?"
+    rf"|(?:[\[【]{_CHINESE_ROLES}[\]】]|(?:作[词詞曲]|[编編]曲|작사|작곡|편곡)[ /]).{{1,30}}"
     r"|for use solely with .*"
     r"|\W?未[经經].{0,12}[许許]可.{0,4}不得.*|.{0,12}(?:享有本翻译作品的著作权|歌词翻译由.{1,12}提供)\W?",
     re.IGNORECASE,
 )
-_BYLINE = re.compile(rf"\(?(?i:{_ROLES} by) [A-ZÀ-Þ].*|.{{1,80}} Lyrics|(?i:lyrics:?)")
+_BYLINE = re.compile(
+    rf"\(?(?i:{_ROLES} by|(?:mixed|mastered|recorded) at) [A-ZÀ-Þ].*"
+    r"|.{1,80} Lyrics|(?i:lyrics:?)"
+)
 ADDRESS = (
     r"(?:https?://|www\.|t\.me/)\S+|[a-zA-Z\d-]{2,}+\.(?-i:com|net|org|info|ru|pk|co\.\w\w)\b\S*"
 )
@@ -113,7 +117,7 @@ _NAME = (
 )
 _NAMES = re.compile(rf"(?:(?:{_NAME})[ ,/|&、，()（）@]*+)++")
 _SENTENCE = re.compile(r"(?:['\"‘“¡¿]?[^\W\d_]++(?:[-'’][^\W\d_]++)*+[,.;!?'\"’”]*+(?: |$)){5,}+")
-_WEB_WORDS = re.compile(r"lyrics|embed|also like|tickets|solely")
+_WEB_WORDS = re.compile(r"lyrics|embed|also like|tickets|solely|작사|작곡|편곡")
 
 
 def is_plainly_sung(row: str) -> bool:

@@ -46,7 +46,8 @@ def _parse(
     text: str, language: str | None, limits: Limits, split: Splitter | None
 ) -> tuple[list[RawLine], tuple[LeftOut, ...]]:
     check_size(len(text.encode(errors="replace")), "the text", limits)
-    rows, left_out, weight = [], {}, 0
+    rows, weight = [], 0
+    left_out: dict[LeftOut, None] = {}
     for row in read_rows(text, language):
         if isinstance(row, LeftOut):
             left_out[row] = None

@@ -25,8 +25,8 @@ _NOTICE = (
     r"|keine? (?:(?:song|lied)?text|lyrics)(?: (?:verfügbar|gefunden|vorhanden))?"
     r"|инструментал(?:ьная композиция)?|нет текста|текст отсутствует|без слов"
     r"|연주곡|(?:등록된 )?가사 ?(?:정보)?가? ?없(?:음|습니다)|歌詞(?:なし|[はが]ありません)"
-    r"|インスト"
-    r"|(?:此歌曲为没有填词的)?[纯純]音[乐樂](?:\W{1,2}[请請]您?欣[赏賞])?|[暂暫]?[无無]歌[词詞]"
+    r"|インスト|(?:pure music|instrumental)\W{1,3}(?:please )?enjoy.{0,12}"
+    r"|.{0,12}[纯純]音[乐樂](?:\W{0,2}[请請敬].{0,6})?|[暂暫]?[无無]歌[词詞]"
 )
 _PLACEHOLDER = re.compile(
     rf"\W{{0,20}}(?:sorry\W{{1,2}})?(?:{_NOTICE})(?:(?: [-(]|[,.:]) ?no (?:lyrics|vocals))?\W*",
@@ -41,6 +41,7 @@ _SERVICE_WORD = re.compile(
     r"|publisher|rights? ?(?:holder|owner)|d.auteur|derechos|direitos|diritti|(?:un)?available"
     r"|(?:in)?dispon[ií]|verfügbar|display|restrict|region|territor|provider|service\b|server"
     r"|applications?\b|app\b|api\b|errors?\b|request|subscri|premium|(?:un)?authori[sz]|dmca"
+    r"|inconvenience|legal\b|agreement|permission|website|database|unable|due to\b|your country"
     r"|removed|invalid|failed|exceeded|temporar|maintenance|browser|javascript|cookies|captcha"
     r"|(?:log|sign) in\b|try again later|check back|this (?:song|track|page|content)\b"
     r"|https?:|www\.|[45][0-2]\d\b|текст|правооблад|недоступ|ошибк|лиценз|авторск)"
@@ -54,7 +55,7 @@ _SERVICE_ERROR = re.compile(
     r"|request timed out|quota exceeded|traceback \(most|\w+(?:error|exception):|^error ?[:\d])"
 )
 _LONGEST_NOTICE = 12  # rows
-_MOST_WORDS_TO_A_SERVICE_WORD = 10
+_MOST_BYTES_TO_A_SERVICE_WORD = 70
 
 
 def is_notice(rows: Sequence[str]) -> bool:
@@ -67,8 +68,8 @@ def is_notice(rows: Sequence[str]) -> bool:
     count = len({sign for found in signs for sign in found})
     return (
         count >= (2 if len(rows) == 1 else 3)
-        and sum(map(bool, signs)) * 2 > len(rows)
-        and count * _MOST_WORDS_TO_A_SERVICE_WORD >= sum(len(row.split()) for row in rows)
+        and sum(map(bool, signs)) * 2 >= len(rows)
+        and count * _MOST_BYTES_TO_A_SERVICE_WORD >= sum(len(row.encode()) for row in rows)
     )
 
 

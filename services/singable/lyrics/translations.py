@@ -24,11 +24,15 @@ _LINES_JUDGED = 50
 _FEWEST_IN_CUES = 3  # pairs
 _FEWEST_UNTIMED = 4  # pairs
 _LEAD = 2.0  # Of a version's own language over the other's, where they share a script.
-_ON_ONE_ROW = re.compile(r"(.{1,200}?)(?: ?[/|｜] ?(.{1,200})| ?[(（【「〖](.{1,200})[)）】」〗])")
+# Latin letters in round brackets are backing vocals.
+_ON_ONE_ROW = re.compile(
+    r"(.{1,200}?) ?(?:[/|｜] ?(.{1,200})|(?:[（【「〖]|\((?![ -ɏ‘’]*+$))(.{1,200})[)）】」〗])"
+)
 _ROW_PARTING = re.compile("[/|｜)）】」〗]")
 _HEADING = re.compile(
     r"\W{0,3}(?:(?P<romanisation>romani[sz](?:ed|ation)|romaji|pinyin|transliteration)"
-    r"|(?P<translation>(?:\w+ )?translation|traducci[oó]n|tradução|traduction|übersetzung|перевод"
+    r"|(?P<translation>(?:\w+(?:ish|ese|an|ch|al) )?translation"
+    r"|traducci[oó]n|tradução|traduction|übersetzung|перевод"
     r"|(?:中文)?翻[译譯]|和訳|번역)"
     r"|original|hangul|kanji|korean|japanese|chinese)(?: lyrics)?\W{0,3}",
     re.IGNORECASE,
@@ -44,15 +48,20 @@ def mark_headed_versions(parts: Sequence[Part]) -> None:
     version = None
     for part, heading in zip(parts, headings, strict=True):
         if heading:
-            part.reason, version = Unsung.LABEL, heading.lastgroup
+            version = heading.lastgroup
         elif not part.reason:
             under[version].append(part)
     # A row or two above the first heading are a title, and not the song.
     longest = max(map(len, under.values()))
     sung = next(version for version, lines in under.items() if len(lines) * 3 >= longest)
-    for version, lines in under.items():
-        for part in lines if version and version != sung else ():
-            part.reason = Unsung(version)
+    languages = {key: detect_language([part.text for part in under[key]]) for key in under}
+    others = [key for key in under if key and under[key] and languages[key] != languages[sung]]
+    for key in others:
+        for part in under[key]:
+            part.reason = Unsung(key)
+    for part, heading in zip(parts, headings, strict=True):
+        if heading and (others or sung):
+            part.reason = Unsung.LABEL
 
 
 def mark_translations(sung: Sequence[Part], language: str | None) -> list[Part]:

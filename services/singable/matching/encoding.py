@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import attrgetter
 
 import numpy as np
@@ -10,6 +11,7 @@ from singable.catalogue.records import TRAITS, EncodedLyrics, first_positions
 from singable.chamfer import quantise
 from singable.lyrics import Line, Lyrics
 from singable.lyrics.filler import content_word_count
+from singable.lyrics.words import without_vowel_marks
 from singable.matching.statistics import BANK_SIZE, Statistics
 from singable.models import Models
 from singable.models.repository import digest
@@ -60,7 +62,9 @@ class LyricsEncoder:
 
     def vectors(self, lines: Sequence[Line]) -> Vectors:
         """The lines' vectors as they are searched, but not yet quantised."""
-        vectors = self._models.encode(lines)
+        vectors = self._models.encode(
+            [replace(line, text=without_vowel_marks(line.text)) for line in lines]
+        )
         if self.statistics is None:
             return vectors
         meaning = self.statistics.whiten(meaning_of(vectors), [line.language for line in lines])

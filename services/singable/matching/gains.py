@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
+from singable.matching.sounds import sound_similarity
 from singable.matching.trigrams import Trigrams, trigram_similarity
 from singable.models.thresholds import GainRules
 from singable.models.vectors import SYLLABLE_DIMS, Vectors
@@ -24,12 +26,14 @@ class Lines:
     syllables: Floats
     weights: Floats
     commonness: Floats
+    texts: list[str]
     trigrams: Trigrams
 
     @classmethod
     def of(cls, songs: Sequence[EncodedLyrics], rows: slice = slice(None)) -> "Lines":
         """The lines of these songs, or only those in `rows` of each."""
         lines = [line for song in songs for line in list(song.syllables.items())[rows]]
+        texts = [text for text, _ in lines]
         traits = [song.traits[rows] for song in songs]
         return cls(
             offsets=np.cumsum([0, *map(len, traits)], dtype=np.int64),
@@ -38,7 +42,8 @@ class Lines:
             syllables=np.array([count for _, count in lines], dtype=np.float32).clip(min=1),
             weights=np.concatenate([one["weight"] for one in traits]),
             commonness=np.concatenate([one["commonness"] for one in traits]),
-            trigrams=Trigrams.of([text for text, _ in lines]),
+            texts=texts,
+            trigrams=Trigrams.of(texts),
         )
 
     def pair_norms(self) -> Floats:
@@ -63,7 +68,7 @@ class Similarities:
 
     @classmethod
     def between(cls, query: Lines, songs: Lines, rarity: Floats) -> "Similarities":
-        trigrams = trigram_similarity(query.trigrams, songs.trigrams, rarity)
+        meaning, trigrams = line_similarities(query, songs, rarity)
         texts = query.trigrams.joined(query.offsets), songs.trigrams.joined(songs.offsets)
         ours, theirs = query.syllables[:, None], songs.syllables
         counts = [
@@ -72,13 +77,29 @@ class Similarities:
             (with_previous(ours, 0), theirs),
         ]
         return cls(
-            in_each_shape(
-                query.meaning @ songs.meaning.T, query.pair_norms()[:, None], songs.pair_norms()
-            ),
+            in_each_shape(meaning, query.pair_norms()[:, None], songs.pair_norms()),
             in_each_shape(trigrams, 2**0.5, 2**0.5),
             np.stack([_syllable_fit(a, b) for a, b in counts]),
             trigram_similarity(*texts, rarity)[0],
         )
+
+
+def line_similarities(query: Lines, songs: Lines, rarity: Floats) -> tuple[Floats, Floats]:
+    """The meaning and the trigram similarity of every two lines.
+
+    Where a song is the query's text in another script, lines that sound alike are alike in both.
+    """
+    meaning = query.meaning @ songs.meaning.T
+    trigrams = trigram_similarity(query.trigrams, songs.trigrams, rarity)
+    for language, ends in zip(songs.languages.tolist(), pairwise(songs.offsets), strict=True):
+        song, languages = slice(*ends), (str(query.languages[0]), language)
+        sounds = sound_similarity(query.texts, songs.texts[song], languages, meaning[:, song])
+        if sounds is not None:
+            for alike in (meaning, trigrams):
+                alike[:, song] = np.where(
+                    sounds > 0, np.maximum(alike[:, song], sounds), alike[:, song]
+                )
+    return meaning, trigrams
 
 
 def pairing_gains(query: Lines, songs: Lines, similar: Similarities, rules: GainRules) -> Floats:

@@ -12,6 +12,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from singable.lyrics.words import without_vowel_marks
 from singable.stages import cancellable, checkpoint
 
 BUCKET_BITS = 17
@@ -67,7 +68,7 @@ class Trigrams:
 
 def _code_points(texts: Sequence[str]) -> NDArray[np.uint32]:
     """The lines end to end without case or accents, and with one space around every word."""
-    text = " \n ".join([text.replace("\n", " ") for text in texts])
+    text = " \n ".join([without_vowel_marks(text).replace("\n", " ") for text in texts])
     text = unicodedata.normalize("NFKD", f" {text} ".casefold())
     codes = np.frombuffer(text.encode("utf-32-le"), dtype="<u4")
     # Each distinct character is looked at once.

@@ -71,7 +71,7 @@ def read_rows(text: str, language: str | None = None) -> Iterable[Row]:
 
 
 def _tidied(text: str) -> str:
-    return visible(_LINE_BREAK.sub("\n", mended(text))).lstrip()
+    return visible(_LINE_BREAK.sub("\n", mended(text))).replace("\xa0", " ").lstrip()
 
 
 def visible(text: str) -> str:

@@ -54,19 +54,23 @@ def _carried_rows(cues: list[Cue]) -> Iterator[int]:
     if cues:
         yield 0
     seen: set[str] = set()  # The stylings in which the rows on screen have been shown.
+    has_moved = False
     for before, cue in pairwise(cues):
         seen.add(before.styled)
         most = min(len(before.rows), len(cue.rows), _MOST_CARRIED)
         # The same cue again, or a highlight that is back at the start, is the line sung again.
         is_highlighted = cue.styled != "\n".join(cue.rows)
         is_again = cue.styled == before.styled or (is_highlighted and cue.styled in seen)
-        count = next((n for n in range(most - is_again, 0, -1) if _carries(before, cue, n)), 0)
+        # A line whose highlight has moved is whole, so a longer one is the next line.
+        may_grow = not has_moved and abs(cue.start - before.end) <= _LONGEST_GAP
+        counts = range(most - is_again, 0, -1)
+        count = next((n for n in counts if _carries(before.rows, cue.rows[:n], may_grow)), 0)
+        has_moved = cue.rows == before.rows and cue.styled != before.styled
         if count < len(cue.rows):
             seen.clear()
         yield count
 
 
-def _carries(before: Cue, cue: Cue, count: int) -> bool:
-    last, again = before.rows[-1], cue.rows[count - 1]
-    has_grown = again.startswith(last) and abs(cue.start - before.end) <= _LONGEST_GAP
-    return (again == last or has_grown) and before.rows[-count:-1] == cue.rows[: count - 1]
+def _carries(shown: list[str], opening: list[str], may_grow: bool) -> bool:
+    is_same = opening[-1].startswith(shown[-1]) if may_grow else opening[-1] == shown[-1]
+    return is_same and shown[-len(opening) : -1] == opening[:-1]

@@ -64,8 +64,8 @@ def _entries(text: str, language: str | None) -> Iterator[_Entry | LeftOut]:
         text = re.sub(rf"(?<=[^\]】\s])\s*+(?={_STAMP_SHAPE})", "\n", text)
     wants_translation = f"][tr:{language}" in text
     time = 0.0
-    for row in text.split("\n"):
-        stamps, words = _split_stamps(_LEADING_TAGS.sub("", row.lstrip()))
+    for row in filter(None, map(str.lstrip, text.split("\n"))):
+        stamps, words = _split_stamps(_LEADING_TAGS.sub("", row))
         if words.lstrip().startswith("[bg:"):  # Backing vocals, in the shape of a header.
             words = words.strip().removeprefix("[bg:").removesuffix("]")
         if not stamps and (not words or _HEADER.fullmatch(words)):
@@ -112,5 +112,6 @@ def _seconds(stamp: str) -> float:
 
 def _is_caption(words: str, text: str) -> bool:
     """Whether a row is the "Title - Artist" that players show before the singing starts."""
-    names = {name.strip().casefold() for name in _NAMES.findall(text)}
-    return len(names) == 2 and {part.strip() for part in words.casefold().split(" - ")} == names
+    names = {name.strip().casefold() for name in _NAMES.findall(text)} - {""}
+    row = words[:400].casefold()
+    return " - " in row and bool(names) and all(name in row for name in names)

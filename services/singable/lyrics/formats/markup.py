@@ -37,7 +37,6 @@ def read(text: str, language: str | None) -> Iterator[Row]:
     from defusedxml import DefusedXmlException
     from defusedxml.ElementTree import fromstring
 
-    text = text.replace("\xa0", " ")  # Copied from a web page, it has these inside its tags too.
     text = _NAMED_ENTITY.sub(_numbered, _BARE_DOCTYPE.sub("", text, count=1))
     try:
         root = fromstring(text, forbid_dtd=True)

@@ -8,8 +8,10 @@ from typing import Any
 from singable.errors import UnreadableInputError
 from singable.lyrics.formats.lrc import NETEASE_CREDIT
 
+# It may stand in a callback, in a Markdown fence or under a comment.
 _JSON = re.compile(
-    r"""(?:\w{1,40}\()?(?:\[\s*+)?\{\s*+(?:"[^"\n]*"\s*:|'\w+':|\}\s*\Z)|\[\s*+\[\s*+[\d"]"""
+    r"((?:```|//).*+\n\s*+|\w{1,40}\()?"
+    r"""(?:(?:\[\s*+)?\{\s*+(?:"[^"\n]*"\s*:|'\w+':|\}\s*\Z)|\[\s*+\[\s*+[\d"])"""
 )
 _QRC = re.compile(r"(?:<\?xml[^<>]*>\s*)?<QrcInfos\b")
 # Not an XML parser, which would turn the line breaks into spaces, and reject the bare & and ".
@@ -33,10 +35,9 @@ def unwrap(text: str) -> str:
     """The lyric text in an answer. It is empty if the service says that the song has no words."""
     if _QRC.match(text):
         return found[1] if (found := _QRC_CONTENT.search(text)) else ""
+    before = (found := _JSON.match(text)) and found[1]
     try:
-        answer = json.loads(
-            re.sub(r"\A\w+\((.*)\);?\Z", r"\1", text.strip(), flags=re.S), strict=False
-        )
+        answer = json.loads(text.removeprefix(before or "").rstrip(" \n);`"), strict=False)
     except (ValueError, RecursionError):
         answer = None
     for song in _levels(answer):

@@ -18,8 +18,8 @@ _IN_HEAD = {"translation": Unsung.TRANSLATION, "transliteration": Unsung.ROMANIS
 def read(root: Element, language: str | None) -> Iterator[Row]:
     """The timed rows. Times count from the start of the song, as lyric services write them."""
     for name, reason in _IN_HEAD.items():
-        for text in root.iterfind(f"{{*}}head//{{*}}{name}/{{*}}text"):
-            yield LeftOut("".join(text.itertext()), reason)
+        for line in root.iterfind(f"{{*}}head//{{*}}{name}/{{*}}text"):
+            yield LeftOut("".join(line.itertext()), reason)
     units, spaced = _units(root), _spans_are_spaced(root)
     rows = []
     for body in root.iterfind("{*}body"):
