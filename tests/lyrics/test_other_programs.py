@@ -361,6 +361,11 @@ def test_a_line_lasts_while_it_is_shown(name):
     assert all(before.start < before.end == after.start for before, after in pairwise(lines))
 
 
+def test_an_untimed_row_among_timed_words_stands_alone():
+    source = word_a_row(lambda word, at: f"{word} ").replace("seven \n", "seven \nHey \n")
+    assert [(line.text, line.end) for line in parse_lines(source)][1] == ("Hey", None)
+
+
 def test_a_line_does_not_end_where_its_translation_is_stamped():
     first = parse_lines(lrc(JA, EN, later=0.01))[0]
     assert (first.start, first.end) == (10, 14)

@@ -37,7 +37,8 @@ def join_words(rows: list[RawLine]) -> list[RawLine]:
 
 def _is_one_word(row: RawLine) -> bool:
     text = row.text.strip()
-    return len(text) < 30 and len(text.split()) == 1 and len(split_words(text)) <= 3
+    is_short = row.start is not None and len(text) < 30
+    return is_short and len(text.split()) == 1 and len(split_words(text)) <= 3
 
 
 def _lines(rows: list[RawLine], pace: float) -> Iterator[list[RawLine]]:

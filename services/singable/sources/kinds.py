@@ -5,7 +5,6 @@ from enum import Enum, auto
 from pathlib import Path
 
 HEAD_BYTES = 4096
-HIDDEN = (".", "~$", "__MACOSX")
 
 
 class Kind(Enum):
