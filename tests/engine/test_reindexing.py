@@ -8,6 +8,7 @@ from singable import Engine, Progress, SingableError, Source
 from singable.catalogue import Catalogue
 from singable.engine.runtime import Runtime
 from singable.lyrics import parsing
+from singable.lyrics.words import without_vowel_marks
 from singable.models.profiles import SHIPPED_PARTS
 from singable.settings import Settings
 
@@ -136,6 +137,18 @@ def test_new_readers_keep_every_song_and_the_calibration(engine, stricter_reader
     after = engine.identify(query)
     assert (after.fingerprint, after.verdict) == (before.fingerprint, "match")
     assert 0 < len(engine.lyrics(engine.song("night-train")).lines) < lines
+
+
+def test_new_reading_rules_encode_only_the_songs_with_vowel_marks_again(engine, monkeypatch):
+    engine.reindex()
+    engine.add(Source("pointed", "שָׁלוֹם לָךְ אֶרֶץ יָפָה"))
+    encoded, encode = [], engine.models.encode
+    monkeypatch.setattr(
+        engine.models, "encode", lambda lines: encoded.extend(lines) or encode(lines)
+    )
+    monkeypatch.setattr("singable.engine.reindexing.READING_RULES", 99)
+    engine.reindex()
+    assert [without_vowel_marks(line.text) for line in encoded] == ["שלום לך ארץ יפה"]
 
 
 def test_a_song_that_new_readers_refuse_keeps_its_lines_under_other_models(

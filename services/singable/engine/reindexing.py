@@ -16,6 +16,7 @@ from singable.engine.queries import song_lyrics
 from singable.engine.runtime import Runtime
 from singable.errors import InvalidInputError, ModelUnavailableError
 from singable.lyrics import READING_RULES, Lyrics
+from singable.lyrics.words import without_vowel_marks
 from singable.matching import LyricsEncoder, fit_statistics
 from singable.sources import Failure
 
@@ -111,14 +112,17 @@ def _encode_lacking(runtime: Runtime, encoder: LyricsEncoder) -> None:
 
 
 def _encode_changed(runtime: Runtime, encoder: LyricsEncoder) -> None:
-    """Replaces the vectors in use of each song whose text now reads as other lines."""
+    """Replaces the vectors in use of each song that other reading rules encoded differently."""
     catalogue, done = runtime.catalogue(), 0
     with runtime.progress.task("Reading the catalogue's texts", catalogue.count()) as report:
         for batch in _read_again(runtime, catalogue.songs()):
             changed = [
                 (song, lyrics)
                 for song, lyrics, old in batch
-                if not old or (old.lines, old.language) != (lyrics.lines, lyrics.language)
+                if not old
+                or (old.lines, old.language) != (lyrics.lines, lyrics.language)
+                # A line keeps its vowel marks, but its vector is made without them.
+                or any(without_vowel_marks(line.text) != line.text for line in lyrics.lines)
             ]
             encoded = encoder.encode([lyrics for _, lyrics in changed])
             entries = [(song, song, new) for (song, _), new in zip(changed, encoded, strict=True)]
