@@ -67,6 +67,8 @@ def test_a_header_that_counts_no_sound_at_all_is_mended(encoded, decoded, kind):
     }[kind]  # fmt: skip
     field = slice(at % len(header), at % len(header) + size)
     header[field] = (int.from_bytes(header[field], order) - 16).to_bytes(size, order)
+    if kind == "aiff":
+        header[4:8] = bytes(4)  # As a program leaves it that writes to a pipe.
     assert np.array_equal(decoded(header, whole[len(header) :]), decoded(whole))
 
 
@@ -128,6 +130,9 @@ JOINED = {
     "FLAC": [piece("flac", "flac", rate) for rate in (8_000, 44_100, 44_100)],
     "MP3": [piece("libmp3lame", "mp3", rate) for rate in (44_100, 44_100, 22_050)],
     "MP4": [piece("aac", "mp4")] * 3,
+    "FLV": [piece("aac", "flv", 44_100)] * 3,
+    "WAV, MP3, Ogg": [piece("pcm_s16le", "wav"), piece("mp3", "mp3"), piece("libopus", "ogg")],
+    "MP3, FLAC, WAV": [piece("mp3", "mp3"), piece("flac", "flac"), piece("pcm_s16le", "wav")],
     "WebM": [piece("libopus", "webm")] * 3,
     "TS": [piece("aac", "mpegts")] * 3,
     "TS, PIDs": [piece("aac", "mpegts", mpegts_start_pid=pid) for pid in ("256", "300", "256")],
@@ -151,6 +156,10 @@ def pieces_of(encoded, kind):
 def test_every_piece_of_a_joined_file_is_heard(encoded, decoded, caplog, kind):
     assert_has_each_pitch(decoded(*pieces_of(encoded, kind)))
     assert not caplog.records
+
+
+def test_a_broadcast_may_begin_within_a_packet(encoded, decoded):
+    assert_has_each_pitch(decoded(b"\xff" * 100, *pieces_of(encoded, "TS, PIDs")))
 
 
 def test_the_streams_of_one_ogg_link_are_not_split(tmp_path):

@@ -9,23 +9,30 @@ import mmap
 import re
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from heapq import merge
 from itertools import chain, pairwise
 from typing import IO, Any, Literal
 
 # What each of these formats begins with. In the middle of a file, it begins another piece.
+_WAV = re.compile(rb"R(?:IFF|F64)....WAVE", re.DOTALL)
+_FLAC = re.compile(rb"fLaC(?<!\x7fFLAC.{8})[\0\x80]\0\0\x22", re.DOTALL)  # But not within Ogg.
+# These are looked for only in a file that begins with the same, as some can hold other files.
 _OPENINGS = [
     re.compile(opening, re.DOTALL)
     for opening in (
-        rb"R(?:IFF|F64)....WAVE",
         rb"riff\x2e\x91\xcf\x11",
         rb"FORM....AIF[FC]",
         rb"caff\0\x01\0\0desc",
         rb"\.snd\0\0\0.{5}\0\0\0",
-        rb"fLaC[\0\x80]\0\0\x22",
         rb"\x1a\x45\xdf\xa3.{1,40}?(?:webm|matroska)",
         rb"\0\0\0.ftyp(?!hei|mif|avi)",
+        rb"FLV\x01.\0\0\0\x09",
     )
 ]
+_ID3 = re.compile(rb"ID3[\2-\4]\0.[\0-\x7f]{4}", re.DOTALL)
+_BARE_FRAME = re.compile(rb"\xff[\xe0-\xff]")  # Of MP3 or AAC.
+# A WAV file may wrap an MP3 or an Ogg stream, which then begins within this many bytes.
+_WRAPPER_BYTES = 128
 # The first page of an Ogg stream, and the number of its segments.
 _OGG_FIRST_PAGE = re.compile(rb"OggS\0\x02\0{8}.{4}\0{4}.{4}(.)", re.DOTALL)
 _TRANSPORT_PACKETS = re.compile(rb".{0,191}?(?:G.{187}G.{187}G|G.{191}G.{191}G)", re.DOTALL)
@@ -112,14 +119,35 @@ def pieces_of(file: IO[bytes]) -> Generator[Piece]:
 
 def _joins(content: mmap.mmap) -> Iterator[int]:
     """Where each piece but the first begins."""
-    first = 0
-    if content[:3] == b"ID3":
-        first = 10 + sum(byte << 7 * place for place, byte in enumerate(content[6:10][::-1]))
+    first = _after_id3(content, 0)
     if opening := next((one for one in _OPENINGS if one.match(content, first)), None):
-        return (start for start, _ in _spans(opening, content, first + 1))
-    if content[first : first + 4] == b"OggS":
-        return _ogg_links(content, first)
-    return _transport_changes(content) if _TRANSPORT_PACKETS.match(content) else iter(())
+        return _starts(opening, content, first + 1)
+    if _TRANSPORT_PACKETS.match(content) and _TRANSPORT_TABLE.search(content):
+        return _transport_changes(content)
+    is_bare = _BARE_FRAME.match(content, first)
+    is_wav = _WAV.match(content, first)
+    if not (is_bare or is_wav or content[first : first + 4] in (b"OggS", b"fLaC")):
+        return iter(())
+    inside = first + _WRAPPER_BYTES * bool(is_wav)
+    # FFmpeg itself reads on from one MP3 into the next.
+    tags = () if is_bare else _starts(_ID3, content, inside)
+    return merge(
+        _starts(_WAV, content, first + 1),
+        _starts(_FLAC, content, first + 1),
+        (start for start in _ogg_links(content, first) if start > inside),
+        (start for start in tags if _BARE_FRAME.match(content, _after_id3(content, start))),
+    )
+
+
+def _after_id3(content: mmap.mmap, at: int) -> int:
+    if not _ID3.match(content, at):
+        return at
+    size = content[at + 6 : at + 10]
+    return at + 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(size)))
+
+
+def _starts(pattern: re.Pattern[bytes], content: mmap.mmap, at: int) -> Iterator[int]:
+    return (start for start, _ in _spans(pattern, content, at))
 
 
 def _spans(pattern: re.Pattern[bytes], content: mmap.mmap, at: int) -> Iterator[tuple[int, int]]:
@@ -181,8 +209,11 @@ def _mended(content: mmap.mmap, start: int, stop: int) -> list[_Part] | None:
     if stop - at < _LEAST_SOUND_BYTES or not _is_sound(content, at, stop):
         return None
     size = min(len(sound) - uncounted + stop - at, 256 ** len(size_field) - 1)
+    # FFmpeg also holds an AIFF file to the size in its first bytes.
+    opening = b"FORM\x7f\xff\xff\xfe" if magic == b"FORM" else b""
     return [
-        range(start, size_field.start),
+        opening,
+        range(start + len(opening), size_field.start),
         size.to_bytes(len(size_field), layout.byte_order),
         range(size_field.stop, sound.stop),
         range(at, stop),
