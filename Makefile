@@ -4,6 +4,8 @@ BIN := $(VENV)/bin
 KERNEL := $(wildcard services/singable/chamfer/native/*)
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 DEMO := --catalogue build/demo
+# Test processes share the cores, so their idle maths threads must sleep and not spin.
+PYTEST := OMP_WAIT_POLICY=PASSIVE OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest
 
 .PHONY: demo serve-triton test test-slow lint lock
 
@@ -15,11 +17,11 @@ serve-triton: $(VENV)/.installed-triton
 	PATH="$(abspath $(BIN)):$$PATH" scripts/triton/serve $(SERVE)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not slow" --numprocesses 2 --dist loadfile
 
 test-slow: $(VENV)/.installed-dev
 	PYTHON=$(BIN)/python scripts/triton/install
-	$(BIN)/pytest -m slow
+	$(PYTEST) -m slow
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from dataclasses import asdict, fields, replace
 
 import grpc
@@ -208,7 +209,9 @@ def test_a_recording_of_another_size_than_announced_is_refused(served, spool):
 
 
 def test_a_path_in_a_request_is_only_text(served, client, examples, tmp_path):
-    assert client.identify(str(examples / "paper-boats.es.txt")).verdict != "match"
+    # Under a name with none of the song's words, since the name itself is what is searched.
+    path = shutil.copy(examples / "paper-boats.es.txt", tmp_path / "upload.txt")
+    assert client.identify(str(path)).verdict != "match"
     named = pb.Recording(name=str(examples / "night-train.ogg"))
     with pytest.raises(grpc.RpcError, match="ogg is empty"):
         served.stub.Transcribe(iter([pb.TranscribeRequest(recording=named)]))

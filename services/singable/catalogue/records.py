@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from singable.lyrics import Line, Lyrics, RawLine
 from singable.models.vectors import SYLLABLE_DIMS, Vectors
 from singable.sources import Source
-from singable.sources.model import LABELS as LABELS
+from singable.sources.model import LABELS
 
 # For each distinct line: its int8 scale, how often it is sung, how much it counts as evidence,
 # and how close it lies to lyrics at large.

@@ -13,6 +13,7 @@ from singable.gateway.grpc.handlers import GrpcCall
 from singable.gateway.logs import log_verdict
 from singable.gateway.request_context import UNNAMED
 from singable.sources import Source, given_language
+from singable.sources.validation import valid_id
 from singable_client.v1 import singable_pb2 as pb
 
 
@@ -107,7 +108,7 @@ def _identify(
     call: GrpcCall, name: str, subject: Source | Song, options: dict[str, Any]
 ) -> pb.Identification:
     result = call.engine.identify(subject, **options)
-    result = replace(result, query=name or result.query)
+    result = replace(result, query=valid_id(name) or result.query)
     call.gateway.record_verdict(call.request, result)
     return to_proto.message(pb.Identification, result)
 
