@@ -165,6 +165,17 @@ SAVED = {
         f"{VERSES}We are not licensed to display the rest of the lyrics in your region.",
     ),
     "credits without colons": (ZH, lrc(["作词 林某", "【作曲】陈某", "Mix, Master : oakmix", *ZH])),
+    "credits in Japanese": (
+        JA,
+        lrc(["作詞：山田一", "歌：ひまわり楽団", "録音エンジニア：ケンタロウ", *JA]),
+    ),
+    "credits in Korean": (KO, lrc(["작사 : 김가나", "코러스 : 박마바", "드럼 : 최사아", *KO])),
+    "thanks": (EN, lrc(["Producer : Ida Rowe", "Special Thanks : all at the quay", *EN])),
+    "two unknown jobs": (ZH, lrc(["特邀嘉宾 : 林某", "文案 : 陈某", "【远山音乐人计划】", *ZH])),
+    "a duet whose names come once": (
+        ZH,
+        lrc([CREW[0], f"林某：{ZH[0]}", ZH[1], f"合：{ZH[2]}", ZH[3]]),
+    ),
     "bylines": (EN, "\n".join([*EN, "Mixed by Ida Rowe", "Recorded at Quay Studio"])),
     "no-break spaces": (EN, f"2 ContributorsFerry Lyrics{ABOUT}… Read\xa0More\n{VERSES}"),
     # Services
@@ -293,6 +304,7 @@ SAVED = {
         ZH[:1],
         ttml("<p>" + "".join(f'\n <span begin="1">{s}</span>' for s in ZH[0]) + "</p>"),
     ),
+    "rolling paragraphs": (EN, ttml(div([EN[0], *map("<br/>".join, pairwise(EN))], "en"))),
     "preserved space": (EN, ttml("<p>" + "\n".join(EN) + "</p>", 'xml:space="preserve"')),
 }
 
@@ -323,6 +335,14 @@ ALL_SUNG = {
         lrc(["作词 : 林某", *rows]),
     ),
     "a line like a heading": (rows := [*EN[:2], "Translation", *EN[2:]], "\n".join(rows)),
+    "a colon above a label": (
+        ["My ship: True North", *EN],
+        "\n".join(["My ship: True North", "[Verse: Ida]", *EN]),
+    ),
+    "a job's word in a sentence": (
+        rows := ["船长说：起风啦！", "到处宣传：开船！", *ZH],
+        "\n".join(rows),
+    ),
     "an editor's word": (["And so we sail", *EN], "\n".join(["[And] so we sail", *EN])),
     "a song about lyrics": (
         rows := ["I wrote these lyrics on a train", "No licence for the way I feel", *EN],
@@ -366,6 +386,10 @@ def test_an_untimed_row_among_timed_words_stands_alone():
     assert [(line.text, line.end) for line in parse_lines(source)][1] == ("Hey", None)
 
 
+def test_a_singers_name_leaves_no_stray_space_or_bracket():
+    assert texts("Ida: 20 gulls\nBoth:]") == ["20 gulls"]
+
+
 def test_a_line_does_not_end_where_its_translation_is_stamped():
     first = parse_lines(lrc(JA, EN, later=0.01))[0]
     assert (first.start, first.end) == (10, 14)
@@ -397,6 +421,8 @@ NO_WORDS = [
     "권리사의 요청으로 가사를 제공하지 않습니다",
     "429 Too Many Requests\nPlease try again later.",
     "Error: invalid API key",
+    "Something went wrong.\nPlease try again later.",
+    "The rights holder has asked us to remove these lyrics from our website.\nWe are sorry.\nBye.",
     "<h1>502 Bad Gateway</h1><p>proxy/1.2</p>",
     '{"id": 5, "instrumental": true, "plainLyrics": null}',
 ]

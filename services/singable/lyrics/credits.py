@@ -13,15 +13,19 @@ _LABELLED = re.compile(r"([^:：，.!?“\"]{1,40}?)( ?[:：] ?)(?!\d\d\b|//)(.*
 _JOB = re.compile(
     r"\b(?:engineer|produc|mix|master(?:ing|ed)|record(?:ing|ed)|studio|arrang|direct|vocals?\b"
     r"|guitar|bass\b|drums?\b|piano|keyboard|strings|program|design|artwork|label\b|publish|isrc"
-    r"|executive|special thanks|compos|lyric|editing)"
+    r"|executive|cover art|special thanks|compos|lyric|editing)"
     r"|[监監]|[制製]作|[策企][划劃]|[统統][筹籌]|[设設][计計]|[后後]期|宣[传傳]|推[广廣]|[营營][销銷]"
     r"|[鸣鳴][谢謝]|工程|工作室|[编編][曲写寫辑輯]|[录錄混]音|母[带帶]|出品|[发發]行|封面|琴|[乐樂][队隊团團器]"
-    r"|吉他|和[声聲音]|配唱|翻[唱译譯]|版[权權]|프로듀|믹싱|마스터링|녹음|ギター|ベース|ドラム|ミックス",
+    r"|吉他|和[声聲音]|配唱|翻[唱译譯]|版[权權]|프로듀|믹싱|마스터링|녹음|ギター|ベース|ドラム|ミックス"
+    r"|エンジニア|엔지니어",
     re.IGNORECASE,
 )
+# What names lack: a sentence's punctuation, words in lower case, Chinese pronouns and particles.
 _PHRASE = re.compile(
-    r"[!?！？。…]|^(?=.* ).*?\b(?!(?:and|of|the|de|van|von|at|feat)\b)[a-zà-ÿа-я]{2,}+(?: |$)"
+    r"[!?！？。…我你妳他她吧吗嗎呢了着]"
+    r"|^(?=.* ).*?\b(?!(?:and|of|the|de|van|von|at|by|feat)\b)[a-zà-ÿа-я]{2,}+(?: |$)"
 )
+_SPACED = " : "  # As music services write it.
 _CAPTION = re.compile(r".{1,80} [-–—] .{1,80}")  # Title - Artist
 _BRACKETED_SINGER = re.compile(r"[\[【]([^\[\]【】]{1,40})[\]】][:：]? ?(?=\W{0,3}\w)")
 _NAME_END = re.compile(r"[:：\]】]")
@@ -33,9 +37,16 @@ _LONGEST = 400  # Characters. A longer row is a song that has lost its line brea
 def mark_credits(parts: Sequence[Part]) -> None:
     """Marks the blocks of "role: name" rows, the bylines at either end, and a title above them."""
     if labels := Counter(row[1] for part in parts if (row := _labelled(part))):
-        for is_labelled, run in groupby(parts, _may_be_credit):
+        runs = [(is_labelled, [*run]) for is_labelled, run in groupby(parts, _may_be_credit)]
+        is_duet = any(is_labelled and not run[0].reason for is_labelled, run in runs[2:-1])
+        for is_labelled, run in runs:
             if is_labelled:
-                _mark_block(list(run), labels)
+                _mark_block(run, labels, is_duet)
+    for before, part, after in zip(parts, parts[1:], parts[2:], strict=False):
+        if before.reason is Unsung.CREDIT and not part.reason:
+            is_between = after.reason is Unsung.CREDIT and are_names(part.text)
+            if is_between or (part.text[0], part.text[-1]) == ("【", "】"):
+                part.reason = Unsung.CREDIT
 
     sung = [part for part in parts if not part.reason]
     for end in (sung, reversed(sung)):
@@ -56,40 +67,40 @@ def _labelled(part: Part) -> re.Match[str] | None:
 
 
 def _may_be_credit(part: Part) -> bool:
-    return part.reason is Unsung.CREDIT or bool((row := _labelled(part)) and row[3])
+    if part.reason:
+        return part.reason is Unsung.CREDIT
+    return bool((row := _labelled(part)) and row[3])
 
 
-def _mark_block(run: list[Part], labels: Counter[str]) -> None:
+def _mark_block(run: list[Part], labels: Counter[str], is_duet: bool) -> None:
     """Marks the credits in a run of labelled rows, if one is sure or several are likely.
 
     A duet may follow at once. Its labels recur, and what they label is a phrase.
     """
-    rows = {
-        at: row
-        for at, part in enumerate(run)
-        if (row := _labelled(part)) and not _PHRASE.search(row[3])
-    }
-    sure = [
-        at
-        for at, part in enumerate(run)
-        if part.reason is Unsung.CREDIT or (at in rows and _names_a_job(rows[at], len(run) > 1))
-    ]
+    rows = [(part, row) for part in run if (row := _labelled(part)) and not part.reason]
+    jobs = [part for part, row in rows if _names_a_job(row, in_block=len(run) > 1)]
+    is_sure = bool(jobs) or len(rows) < len(run)
+    # In a sure block any text will do, except in the rows that touch the singing.
+    inner = {id(part) for part in run[1:-1]} if is_sure and not is_duet else set()
     likely = [
-        at
-        for at, row in rows.items()
+        (part, row)
+        for part, row in rows
         if labels[row[1]] == 1
         and not _EVERYONE.fullmatch(row[1])
-        # Music services put a space on each side of the colon.
-        and (are_names(row[3]) or row[2] == " : " or (sure and sure[0] < at < sure[-1]))
+        and not _PHRASE.search(row[3])
+        and (are_names(row[3]) or row[2] == _SPACED or id(part) in inner)
     ]
-    if sure or len(likely) > max(2, len(run) / 2):
-        for at in sure + likely:
-            run[at].reason = run[at].reason or Unsung.CREDIT
+    fewest = 2 if all(row[2] == _SPACED for _, row in likely) else 3
+    if is_sure or len(likely) >= max(fewest, len(run) / 2):
+        for part in (*jobs, *(part for part, _ in likely)):
+            part.reason = Unsung.CREDIT
 
 
 def _names_a_job(row: re.Match[str], in_block: bool) -> bool:
-    is_short = len(row[1].split()) <= _MOST_NAME_WORDS + 1
-    return is_short and (in_block or are_names(row[3])) and _JOB.search(row[1]) is not None
+    if len(row[1].split()) > _MOST_NAME_WORDS + 1 or not _JOB.search(row[1]):
+        return False
+    is_sentence = _PHRASE.search(row[1]) or row[3].endswith(tuple("!?！？。"))
+    return not is_sentence if in_block else are_names(row[3])
 
 
 def split_off_singers(parts: Sequence[Part]) -> list[Part]:
@@ -101,12 +112,13 @@ def split_off_singers(parts: Sequence[Part]) -> list[Part]:
         row[1] for part in marked if (row := _labelled(part)) and _is_singer(row[1], row[3])
     )
     # One name with a colon is a sentence: "Lord: hear us". Singers take turns.
-    has_turns = len(names) > 1 and (
+    has_turns = names.total() > 1 and (
         sum(count > 1 for count in names.values()) > 1
-        or any(map(_EVERYONE.fullmatch, names))
-        or names.total() * 2 >= sum(not part.reason for part in parts)
+        or (len(names) > 1 and any(map(_EVERYONE.fullmatch, names)))
+        or names.total() * min(2, len(names)) >= sum(not part.reason for part in parts)
     )
-    singers = set(names) if has_turns else set()
+    credited = " ".join(part.text for part in parts if part.reason is Unsung.CREDIT)[:4000]
+    singers = {name for name in names if has_turns or (len(name) > 1 and name in credited)}
     split = {id(part): [*_singer_and_words(part, singers)] for part in marked}
     return [piece for part in parts for piece in split.get(id(part), (part,))]
 
@@ -129,5 +141,5 @@ def _singer_and_words(part: Part, singers: set[str]) -> Iterator[Part]:
         end = row.start(3)
     if end:
         yield Part(part.text[:end], part.row, Unsung.SINGER)
-    if words := part.text[end:]:
+    if any(map(str.isalnum, words := part.text[end:].lstrip())):
         yield Part(words, part.row)

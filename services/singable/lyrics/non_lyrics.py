@@ -44,6 +44,7 @@ REPEAT_MARK = re.compile(
     re.IGNORECASE,
 )
 LEADING_LABEL = re.compile(
+    r"(?!코러스 : )"  # That is the credit for backing vocals.
     rf"(?:{_SECTION} ?(?:[:：]|\.-+)|\({_SECTION}\)|\d{{1,2}}[.)](?= [^\d\s]|[^\W\d]{{2}})"
     r"|(?-i:R|Refr?)\.?:|\[[^\[\]]{1,30}:\]|후렴\)) ?",
     re.IGNORECASE,

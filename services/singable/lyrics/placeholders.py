@@ -25,11 +25,12 @@ _NOTICE = (
     r"|keine? (?:(?:song|lied)?text|lyrics)(?: (?:verfügbar|gefunden|vorhanden))?"
     r"|инструментал(?:ьная композиция)?|нет текста|текст отсутствует|без слов"
     r"|연주곡|(?:등록된 )?가사 ?(?:정보)?가? ?없(?:음|습니다)|歌詞(?:なし|[はが]ありません)"
-    r"|インスト|(?:pure music|instrumental)\W{1,3}(?:please )?enjoy.{0,12}"
+    r"|インスト|pure music"
     r"|.{0,12}[纯純]音[乐樂](?:\W{0,2}[请請敬].{0,6})?|[暂暫]?[无無]歌[词詞]"
 )
 _PLACEHOLDER = re.compile(
-    rf"\W{{0,20}}(?:sorry\W{{1,2}})?(?:{_NOTICE})(?:(?: [-(]|[,.:]) ?no (?:lyrics|vocals))?\W*",
+    rf"\W{{0,20}}(?:sorry\W{{1,2}})?(?:{_NOTICE})"
+    r"(?:(?: [-(]|[,.:]) ?(?:no (?:lyrics|vocals)|(?:please )?enjoy.{0,12}))?\W*",
     re.IGNORECASE,
 )
 _ADVERT = re.compile(rf"\b(?:{ADDRESS})|^(?:ripped|encoded|uploaded|tagged) (?:by|with) ", re.I)
@@ -42,16 +43,19 @@ _SERVICE_WORD = re.compile(
     r"|(?:in)?dispon[ií]|verfügbar|display|restrict|region|territor|provider|service\b|server"
     r"|applications?\b|app\b|api\b|errors?\b|request|subscri|premium|(?:un)?authori[sz]|dmca"
     r"|inconvenience|legal\b|agreement|permission|website|database|unable|due to\b|your country"
+    r"|partner|your (?:patience|understanding)|quota|upgrade|(?:thank you|thanks) for using"
     r"|removed|invalid|failed|exceeded|temporar|maintenance|browser|javascript|cookies|captcha"
     r"|(?:log|sign) in\b|try again later|check back|this (?:song|track|page|content)\b"
     r"|https?:|www\.|[45][0-2]\d\b|текст|правооблад|недоступ|ошибк|лиценз|авторск)"
     r"|歌[词詞]|版[权權]|著作権|[暂暫][无無不未]|[无無]法|提供|[显顯]示|表示|[错錯][误誤]|エラー"
+    r"|[谅諒]解|不便|[网網]站|授[权權]|下架|重[试試]|申し訳|許諾"
     r"|가사|저작권|제공|권리|오류|서비스"
 )
 # Any one of these is the whole of an error message.
 _SERVICE_ERROR = re.compile(
     r"\b(?:too many requests|internal server error|bad gateway|service unavailable|access denied"
     r"|gateway time-?out|rate limit|api key|bad request|40\d (?:forbidden|not found)|page not found"
+    r"|something went wrong|enable (?:javascript|cookies)|exceeded your"
     r"|request timed out|quota exceeded|traceback \(most|\w+(?:error|exception):|^error ?[:\d])"
 )
 _LONGEST_NOTICE = 12  # rows
@@ -68,7 +72,7 @@ def is_notice(rows: Sequence[str]) -> bool:
     count = len({sign for found in signs for sign in found})
     return (
         count >= (2 if len(rows) == 1 else 3)
-        and sum(map(bool, signs)) * 2 >= len(rows)
+        and (sum(map(bool, signs)) * 2 >= len(rows) or all(row[-1] in ".。" for row in rows))
         and count * _MOST_BYTES_TO_A_SERVICE_WORD >= sum(len(row.encode()) for row in rows)
     )
 

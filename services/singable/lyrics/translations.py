@@ -18,7 +18,7 @@ from singable.lyrics.syllables.scripts import HAN, KANA, LATIN, fold
 Group = list[Part]  # A line and its other versions, in the file's order.
 
 _MOSTLY = 0.7  # Cries and borrowed hooks go untranslated.
-_SAME_TIME = 0.15  # Seconds. Players show one row a stamp, so editors set the two slightly apart.
+_SAME_TIME = 0.5  # Seconds. Players show one row a stamp, so editors set the two slightly apart.
 _MOST_VERSIONS = 6
 _LINES_JUDGED = 50
 _FEWEST_IN_CUES = 3  # pairs

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from textwrap import dedent
 from xml.etree.ElementTree import Element
 
 from singable.lyrics.formats.elements import in_order
@@ -16,7 +17,10 @@ def read(song: Element) -> Iterator[Row]:
     """The rows, in the order of the song's `<presentation>`."""
     verses: dict[str, list[str]] = defaultdict(list)
     section = ""
-    for row in song.findtext("lyrics", "").split("\n"):
+    text = song.findtext("lyrics", "")
+    if text.lstrip().startswith("["):  # An XML editor may have indented every row.
+        text = dedent(text)
+    for row in text.split("\n"):
         if row[:1] in _UNSUNG:
             yield LeftOut(row, _UNSUNG[row[0]])
             section = row[1:].partition("]")[0].strip().lower() if row[0] == "[" else section

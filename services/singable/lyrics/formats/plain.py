@@ -17,7 +17,7 @@ _LIST_OF_LINES = re.compile(rf"\[\s*{_QUOTED}(?:,\s*{_QUOTED}){{1,9999}}+\s*\]\s
 # Genius's page opens with its contributors, its translations and "<title> Lyrics". A description
 # may follow, which ends in "Read More" if it is long, and touches the first label if it is not.
 _GENIUS_HEADER = re.compile(
-    r"\d{1,5}\s?Contributors?.{0,1500}?Lyrics(?:[^\[]{0,3000}?Read More"
+    r"\d{1,5}\s?Contributors?.{0,1500}?Lyrics(?:.{0,3000}?Read More"
     r"|\s?[^\[\n]{40,3000}[.!?”]\s{0,3}(?=\[))?"
     r"|[^\[]{0,3000}?(?:…|\.\.\.)\s{0,3}Read More",
     re.DOTALL,

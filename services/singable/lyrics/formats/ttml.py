@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
+from singable.lyrics.formats.cues import Cue, read_cues
 from singable.lyrics.formats.elements import keeps_space, local_name, unsung, words
 from singable.lyrics.model import LeftOut, RawLine, Row, Unsung
 from singable.lyrics.words import UNSPACED
@@ -31,7 +32,15 @@ def read(root: Element, language: str | None) -> Iterator[Row]:
     translated = _translations(rows, language)
     for own, row in rows:
         reason = Unsung.ROMANISATION if "latn" in own else Unsung.TRANSLATION
-        yield LeftOut(row.text, reason) if own in translated else row
+        if own in translated:
+            yield LeftOut(row.text, reason)
+    sung = [row for own, row in rows if own not in translated]
+    cues = [
+        Cue(row.start, row.end, re.findall(r"\S(?:.*\S)?", row.text), row.text)
+        for row in sung
+        if row.start is not None and row.end is not None
+    ]
+    yield from read_cues(cues) if len(cues) == len(sung) else sung
 
 
 def _paragraphs(
@@ -68,7 +77,7 @@ def _spans_are_spaced(root: Element) -> bool:
     texts = [span.text for span in root.iterfind(".//{*}span[@begin]") if span.text]
     texts = [text for text in texts if not text.isspace() and "\n" not in text]
     spaced = sum(text != text.strip() or bool(re.match(f"[{UNSPACED}]", text)) for text in texts)
-    return spaced * 4 > len(texts)
+    return spaced * 8 > len(texts)
 
 
 def _times(paragraph: Element, units: dict[str, float]) -> tuple[float | None, float | None]:
