@@ -7,6 +7,7 @@ import pytest
 
 from singable import Source
 from tests.cli.conftest import singable  # noqa: F401
+from tests.gateway.conftest import serve, spool  # noqa: F401
 from tests.lyrics.test_other_programs import CREW, EN, NETEASE, QRC, ZH, lrc, word_a_row
 
 FILES = {
@@ -38,7 +39,7 @@ def test_lines_shows_what_was_left_out(singable):
     assert "credit Composer: Ben Oak" in " ".join(table.split())
 
 
-@pytest.mark.parametrize(
+not_lyrics = pytest.mark.parametrize(
     ("text", "cause"),
     [
         (lrc(CREW), "no lyrics"),
@@ -52,6 +53,9 @@ def test_lines_shows_what_was_left_out(singable):
     ],
     ids=["credits", "notice", "json", "xml", "cwr"],
 )
+
+
+@not_lyrics
 def test_what_is_not_lyrics_is_never_stored(engine, tmp_path, text, cause):
     file, manifest = tmp_path / "file.lrc", tmp_path / "rows.jsonl"
     file.write_text(text, encoding="utf-8")
@@ -60,6 +64,23 @@ def test_what_is_not_lyrics_is_never_stored(engine, tmp_path, text, cause):
     results = engine.add(file, manifest, Source("given", lyrics=text))
     assert [cause in str(result.error) for result in results] == [True] * 3
     assert [song.id for song in engine.songs()] == before
+
+
+@pytest.mark.slow
+@not_lyrics
+def test_a_gateway_does_not_store_it_either(singable, serve, tmp_path, text, cause):
+    manifest, server = tmp_path / "rows.jsonl", ("--server", serve().address)
+    manifest.write_text(json.dumps({"id": "row", "lyrics": text}))
+    run = singable("add", manifest, *server)
+    assert (run.status, cause in run.out + run.err) == (1, True)
+    assert singable("show", "row", *server).status == 1
+
+
+@pytest.mark.slow
+def test_what_was_left_out_is_shown_through_a_gateway(singable, serve):
+    source = lrc([*CREW, *ZH])
+    [row] = singable("lines", "-", "--json", "--server", serve().address, stdin=source).rows
+    assert [one["text"] for one in row["left_out"]] == CREW
 
 
 MARKED = """تَخْرُجُ السَّفِينَةُ عِنْدَ الْفَجْرِ

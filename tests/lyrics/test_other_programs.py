@@ -305,7 +305,10 @@ SAVED = {
         ttml("<p>" + "".join(f'\n <span begin="1">{s}</span>' for s in ZH[0]) + "</p>"),
     ),
     "rolling paragraphs": (EN, ttml(div([EN[0], *map("<br/>".join, pairwise(EN))], "en"))),
-    "preserved space": (EN, ttml("<p>" + "\n".join(EN) + "</p>", 'xml:space="preserve"')),
+    "preserved space": (
+        ["row on", "to the quay"],
+        ttml("<p>row on\nto the quay</p>", 'xml:space="preserve"'),
+    ),
 }
 
 

@@ -100,7 +100,7 @@ def kind_of_content(head: bytes) -> Kind:
     """The kind of a file that begins with `head`."""
     if _AUDIO_MAGIC.match(head):
         return Kind.AUDIO
-    if _is_lyric_json(head):
+    if is_json(head) and _is_lyric_json(head):
         return Kind.LYRICS
     if is_parquet(head) or is_json(head) or _TABLE_HEADER.search(_ascii(head)):
         return Kind.MANIFEST
@@ -117,7 +117,7 @@ def is_json(head: bytes) -> bool:
 
 def _is_lyric_json(head: bytes) -> bool:
     text = _ascii(head)
-    return is_json(head) and bool(_LYRIC_JSON.search(text)) and not _WORDS_COLUMN.search(text)
+    return bool(_LYRIC_JSON.search(text)) and not _WORDS_COLUMN.search(text)
 
 
 def _ascii(head: bytes) -> bytes:
