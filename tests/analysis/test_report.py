@@ -2,6 +2,7 @@ import json
 from dataclasses import asdict, fields
 
 import pytest
+from anyascii import anyascii
 
 from singable import Comparison, Source
 from singable.analysis import Subject, analyse
@@ -33,6 +34,13 @@ def test_a_translation_is_paired_line_by_line(report, lines, name):
     assert [verse.scheme for verse in result.song.verses] == ["ABCB"] * 4
     for at, row in enumerate(result.heat_map.values):
         assert row[at] == pytest.approx(result.pairs[at].similarity, abs=0.006)
+
+
+def test_one_text_in_two_scripts_is_paired_line_by_line(engine, examples):
+    korean = (examples / "paper-boats.ko.txt").read_text("utf-8")
+    result = engine.report(Source("typed", anyascii(korean).lower()), Source("stored", korean))
+    assert paired(result) == one_to_one(*((n, n) for n in range(1, 17)))
+    assert {pair.support for pair in result.pairs} == {"alike"}
 
 
 def test_a_report_holds_the_comparison_unchanged(engine, examples):

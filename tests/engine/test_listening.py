@@ -64,6 +64,16 @@ def test_what_was_heard_before_is_not_decoded(tiny, clips):
     assert not second.seconds
 
 
+def test_lost_sound_is_told_again_when_the_transcript_comes_from_the_cache(tiny, clips, caplog):
+    path = clips[0].audio
+    path.write_bytes(path.read_bytes()[: -2 * SAMPLE_RATE])
+    tiny.lyrics(clips[0])
+    with tracing(Trace()) as second:
+        tiny.lyrics(clips[0])
+    assert "listen" not in second.seconds
+    assert caplog.text.count("1.0 s of 3.2 s were lost") == 2
+
+
 def test_an_audio_query_does_not_wait_for_a_writer(tiny, clips, catalogue):
     tiny.identify(clips[1])
     with closing(sqlite3.connect(catalogue / "catalogue.sqlite", check_same_thread=False)) as sql:

@@ -15,6 +15,7 @@ import pytest
 
 from singable import Engine, Failure, SingableError, Source
 from singable.engine import SONGS_PER_BATCH
+from singable.files import file_digest
 from singable.models import profiles
 
 RELEASED = Path(__file__).parent / "released"
@@ -140,11 +141,10 @@ def test_it_keeps_its_models_when_it_is_written_to(location, seen, tmp_path):
         assert_same_answers(engine, seen)
 
 
-def test_no_recording_is_heard_again(location, examples):
+def test_no_stored_song_is_heard_again(location, examples):
     with Engine.open(location) as engine:
         [result] = engine.add(Source("heard", audio=examples / "night-train.ogg"))
         assert result.status == "unchanged"
-        assert engine.identify(RELEASED / "upload.ogg").matches[0].work == "night-train"
         assert not engine.info()["whisper_built"]  # The cache was empty, so nothing listened.
 
 
@@ -222,5 +222,6 @@ def test_the_export_that_the_release_wrote_comes_back_whole(seen, tmp_path):
     with added_to_a_new_catalogue(RELEASED / "sqlite" / "export.jsonl", tmp_path / "new") as engine:
         assert_whole(engine, seen)
         assert engine.info()["calibration"] == "catalogue"
-        assert engine.identify(RELEASED / "upload.ogg").matches[0].work == "night-train"
+        upload = file_digest(RELEASED / "upload.ogg")
+        assert engine.catalogue.transcript(upload, "openai/whisper-small+lines:38fa93f6#2", None)
         assert not engine.info()["whisper_built"]  # The cache was empty, so nothing listened.

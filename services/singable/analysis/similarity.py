@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from singable.catalogue import EncodedLyrics
 from singable.matching import Statistics
 from singable.matching.alignment import Floats
-from singable.matching.gains import Lines, in_each_shape, with_previous
+from singable.matching.gains import Lines, in_each_shape, line_similarities, with_previous
 from singable.matching.statistics import rarity_of
-from singable.matching.trigrams import trigram_similarity
 from singable.models.thresholds import Thresholds
 from singable.stages import checkpoint
 
@@ -65,13 +64,12 @@ class SungSimilarities:
         thresholds: Thresholds,
     ) -> "SungSimilarities":
         ours, theirs, sung = query.distinct, song.distinct, np.ix_(query.rows, song.rows)
-        cosines = ours.meaning @ theirs.meaning.T
+        cosines, spelling = line_similarities(ours, theirs, rarity_of(statistics))
         if statistics is None:  # Unwhitened vectors are all alike, so the usual cosine becomes 0.
             usual = np.quantile(cosines, 0.25).clip(max=0.9)
             cosines = (cosines - usual) / (1 - usual)
         norms = query.pair_norms()[:, None], song.pair_norms()
         meaning = in_each_shape(cosines[sung], *norms).clip(-1, 1)
-        spelling = trigram_similarity(ours.trigrams, theirs.trigrams, rarity_of(statistics))
         trigrams = in_each_shape(spelling[sung], 2**0.5, 2**0.5)
         checkpoint()
         a, b = ours.syllables[query.rows, None], theirs.syllables[song.rows]

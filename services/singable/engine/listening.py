@@ -1,6 +1,7 @@
 """Hears a recording, unless the same model has heard it before."""
 
 import logging
+from dataclasses import replace
 
 from singable.audio import Recording
 from singable.catalogue import StoredTranscript
@@ -14,6 +15,9 @@ from singable.transcription import LISTENING_RULES, Transcript
 
 log = logging.getLogger(__name__)
 
+# After the model's name in the cache: some of the file was left out, which every answer must say.
+_PARTIAL = "+partial"
+
 
 def listen(runtime: Runtime, recording: Recording, language: str | None) -> StoredTranscript:
     """The whole recording's transcript. The catalogue, if there is one, serves as a cache."""
@@ -21,13 +25,17 @@ def listen(runtime: Runtime, recording: Recording, language: str | None) -> Stor
         raise InvalidInputError("SINGABLE_HEAR=stem needs a stem: set SINGABLE_SEPARATION")
     language = None if language == UNDETERMINED else language
     model, catalogue = listening_model(runtime), runtime.optional_catalogue()
+    if catalogue and (known := catalogue.transcript(recording.sha256, model + _PARTIAL, language)):
+        recording.decode()  # Logs what is left out.
+        return replace(known, model=model)
     if catalogue and (known := catalogue.transcript(recording.sha256, model, language)):
         return known
     heard = _transcribe(runtime, recording, language)
     transcript = StoredTranscript(recording.sha256, model, heard.language, language, heard.lines)
     if catalogue:
         try:
-            catalogue.put_transcript(transcript)
+            cached_as = model + _PARTIAL if recording.decode().partial else model
+            catalogue.put_transcript(replace(transcript, model=cached_as))
         except CatalogueError as error:  # A read-only catalogue can still be searched.
             log.warning("The transcript of %s is not kept: %s", recording.path.name, error)
     return transcript
