@@ -17,7 +17,9 @@ HEARD = {"audio_sha256": "0" * 64, "model": "whisper", "language": "en", "given_
 
 
 def plain(result):
-    return json.loads(json.dumps({k: v for k, v in asdict(result).items() if k != "trace"}))
+    """A result as JSON, without what only one side has: the trace, and the rows left out."""
+    shared = {k: v for k, v in asdict(result).items() if k not in ("trace", "left_out")}
+    return json.loads(json.dumps(shared))
 
 
 def refusal(call, *arguments, **options):

@@ -1,6 +1,7 @@
 """The scanner for a GPU. Concurrent queries share a scan, and only their results come back."""
 
 from collections.abc import Sequence
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,7 @@ class CudaScanner(Scanner):
         self._order = cuda.longest_first(self._resident[3])
         self._scoring = Batcher(self._score, LARGEST_BATCH)
         self._ranking = Batcher(self._rank, LARGEST_BATCH)
+        self._launching = Lock()  # The two batchers take turns at the kernel.
 
     def warm_up(self) -> None:
         """Compiles every kernel that a query of any length, in a batch of any size, can need."""
@@ -98,7 +100,8 @@ class CudaScanner(Scanner):
         arrays = *map(np.concatenate, fields), np.cumsum([0, *lengths], dtype=np.int64)
         packed = [self._upload(array) for array in arrays]
         order = self._order if subset is None else None
-        forward, backward = cuda.chamfer(packed, self._resident, lengths, subset, order)
+        with self._launching:
+            forward, backward = cuda.chamfer(packed, self._resident, lengths, subset, order)
         return forward.add_(backward).div_(2)
 
     def _upload(self, array: NDArray[Any]) -> Tensor:
