@@ -21,7 +21,7 @@ def quick_open(monkeypatch, loaded_models, tmp_path):
     built = Settings().cache
 
     def open_once(settings, cache):
-        key = cache.profile.backbone, cache.profile.parts
+        key = cache.profile.backbone, cache.profile.prefix, cache.profile.parts
         if key not in loaded_models:
             models = open_models(settings, ModelCache(built, cache.profile))
             loaded_models[key] = CachedModels(models)

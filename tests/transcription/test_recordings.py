@@ -88,7 +88,7 @@ def test_a_stem_places_the_windows_and_may_be_heard_itself(tiny, recording, vers
 def test_threads_hear_what_they_would_alone(tiny, verse):
     sounds = [verse(1)[0], verse(2)[0]]
     with ThreadPoolExecutor(2) as pool:
-        together = list(pool.map(tiny.transcribe, sounds, ["en", "en"]))
+        together = list(pool.map(lambda sound: tiny.listen(sound, "en").finish(), sounds))
     assert together == [tiny.listen(sound, "en").finish() for sound in sounds]
 
 
