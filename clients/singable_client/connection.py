@@ -17,6 +17,7 @@ from singable_client.wire import REQUEST_ID
 FIRST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 5.0
 CHANNEL_OPTIONS = (
+    ("grpc.primary_user_agent", "singable-client"),  # That of 0.1.0 has no name of its own.
     ("grpc.max_receive_message_length", -1),
     # The default pins a channel to the first address of a name that has many.
     ("grpc.lb_policy_name", "round_robin"),

@@ -153,7 +153,7 @@ class Match:
     confidence: float | None
     verdict: Verdict
     reason: str
-    relation: Literal["same_text", "translation", "excerpt", "shared_passage"]
+    relation: Literal["same_text", "translation", "excerpt", "shared_passage", "adaptation"]
     query_coverage: float
     song_coverage: float
     query_span: Span | None

@@ -34,11 +34,11 @@ if TYPE_CHECKING:
     from singable.analysis import Report
     from singable.annotation import Explanation
     from singable.catalogue import Song
-    from singable.engine import Added, Engine, Query
+    from singable.engine import Added, Engine, Identification, Query
     from singable.errors import SingableError
     from singable.grouping.results import Group
     from singable.lyrics import Line, Lyrics
-    from singable.matching.results import Comparison, Identification, Match, Relation, Verdict
+    from singable.matching.results import Comparison, Match, Relation, Verdict
     from singable.progress import Progress
     from singable.sources import Failure, Source
 else:
@@ -46,11 +46,11 @@ else:
         "analysis": ["Report"],
         "annotation": ["Explanation"],
         "catalogue": ["Song"],
-        "engine": ["Added", "Engine", "Query"],
+        "engine": ["Added", "Engine", "Identification", "Query"],
         "errors": ["SingableError"],
         "grouping.results": ["Group"],
         "lyrics": ["Line", "Lyrics"],
-        "matching.results": ["Comparison", "Identification", "Match", "Relation", "Verdict"],
+        "matching.results": ["Comparison", "Match", "Relation", "Verdict"],
         "progress": ["Progress"],
         "sources": ["Failure", "Source"],
     }

@@ -37,6 +37,9 @@ class Settings(BaseSettings):
 
     annotator: str | None = None
 
+    # The share of uploads that have a version in the catalogue: the prior of every confidence.
+    version_share: float = Field(default=0.05, gt=0, lt=1)
+
     withhold_lyrics: bool = False
 
     max_lyrics_bytes: PositiveInt = DEFAULT_LIMITS.max_lyrics_bytes

@@ -122,14 +122,19 @@ class _RelationEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Relation.Val
     RELATION_TRANSLATION: _Relation.ValueType  # 2
     RELATION_EXCERPT: _Relation.ValueType  # 3
     RELATION_SHARED_PASSAGE: _Relation.ValueType  # 4
+    RELATION_ADAPTATION: _Relation.ValueType  # 5
+    """The song's frame with its words changed, as in a parody."""
 
-class Relation(_Relation, metaclass=_RelationEnumTypeWrapper): ...
+class Relation(_Relation, metaclass=_RelationEnumTypeWrapper):
+    """More may appear."""
 
 RELATION_UNSPECIFIED: Relation.ValueType  # 0
 RELATION_SAME_TEXT: Relation.ValueType  # 1
 RELATION_TRANSLATION: Relation.ValueType  # 2
 RELATION_EXCERPT: Relation.ValueType  # 3
 RELATION_SHARED_PASSAGE: Relation.ValueType  # 4
+RELATION_ADAPTATION: Relation.ValueType  # 5
+"""The song's frame with its words changed, as in a parody."""
 Global___Relation: _TypeAlias = Relation  # noqa: Y015
 
 class _Origin:
@@ -1578,7 +1583,7 @@ class Identification(_message.Message):
     """The request's `name`, or else its `song_id`."""
     verdict: Global___Verdict.ValueType
     reason: _builtins.str
-    """A stable code, such as `confident` or `tie`. More may appear."""
+    """A stable code, such as `confident`, `tie` or `adaptation`. More may appear."""
     language: _builtins.str
     heard_by: _builtins.str
     """The speech model, if the query's words came from audio."""

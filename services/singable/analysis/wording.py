@@ -17,6 +17,7 @@ REASONS = {
     Reason.UNCERTAIN: "alike, but not enough to be sure",
     Reason.TIE: "several works fit as well as each other",
     Reason.SHARED_PASSAGE: "only a passage is shared",
+    Reason.ADAPTATION: "the song's frame with its words changed, as in a parody",
     Reason.TOO_FEW_WORDS: "too few words are shared to be sure",
     Reason.UNCALIBRATED: "these models are not calibrated: see `singable calibrate`",
     Reason.ROMANISED: "typed in Latin letters, it cannot be compared with its own script",

@@ -15,11 +15,11 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from singable.catalogue import Catalogue
-from singable.engine import Engine, Query, Use
+from singable.engine import Engine, Identification, Query, Use
 from singable.errors import SingableError
 from singable.lyrics import Lyrics
 from singable.matching import without_text
-from singable.matching.results import Identification, Match, Passage
+from singable.matching.results import Match, Passage
 from singable.sources import Source, open_output
 from singable.sources.kinds import LYRIC_SUFFIXES
 from singable.sources.s3 import is_s3, keys_below, path_of

@@ -13,13 +13,13 @@ from singable.engine import (
     SONGS_PER_BATCH,
     Added,
     Engine,
+    Identification,
     Query,
     Use,
     attempt,
     words_of_query,
     words_to_store,
 )
-from singable.matching.results import Identification
 from singable.sources import Extra, Failure, Source
 
 R = TypeVar("R")

@@ -6,8 +6,9 @@ from rich.text import Text
 
 from singable.analysis import wording as say
 from singable.cli.output import print_table, stdout
+from singable.engine import Identification
 from singable.lyrics import LeftOut, Lyrics
-from singable.matching.results import Identification, Match, Reason, Verdict
+from singable.matching.results import Match, Reason, Verdict
 from singable.terminal import printable
 
 LINES_SHOWN = 12

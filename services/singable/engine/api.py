@@ -14,6 +14,7 @@ from singable.catalogue import Catalogue, Song
 from singable.engine import adding, backup, queries, reindexing, reviewing
 from singable.engine.adding import Added, AddOptions
 from singable.engine.annotating import Annotating
+from singable.engine.answers import Identification
 from singable.engine.choice import Use
 from singable.engine.comparing import SongPair
 from singable.engine.grouping import group_catalogue
@@ -32,7 +33,7 @@ from singable.grouping import Group, LinkModel, Runner
 from singable.limits import check_lines
 from singable.lyrics import Lyrics, RawLine, assemble
 from singable.matching import Calibration, LyricsEncoder, Score, SearchOptions, without_text
-from singable.matching.results import Comparison, Identification
+from singable.matching.results import Comparison
 from singable.models import Models
 from singable.models.lazy import once
 from singable.models.profiles import Profile

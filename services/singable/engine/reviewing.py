@@ -7,13 +7,14 @@ from dataclasses import asdict
 from singable.audio import Recording
 from singable.audio.mp3 import encode_mp3
 from singable.catalogue import Song
+from singable.engine.answers import Identification
 from singable.engine.queries import Query, exported_transcript, prepare
 from singable.engine.runtime import Runtime
 from singable.engine.searching import LiveCatalogue
 from singable.errors import ModelUnavailableError
 from singable.lyrics import Line, Lyrics
 from singable.matching import SearchOptions
-from singable.matching.results import Identification, Verdict
+from singable.matching.results import Verdict
 from singable.review.queue import ReviewQueue
 from singable.review.records import Item, Upload, WithdrawnError
 from singable.sources import Source

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from threading import Lock
 
 from singable.catalogue import Catalogue, EncodedLyrics, Filter, State
+from singable.engine.answers import Identification
 from singable.engine.queries import Query
 from singable.engine.runtime import Runtime
 from singable.errors import CatalogueChangedError, LimitExceededError, RevisionNotReachedError
@@ -12,7 +13,6 @@ from singable.index import Follower, Index, Shortlists
 from singable.lyrics import Lyrics
 from singable.matching import Calibration, LyricsEncoder, Scoring, Searcher, SearchOptions
 from singable.matching.normalisation import SAMPLE_SIZES
-from singable.matching.results import Identification
 from singable.stages import stage
 
 log = logging.getLogger(__name__)

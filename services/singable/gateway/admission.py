@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from singable.engine import Engine
+from singable.engine import Engine, Identification
 from singable.errors import FATAL_ERRORS, SingableError
 from singable.gateway.errors import InternalError, NotReadyError
 from singable.gateway.keys import Caller, Keys, Scope
@@ -16,7 +16,6 @@ from singable.gateway.metrics import Metrics
 from singable.gateway.readiness import Readiness
 from singable.gateway.request_context import RequestContext, current_request
 from singable.gateway.settings import GatewaySettings
-from singable.matching.results import Identification
 from singable.stages import tracing
 
 log = logging.getLogger(__name__)

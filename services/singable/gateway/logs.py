@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
+from singable.engine import Identification
 from singable.gateway.request_context import RequestContext, current_request
-from singable.matching.results import Comparison, Identification
+from singable.matching.results import Comparison
 from singable.progress import SECONDS_BETWEEN_LOG_LINES, Progress, Report
 
 log = logging.getLogger(__name__)

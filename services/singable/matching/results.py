@@ -22,6 +22,7 @@ class Relation(StrEnum):
     TRANSLATION = "translation"
     EXCERPT = "excerpt"
     SHARED_PASSAGE = "shared_passage"
+    ADAPTATION = "adaptation"
 
 
 class Reason(StrEnum):
@@ -33,6 +34,7 @@ class Reason(StrEnum):
     UNCERTAIN = "uncertain"
     TIE = "tie"
     SHARED_PASSAGE = "shared_passage"
+    ADAPTATION = "adaptation"
     TOO_FEW_WORDS = "too_few_words"
     UNCALIBRATED = "uncalibrated"
     ROMANISED = "romanised"
@@ -89,23 +91,6 @@ class Match:
     query_span: Span | None
     song_span: Span | None
     lines: tuple[MatchedLines, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Identification:
-    """The answer to a query: a verdict, and the best songs in order.
-
-    `heard_by` names the speech model if the query's words came from audio.
-    """
-
-    query: str
-    verdict: Verdict
-    reason: Reason
-    language: str
-    heard_by: str | None
-    fingerprint: str
-    revision: int
-    matches: tuple[Match, ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,7 @@ from singable.engine import (
     SONGS_PER_BATCH,
     Added,
     Engine,
+    Identification,
     Use,
     missing_words,
     words_of_query,
@@ -32,7 +33,6 @@ from singable.errors import InvalidInputError, ModelUnavailableError, SingableEr
 from singable.grouping import Group
 from singable.lyrics import Line, Lyrics
 from singable.lyrics.parsing import parse_lines, parse_lyrics
-from singable.matching.results import Identification
 from singable.sources import Extra, Failure, Source, sidecar_lyrics, with_sidecar
 from singable.sources.model import LABELS
 from singable.terminal import notice

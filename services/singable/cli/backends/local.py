@@ -7,10 +7,9 @@ from typing import Any
 from singable.catalogue import Song
 from singable.cli.backends.protocol import Enqueue, Inputs
 from singable.cli.output import counted, map_alone
-from singable.engine import Added, Engine, Query
+from singable.engine import Added, Engine, Identification, Query
 from singable.grouping import Group
 from singable.lyrics import Lyrics
-from singable.matching.results import Identification
 from singable.sources import Extra, Failure, Source
 from singable.terminal import notice
 

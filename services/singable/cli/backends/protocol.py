@@ -7,10 +7,9 @@ from typing import Any, Protocol
 from singable.analysis import Report
 from singable.annotation import Explanation
 from singable.catalogue import Song
-from singable.engine import Added, Use
+from singable.engine import Added, Identification, Use
 from singable.grouping import Group
 from singable.lyrics import Lyrics
-from singable.matching.results import Identification
 from singable.sources import Extra, Failure, Source
 
 

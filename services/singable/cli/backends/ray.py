@@ -16,9 +16,8 @@ from singable.cli.backends.local import Local
 from singable.cli.backends.protocol import Enqueue, Inputs
 from singable.cli.options import RayOptions
 from singable.cli.output import map_alone
-from singable.engine import Added, Engine
+from singable.engine import Added, Engine, Identification
 from singable.grouping import Group
-from singable.matching.results import Identification
 from singable.sources import Failure
 from singable.sources.s3 import path_of
 from singable.terminal import notice, progress

@@ -13,6 +13,7 @@ from singable import errors
 from singable.gateway import errors as refusals
 from singable.gateway.admission import Gateway
 from singable.gateway.grpc import to_proto
+from singable.gateway.grpc.compatibility import is_first_client, reword_for_first_client
 from singable.gateway.keys import Caller, Scope
 from singable.gateway.lanes import Lane
 from singable.gateway.request_context import RequestContext
@@ -139,6 +140,8 @@ def handler(
             context.set_trailing_metadata(((REQUEST_ID, request.id),))
             if reply is not None:
                 reply.trace.CopyFrom(to_proto.trace(request))
+                if is_first_client(headers):
+                    reword_for_first_client(reply)
             return reply
         # Not `abort`, whose exception would keep the request's memory until a garbage collection.
         context.set_code(status)
