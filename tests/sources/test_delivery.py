@@ -43,17 +43,15 @@ def test_a_row_that_contradicts_an_earlier_one_is_refused_with_both_places(deliv
 
 
 def test_a_label_is_compared_with_the_input_that_gave_it(deliver):
-    files = {"a.txt": "la", "b.jsonl": [{"id": "a", "title": "A"}]}
+    files = {"a.txt": "la", "b.jsonl": [{"id": "a", "lyrics": "la", "title": "A"}]}
     *songs, refusal = deliver(files, Source("a", "la", title="B"))
     assert songs == ["a", "a"]
     assert refusal.startswith("input 2: the id 'a' is also given by b.jsonl row 1")
 
 
 def test_files_of_one_name_are_one_song_unless_their_content_differs(deliver):
-    files = {"a/x.flac": "1", "a/x.lrc": "la", "a/x.mp3": "2", "b/x.flac": "1", "c/x.flac": "3"}
-    *songs, refusal = deliver(files)
-    assert songs == ["x", "x", "x"]
-    assert refusal.startswith("c/x.flac: the id 'x' is also given by a/x.lrc")
+    files = {"a/x.flac": "1", "b/x.flac": "1", "c/x.flac": "2", "c/x.lrc": "la", "c/x.mp3": "3"}
+    assert deliver(files) == ["a/x", "a/x", "c/x"]
 
 
 @pytest.mark.parametrize("replace", [False, True])

@@ -180,7 +180,7 @@ def test_a_bad_row_fails_alone_and_says_where_and_why(read, format, row, query, 
         ("a.csv", "id,lyrics\n", "has no rows"),
         ("a.csv", 'id,lyrics\n1,"open\n2,la\n3,la\n', "3 lines of the file were skipped"),
         ("a.jsonl", "", "has no rows"),
-        ("a.xlsx", "PK\3\4", "save it as CSV"),
+        ("a.xlsx", "PK\3\4", "is damaged, or is not an Excel workbook"),
     ],
     ids=lambda value: value[:20],
 )

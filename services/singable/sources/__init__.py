@@ -1,5 +1,6 @@
 """The songs in users' files, folders and manifests, and the export format that gives them back."""
 
+from singable.sources.columns import check_columns
 from singable.sources.delivery import read_delivery
 from singable.sources.exports import write_export
 from singable.sources.model import Extra, Failure, Source
@@ -12,6 +13,7 @@ __all__ = [
     "Extra",
     "Failure",
     "Source",
+    "check_columns",
     "given_language",
     "normalise_id",
     "open_output",

@@ -5,11 +5,12 @@ A code is known by its shape alone. One with a wrong check digit still names its
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from typing import Any
 
 _SEPARATORS = re.compile(r"[\s.\-\u2010-\u2015\u2212\u200b]")
-_ISRC = re.compile(r"(?:ISRC:?)?([A-Z]{2}[A-Z0-9]{3}[0-9]{7})")
-_ISWC = re.compile(r"(?:ISWC:?)?(T[0-9]{10})")
+_ISRC = re.compile(r"(?:ISRC:?)?([A-Z]{2}[A-Z0-9]{3}(?!0{7})[0-9]{7})")
+_ISWC = re.compile(r"(?:ISWC:?)?(T(?!0{9})[0-9]{10})")
 _LONGEST_SPELLING = 32
 
 
@@ -30,6 +31,12 @@ def normalise_value(name: str, value: Any) -> Any:
     if read and isinstance(value, list):
         return [normalise_value(name, item) for item in value]
     return read(value) or value if read and isinstance(value, str) else value
+
+
+def isrc_in(fields: Mapping[str, Any]) -> str | None:
+    """The ISRC among a song's fields, if it has one."""
+    codes = (value for name, value in fields.items() if name.lower() == "isrc")
+    return next((as_isrc(code) for code in codes if isinstance(code, str)), None)
 
 
 def id_spellings(song_id: str) -> tuple[str, ...]:

@@ -88,6 +88,14 @@ class _Review(TypedDict):
     mp3: Base64Bytes | None
 
 
+class _Block(TypedDict):
+    id: str
+    blocked_at: str
+    isrcs: list[str]
+    audio_sha256: str | None
+    sketches: list[list[int]]
+
+
 class _SongNotes(TypedDict):
     origin: NotRequired[str]
     verbatim: NotRequired[bool]
@@ -100,6 +108,7 @@ _ROW_OF_KIND = {
     "heard": _Heard,
     "file": _File,
     "review": _Review,
+    "block": _Block,
 }
 
 

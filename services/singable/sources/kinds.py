@@ -17,7 +17,7 @@ def _suffixes(names: str) -> tuple[str, ...]:
     return tuple(f".{name}" for name in names.split())
 
 
-_AUDIO_SUFFIXES = _suffixes(
+AUDIO_SUFFIXES = _suffixes(
     "3g2 3gp aac ac3 aif aifc aiff alac amr ape au avi caf dsf eac3 flac flv m2ts m4a m4b m4r m4v "
     "mka mkv mov mp2 mp3 mp4 mpeg mpg mts oga ogg ogv opus rf64 spx w64 wav wave weba webm wma wmv "
     "wv"
@@ -26,7 +26,7 @@ _AUDIO_SUFFIXES = _suffixes(
 LYRIC_SUFFIXES = _suffixes(
     "lrc elrc lrcx qrc yrc ttml dfxp vtt srt sbv ass ssa txt cho chopro chordpro crd xml"
 )
-_MANIFEST_SUFFIXES = _suffixes("jsonl ndjson csv tsv parquet pq")
+_MANIFEST_SUFFIXES = _suffixes("jsonl ndjson csv tsv parquet pq xlsx xlsm xls xlsb ods numbers")
 _NOT_SONGS = re.compile(r"(?:read ?me|licen[cs]e|copying|changelog)(?:\.\w+)?", re.IGNORECASE)
 
 _AUDIO_MAGIC = re.compile(
@@ -39,11 +39,26 @@ _AUDIO_MAGIC = re.compile(
     re.DOTALL,
 )
 _JSON_ROWS = re.compile(rb'\s*(\[\s*)?\{\s*"')
+# A table with no extension of its own, such as Excel's "Unicode text": an id and a label or words.
 _TABLE_HEADER = re.compile(
-    rb'^(?=(?:.*[\t,;])?[" ]*id[" ]*(?:[\t,;]|\r?$))(?:.*[\t,;])?[" ]*(?:lyrics|audio)[" ]*'
-    rb"(?:[\t,;]|\r?$)",
+    rb'^(?=(?:.*[\t,;])?[" ]*(?:id|isrc)[" ]*(?:[\t,;]|\r?$))(?:.*[\t,;])?[" ]*'
+    rb'(?:lyrics|audio|(?:track |song )?title)[" ]*(?:[\t,;]|\r?$)',
     re.IGNORECASE | re.MULTILINE,
 )
+_DDEX = re.compile(rb"\s*<.*?(?:ddex\.net/xml/|<(?:\w+:)?NewReleaseMessage\b)", re.DOTALL)
+_ERN = re.compile(rb"<(?:\w+:)?(?:New|Purge)ReleaseMessage\b")
+# What rights teams exchange besides, with what to do instead.
+_UNREAD_FORMATS = {
+    "a CWR registration file, which holds no lyrics or audio, and is not read: "
+    "export its works as CSV": re.compile(rb"HDR(?:[A-Z]{2}[\dA-Z ]{4}|\d{4}).*[\r\n]GRH"),
+    "a DDEX sales report (DSR), which is not read": re.compile(rb"(?:#.*\n)*HEAD\tdsrf"),
+}
+_PICTURE = re.compile(
+    rb"RIFF....WEBP|\x89PNG|\xff\xd8\xff|GIF8[79]a|....ftyp(?:hei|mif|avif)|II\*\0|MM\0\*"
+    rb"|BM....\0\0\0\0.\0",
+    re.DOTALL,
+)
+_OFFICE_97 = b"\xd0\xcf\x11\xe0"
 _LYRIC_XML = re.compile(rb"<(?:\w+:)?tt\b|openlyrics|<QrcInfos|<song>.*<lyrics>", re.DOTALL)
 # JSON that is one song's lyrics: NetEase's credits, or the keys of a lyric service's answer.
 _LYRIC_JSON = re.compile(
@@ -55,12 +70,20 @@ _WORDS_COLUMN = re.compile(rb'"(?:lyrics|audio)"\s*:\s*["\[]', re.IGNORECASE)
 
 def kind_of_named_file(path: Path) -> Kind:
     """The kind of a file that the user named, which is lyrics unless it is something else."""
-    suffix = path.suffix.lower()
-    if suffix in _AUDIO_SUFFIXES:
+    is_known = path.suffix.lower() in (*AUDIO_SUFFIXES, *_MANIFEST_SUFFIXES)
+    return kind_of(path.name, b"" if is_known else _head(path))
+
+
+def kind_of(name: str, head: bytes) -> Kind:
+    """The kind of a file with this name and these first bytes.
+
+    A format that is known and not read counts as a manifest, whose reader refuses it by name.
+    """
+    suffix = Path(name).suffix.lower()
+    if suffix in AUDIO_SUFFIXES:
         return Kind.AUDIO
-    if suffix in (*_MANIFEST_SUFFIXES, ".xlsx", ".xls", ".ods"):
+    if suffix in _MANIFEST_SUFFIXES:
         return Kind.MANIFEST
-    head = _head(path)
     if suffix == ".json":
         return Kind.LYRICS if _is_lyric_json(head) else Kind.MANIFEST
     if suffix in LYRIC_SUFFIXES and is_json(head) and b'"id"' not in _ascii(head).lower():
@@ -71,7 +94,7 @@ def kind_of_named_file(path: Path) -> Kind:
 def kind_of_found_file(path: Path) -> Kind | None:
     """The kind of a file in a folder, or None if it is unrelated, like cover art or a rip log."""
     suffix = path.suffix.lower()
-    if suffix in (*_AUDIO_SUFFIXES, *_MANIFEST_SUFFIXES):
+    if suffix in (*AUDIO_SUFFIXES, *_MANIFEST_SUFFIXES):
         return kind_of_named_file(path)
     if _NOT_SONGS.fullmatch(path.name):
         return None
@@ -80,6 +103,8 @@ def kind_of_found_file(path: Path) -> Kind | None:
         # Downloaders leave one object, with an id, beside each recording.
         keys = set(re.findall(rb'"(id|lyrics|audio)"\s*:', _ascii(head).lower()))
         return Kind.MANIFEST if b"id" in keys and len(keys) > 1 else None
+    if _ERN.search(_ascii(head)) if suffix == ".xml" else _unread_text_format(head):
+        return Kind.MANIFEST
     if suffix == ".xml" and not _LYRIC_XML.search(_ascii(head)):
         return None
     if suffix in LYRIC_SUFFIXES:
@@ -90,7 +115,7 @@ def kind_of_found_file(path: Path) -> Kind | None:
 def kind_of_found_name(path: Path) -> Kind | None:
     """The same by name alone, for an S3 prefix, where a look at each would cost a download."""
     suffix = path.suffix.lower()
-    if suffix in (*_AUDIO_SUFFIXES, *_MANIFEST_SUFFIXES):
+    if suffix in (*AUDIO_SUFFIXES, *_MANIFEST_SUFFIXES):
         return kind_of_named_file(path)
     is_lyrics = suffix in LYRIC_SUFFIXES and suffix != ".xml"
     return Kind.LYRICS if is_lyrics and not _NOT_SONGS.fullmatch(path.name) else None
@@ -102,9 +127,34 @@ def kind_of_content(head: bytes) -> Kind:
         return Kind.AUDIO
     if is_json(head) and _is_lyric_json(head):
         return Kind.LYRICS
-    if is_parquet(head) or is_json(head) or _TABLE_HEADER.search(_ascii(head)):
+    tests = is_parquet, is_json, is_zip, is_ddex, unread_format
+    if any(test(head) for test in tests) or _TABLE_HEADER.search(_ascii(head)):
         return Kind.MANIFEST
     return Kind.LYRICS
+
+
+def unread_format(head: bytes) -> str | None:
+    """What a file is, if it is in a format that is known and not read."""
+    if _PICTURE.match(head):
+        return "not a song: it is a picture"
+    if head.startswith(b"%PDF-"):
+        return "not a song: it is a PDF document. Save its lyrics as plain text"
+    if head.startswith(_OFFICE_97):
+        return "an Office 97 file (.xls, .doc), or has a password: save it as .xlsx, CSV or text"
+    return _unread_text_format(head)
+
+
+def _unread_text_format(head: bytes) -> str | None:
+    text = _ascii(head)
+    return next((kind for kind, start in _UNREAD_FORMATS.items() if start.match(text)), None)
+
+
+def is_zip(head: bytes) -> bool:
+    return head.startswith(b"PK\3\4")
+
+
+def is_ddex(head: bytes) -> bool:
+    return _DDEX.match(_ascii(head)) is not None
 
 
 def is_parquet(head: bytes) -> bool:

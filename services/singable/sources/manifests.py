@@ -1,43 +1,41 @@
-"""The rows of a JSONL, JSON, CSV, TSV or Parquet file, read one at a time, and their songs."""
+"""The rows of a manifest in any format, read one at a time, and the songs in them."""
 
-import csv
 import json
-import logging
 import re
 import shutil
 import tempfile
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import date, time
-from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from singable.errors import (
-    EmptyInputError,
-    InvalidInputError,
-    LimitExceededError,
-    SingableError,
-    UnreadableInputError,
-)
+from singable.errors import EmptyInputError, InvalidInputError, SingableError, UnreadableInputError
 from singable.limits import Limits
 from singable.lyrics.decoding import decode_stream
-from singable.sources.kinds import HEAD_BYTES, LYRIC_SUFFIXES, is_json, is_parquet
-from singable.sources.model import ReadOptions, Source
+from singable.sources.columns import layout_of
+from singable.sources.ddex import ern_records
+from singable.sources.kinds import (
+    HEAD_BYTES,
+    LYRIC_SUFFIXES,
+    is_ddex,
+    is_json,
+    is_parquet,
+    is_zip,
+    unread_format,
+)
+from singable.sources.model import Place, ReadOptions, Records, Source, row_too_long, undecoded
 from singable.sources.paths import find_path
 from singable.sources.s3 import is_s3, path_of
+from singable.sources.tables import TableRow, check_headers, csv_records, table_layout
 from singable.sources.validation import COLUMNS, EXPORT_KEY, LONGEST_LABEL, as_text
+from singable.sources.workbooks import workbook_records
 
-log = logging.getLogger(__name__)
+# A row's number, and its value or what is wrong with it.
+_Numbered = Iterator[tuple[int, Any]]
 
-# A row's number, and its fields or what is wrong with it.
-Records = Iterator[tuple[int, Any]]
-
-_WORKBOOK_MAGIC = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 _ROOM_FOR_OTHER_FIELDS = 2**16
 _CODE_FENCE = re.compile(r"```\w*\s*")
 _UNUSABLE_IN_PATH = re.compile("[\0\ud800-\udfff]")
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 # A JSON row may hold one song's lyrics, escaped, and its transcripts.
 _JSON_ROW_TO_LYRICS_RATIO = 16
@@ -48,12 +46,6 @@ _LAST_COMMA = re.compile(r",\s*\}\Z")
 _READ_AHEAD = 2**16
 _BETWEEN_VALUES = re.compile(rf"(?:[\s,\ufeff]|{_ASIDE})*+")
 _DECODER = json.JSONDecoder(strict=False)
-
-_HEADER_SEARCH_ROWS = 20
-_DELIMITERS = ",;\t|"
-# ="007" is how exports stop Excel from dropping zeros; 8.85E+11 is what it leaves of a barcode.
-_EXCEL_TEXT = re.compile(r'="((?:[^"]|"")*)"')
-_EXCEL_ROUNDED = re.compile(r"[1-9](?:[.,]\d+)?[Ee]\+[12]\d")
 
 _PARQUET_ROWS_AT_ONCE = 256
 _PANDAS_INDEX = "__index_level_"
@@ -72,7 +64,7 @@ def source_from_row(row: Any, folder: Path) -> Source:
     if not (as_text(columns["id"], "id") or "").strip():
         raise InvalidInputError("the row has no `id`")
     columns["lyrics"] = _lyrics_in_cell(columns["lyrics"])
-    columns["audio"] = audio_in_cell(columns["audio"], folder)
+    columns["audio"] = path_in_cell(columns["audio"], folder)
     if not columns["transcripts"] or isinstance(columns["transcripts"], float):  # pandas's NaN.
         columns["transcripts"] = ()
     return Source(**columns, fields=fields)
@@ -83,6 +75,11 @@ def cell_of(row: Any, column: str) -> Any:
     cells = row.items() if isinstance(row, dict) else ()
     values = [value for name, value in cells if _column_name(name) == column]
     return values[0] if len(values) == 1 else None
+
+
+def with_cells(row: dict[str, Any], **cells: Any) -> dict[str, Any]:
+    """The row with other values under some of our own columns."""
+    return {name: cells.get(_column_name(name), value) for name, value in row.items()}
 
 
 def _column_name(header: str) -> str:
@@ -96,14 +93,22 @@ def _lyrics_in_cell(value: Any) -> Any:
         value = "\n".join(value)
     if not isinstance(value, str):
         return value
-    text = value.strip()
-    if "\n" not in text and text.lower().endswith(LYRIC_SUFFIXES):
-        raise InvalidInputError("`lyrics` must hold the words, not the name of a file")
-    return value if text else None
+    if names_lyric_file(value):
+        raise InvalidInputError(
+            "`lyrics` must hold the words, not the name of a file that is missing from the "
+            "manifest's folder"
+        )
+    return value if value.strip() else None
 
 
-def audio_in_cell(value: Any, folder: Path) -> Path | None:
-    """The recording's path. It need not exist: a row with lyrics can be added without it."""
+def names_lyric_file(cell: Any) -> bool:
+    """Whether a cell for lyrics holds a file's name."""
+    text = cell.strip() if isinstance(cell, str) else ""
+    return "\n" not in text and text.lower().endswith(LYRIC_SUFFIXES)
+
+
+def path_in_cell(value: Any, folder: Path) -> Path | None:
+    """A file's path. It need not exist: a row with lyrics can be added without its recording."""
     if not (name := (as_text(value, "audio") or "").strip()):
         return None
     if len(name) > LONGEST_LABEL or _UNUSABLE_IN_PATH.search(name):
@@ -116,30 +121,54 @@ def audio_in_cell(value: Any, folder: Path) -> Path | None:
     return find_path(folder / name)
 
 
-def read_records(
-    file: IO[bytes], name: str, key: str, options: ReadOptions, head: bytes = b""
-) -> Records:
-    """The rows of a file or a pipe, of which `head` has been read. Raises if it is unreadable.
+def song_records(file: IO[bytes], name: str, options: ReadOptions, head: bytes = b"") -> Records:
+    """What `read_records` gives, with each row as a dict under our own names for its columns."""
+    for place, row in read_records(file, name, options, head):
+        try:
+            if isinstance(row, TableRow):
+                yield place, layout_of(row.header, options.columns, True).row(row.cells)
+            elif _has_other_names(row, options):
+                yield place, layout_of(tuple(row), options.columns, False).row(list(row.values()))
+            else:
+                yield place, row
+        except InvalidInputError as error:
+            yield place, error
 
-    `key` is a column that a table must have, by which its header is found.
-    """
+
+def _has_other_names(row: Any, options: ReadOptions) -> bool:
+    if not isinstance(row, dict) or EXPORT_KEY in row:
+        return False
+    return bool(options.columns) or not any(_column_name(name) == "id" for name in row)
+
+
+def read_records(file: IO[bytes], name: str, options: ReadOptions, head: bytes = b"") -> Records:
+    """The rows of a file or a pipe, of which `head` has been read. Raises if it is unreadable."""
     head = head or file.read(HEAD_BYTES)
-    if head.startswith(_WORKBOOK_MAGIC):
-        raise UnreadableInputError(f"{name} is a workbook or an archive: save it as CSV")
-    if is_parquet(head) or name.lower().endswith((".parquet", ".pq")):
-        records = _parquet_records(file if file.seekable() else _spooled(head, file), name, key)
+    if kind := unread_format(head):
+        raise UnreadableInputError(f"{name} is {kind}")
+    if is_zip(head):
+        records = workbook_records(_seekable(head, file), name, options)
+    elif is_ddex(head):
+        records = ern_records(file, head, name)
+    elif is_parquet(head) or name.lower().endswith((".parquet", ".pq")):
+        records = _placed(name, _parquet_records(_seekable(head, file), name, options))
     else:
         text = decode_stream(head, file, name, options.encoding)
         if not is_json(head) and not name.lower().endswith(("json", "jsonl")):
-            records = _table_records(text, name, key, options.limits)
+            longest = _longest_row(options.limits, lyrics_per_row=1)
+            records = csv_records(_bounded_lines(text, longest), longest, name, options)
         elif _JSON_DOCUMENT.match(text.buffer.peek()):
-            records = enumerate(_document_values(text, options.limits), start=1)
+            records = _placed(name, enumerate(_document_values(text, options.limits), start=1))
         else:
-            records = _json_lines(text, options.limits)
+            records = _placed(name, _json_lines(text, options.limits))
     if (first := next(records, None)) is None:
         raise EmptyInputError(f"{name} has no rows")
     yield first
     yield from records
+
+
+def _placed(name: str, rows: _Numbered) -> Records:
+    return ((Place(name, number), row) for number, row in rows)
 
 
 def _longest_row(limits: Limits, lyrics_per_row: int) -> int:
@@ -168,32 +197,19 @@ def _quotes_in_rest_of_line(text: IO[str], longest: int) -> int:
     return quotes
 
 
-def _row_too_long(limits: Limits) -> SingableError:
-    return LimitExceededError(
-        f"the row is far over the limit of {limits.max_lyrics_bytes:,} bytes of lyrics a song "
-        "(SINGABLE_MAX_LYRICS_BYTES)"
-    )
-
-
-def _undecoded(text: str) -> SingableError | None:
-    if _UNDECODED.search(text):
-        return UnreadableInputError("some bytes are not in the file's encoding: try --encoding")
-    return None
-
-
-def _json_lines(text: IO[str], limits: Limits) -> Records:
+def _json_lines(text: IO[str], limits: Limits) -> _Numbered:
     """The value on each line. An export's extra may hold audio, and so be far longer."""
     longest = _longest_row(limits, _JSON_ROW_TO_LYRICS_RATIO)
     for number, line in enumerate(_bounded_lines(text, longest, limits.max_audio_bytes), start=1):
         if len(line) >= longest and not line.startswith(_EXTRA_OPENING):
-            yield number, _row_too_long(limits)
+            yield number, row_too_long(limits)
         elif line.strip() and not line.startswith(("#", "//")):
             yield number, _line_value(line)
 
 
 def _line_value(line: str) -> Any:
     try:
-        return _undecoded(line) or _DECODER.decode(_LAST_COMMA.sub("}", line.strip(" ,\r\n")))
+        return undecoded(line) or _DECODER.decode(_LAST_COMMA.sub("}", line.strip(" ,\r\n")))
     except (RecursionError, ValueError) as error:
         return _json_fault(error)
 
@@ -218,10 +234,10 @@ def _document_values(text: IO[str], limits: Limits) -> Iterator[Any]:
                 held, position = held + more, 0
                 continue
             if held or is_open:
-                fault = _row_too_long(limits) if len(held) >= longest else _json_fault(error, False)
+                fault = row_too_long(limits) if len(held) >= longest else _json_fault(error, False)
                 yield type(fault)(f"{fault}, so the rest of the file was not read")
             return
-        yield _undecoded(held[position:end]) or value
+        yield undecoded(held[position:end]) or value
         position = end
 
 
@@ -232,111 +248,7 @@ def _json_fault(error: Exception, with_column: bool = True) -> SingableError:
     return UnreadableInputError(f"not valid JSON ({error.msg}{column})")
 
 
-class _RowTooLongError(Exception):
-    pass
-
-
-class _RowLines(Iterator[str]):
-    """Feeds the CSV reader, and skips what is left of a row once it has grown too long."""
-
-    def __init__(self, lines: Iterator[str], longest: int) -> None:
-        self._lines, self._longest = lines, longest
-        self.start_row()
-
-    def start_row(self) -> None:
-        self.count = self._length = self._quotes = 0
-
-    def __next__(self) -> str:
-        line = next(self._lines)
-        self.count += 1
-        self._length += len(line)
-        self._quotes += line.count('"')
-        if self._length < self._longest:
-            return line
-        while self._quotes % 2:  # Or the rest of its verses would be read as rows.
-            self._quotes += next((rest.count('"') for rest in self._lines if '"' in rest), 1)
-        raise _RowTooLongError
-
-
-def _table_records(text: IO[str], name: str, key: str, limits: Limits) -> Records:
-    """The rows of a CSV or TSV file, numbered as a spreadsheet shows them."""
-    longest = _longest_row(limits, lyrics_per_row=1)
-    csv.field_size_limit(max(csv.field_size_limit(), min(2 * longest, 2**31 - 1)))
-    lines = _bounded_lines(text, longest)
-    top = list(islice(lines, _HEADER_SEARCH_ROWS))
-    if not any(map(str.strip, top)):
-        return
-    position, delimiter, header = _find_header(top, name, key)
-    body = _RowLines(chain(top[position + 1 :], lines), longest)
-    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
-    number, rounded = position + 1, set[str]()
-    while True:
-        number += 1
-        body.start_row()
-        try:
-            cells = next(reader)
-        except StopIteration:
-            return
-        except _RowTooLongError:
-            yield number, _row_too_long(limits)
-        except csv.Error:
-            yield number, _bad_quotes(body.count)
-        else:
-            if any(map(str.strip, cells)) and [cell.strip() for cell in cells] != header:
-                row = _named_cells(header, cells, delimiter)
-                if isinstance(row, dict):
-                    _warn_of_rounding(row, f"{name} row {number}", rounded)
-                yield number, row
-
-
-def _find_header(top: Iterable[str], name: str, key: str) -> tuple[int, str, list[str]]:
-    """The position, delimiter and cells of the first row with `key`. Titles may stand above it."""
-    for position, line in enumerate(top):
-        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            header = [cell.strip() for cell in cells]
-            columns = Counter(_column_name(cell) for cell in header if cell)
-            if key in map(str.lower, columns):
-                if twice := next((column for column in columns if columns[column] > 1), None):
-                    raise InvalidInputError(f"{name} has two columns named {twice!r}")
-                return position, delimiter, header
-    raise InvalidInputError(f"{name} has no header row with a column named `{key}`")
-
-
-def _named_cells(header: list[str], cells: list[str], delimiter: str) -> Any:
-    if fault := _undecoded("".join(cells)):
-        return fault
-    if any(map(str.strip, cells[len(header) :])):
-        return InvalidInputError(
-            f"{len(cells)} cells under {len(header)} columns: quote cells that hold {delimiter!r}"
-        )
-    named = zip(header, map(str.strip, cells), strict=False)
-    row = {column: cell for column, cell in named if column and cell}
-    for column, cell in row.items():
-        if formula := _EXCEL_TEXT.fullmatch(cell):
-            row[column] = formula[1].replace('""', '"')
-        elif _column_name(column) == "id" and _EXCEL_ROUNDED.fullmatch(cell):
-            return InvalidInputError(f"a spreadsheet rounded the id to {cell}: format it as text")
-    return row
-
-
-def _warn_of_rounding(row: dict[str, str], place: str, warned: set[str]) -> None:
-    """Warns of a number that has lost its digits, once for each column."""
-    for column, cell in row.items():
-        if column not in warned and _EXCEL_ROUNDED.fullmatch(cell):
-            warned.add(column)
-            log.warning(
-                "%s: a spreadsheet rounded %r to %s here, and maybe below: format it as text",
-                *(place, column, cell),
-            )
-
-
-def _bad_quotes(lines: int) -> SingableError:
-    loss = f", so {lines} lines of the file were skipped" if lines > 1 else ""
-    return UnreadableInputError(f"a quote is not closed, or not doubled inside a cell{loss}")
-
-
-def _parquet_records(file: IO[bytes], name: str, key: str) -> Records:
+def _parquet_records(file: IO[bytes], name: str, options: ReadOptions) -> _Numbered:
     """The rows of a Parquet file, as the values that JSON would hold."""
     try:
         from pyarrow import ArrowException
@@ -348,7 +260,12 @@ def _parquet_records(file: IO[bytes], name: str, key: str) -> Records:
     number = 0
     try:
         table = ParquetFile(file, pre_buffer=False, buffer_size=2**20)
-        _check_columns(table.schema_arrow.names, name, key)
+        header = table.schema_arrow.names
+        if twice := next((column for column in header if header.count(column) > 1), None):
+            raise InvalidInputError(f"{name} has two columns named {twice!r}")
+        check_headers([header], name, options)
+        if not table_layout(header, options).score:
+            raise InvalidInputError(f"{name} has no column named `id`: name one with --column")
         for rows in table.iter_batches(_PARQUET_ROWS_AT_ONCE, use_threads=False):
             for row in _parquet_rows(rows):
                 yield (number := number + 1), row
@@ -357,19 +274,14 @@ def _parquet_records(file: IO[bytes], name: str, key: str) -> Records:
         raise UnreadableInputError(f"{name} cannot be read as Parquet{rest}: {error}") from error
 
 
-def _spooled(head: bytes, pipe: IO[bytes]) -> IO[bytes]:
-    """A copy of a pipe, since Parquet is read from its end."""
+def _seekable(head: bytes, file: IO[bytes]) -> IO[bytes]:
+    """The file, or a copy if it is a pipe, since Parquet and zip files are read from their end."""
+    if file.seekable():
+        return file
     copy = tempfile.TemporaryFile()  # noqa: SIM115
     copy.write(head)
-    shutil.copyfileobj(pipe, copy)
+    shutil.copyfileobj(file, copy)
     return copy
-
-
-def _check_columns(columns: list[str], name: str, key: str) -> None:
-    if key not in (column.strip().lower() for column in columns):
-        raise InvalidInputError(f"{name} has no column named `{key}`")
-    if twice := next((column for column in columns if columns.count(column) > 1), None):
-        raise InvalidInputError(f"{name} has two columns named {twice!r}")
 
 
 def _parquet_rows(batch: Any) -> list[Any]:

@@ -1,16 +1,20 @@
 """What an input turns out to be: a song, a failure, or one of an export's extras."""
 
+import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from singable.errors import SingableError
+from singable.errors import LimitExceededError, SingableError, UnreadableInputError
 from singable.limits import Limits
+
+log = logging.getLogger(__name__)
 
 LABELS = ("title", "artist", "work", "language")
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,13 +65,37 @@ class Extra:
     row: Mapping[str, Any]
 
 
+class Place(NamedTuple):
+    """Where a song was given: a file's name, and its row if that is a manifest."""
+
+    name: str
+    row: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.name} row {self.row}" if self.row else self.name
+
+
+# Each row of a manifest, as its cells or as what is wrong with it.
+Records = Iterator[tuple[Place, Any]]
+# Our name for a column, and the manifest's.
+Columns = tuple[tuple[str, str], ...]
+
+
 @dataclass(frozen=True, slots=True)
 class ReadOptions:
-    """The caller's default language, encoding and limits, for every input."""
+    """The caller's default language, encoding, limits and choice of columns, for every input."""
 
     language: str | None
     encoding: str | None
     limits: Limits
+    columns: Columns = ()
+    _warned: set[object] = field(default_factory=set, compare=False)
+
+    def warn_once(self, subject: object, message: str) -> None:
+        """Logs a warning that every row, or a second pass over a manifest, would repeat."""
+        if subject not in self._warned:
+            self._warned.add(subject)
+            log.warning("%s", printable(message))
 
 
 def failure(query: str, error: SingableError, place: object = None) -> Failure:
@@ -79,3 +107,17 @@ def failure(query: str, error: SingableError, place: object = None) -> Failure:
 def printable(text: str) -> str:
     """`text` with a replacement character for each control code and undecodable byte."""
     return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def undecoded(text: str) -> SingableError | None:
+    """The fault of a row that has a byte which could not be decoded, if it has one."""
+    if _UNDECODED.search(text):
+        return UnreadableInputError("some bytes are not in the file's encoding: try --encoding")
+    return None
+
+
+def row_too_long(limits: Limits) -> SingableError:
+    return LimitExceededError(
+        f"the row is far over the limit of {limits.max_lyrics_bytes:,} bytes of lyrics a song "
+        "(SINGABLE_MAX_LYRICS_BYTES)"
+    )

@@ -13,6 +13,7 @@ from singable.lyrics import Line, count_syllables, normalise_language
 from singable.lyrics.formats import visible
 from singable.sources.manifests import read_records
 from singable.sources.model import ReadOptions
+from singable.sources.tables import TableRow
 
 T = TypeVar("T")
 
@@ -36,9 +37,11 @@ def read_pair_rows(
 ) -> list[T]:
     """What `convert` makes of each row, given its names in lower case. A bad row raises."""
     pairs = []
-    options = ReadOptions(None, None, DEFAULT_LIMITS)
+    options = ReadOptions(None, None, DEFAULT_LIMITS, (("id", key),))  # `key` marks the header.
     with read_errors(path), path.open("rb") as file:
-        for number, row in read_records(file, str(path), key, options):
+        for (_, number), record in read_records(file, str(path), options):
+            is_table = isinstance(record, TableRow)
+            row = {k: cell for k, cell in zip(*record, strict=True) if cell} if is_table else record
             try:
                 if isinstance(row, SingableError):
                     raise row

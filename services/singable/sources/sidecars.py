@@ -33,7 +33,7 @@ def with_sidecar(source: Source, limits: Limits) -> Source:
     # A manifest's row or an upload has no file of its own for others to stand beside, and on S3
     # each look would be a request.
     has_neighbours = source.file and not is_s3(source.audio)
-    for path in (*(_lyric_files_beside(source.audio) if has_neighbours else ()), source.audio):
+    for path in (*(lyric_files_beside(source.audio) if has_neighbours else ()), source.audio):
         try:
             for text in _texts(path, path == source.audio, options):
                 if parse_lines(text, source.language, limits):
@@ -53,7 +53,10 @@ def _is_file(path: Path) -> bool:
         return False
 
 
-def _lyric_files_beside(audio: Path) -> Iterator[Path]:
+def lyric_files_beside(audio: Path) -> Iterator[Path]:
+    """The lyric files with a recording's name, best first."""
+    if not _is_file(audio):
+        return
     for suffix in LYRIC_SUFFIXES:
         spellings = (audio.with_suffix(suffix), audio.with_suffix(suffix.upper()))
         path = next(filter(_is_file, spellings), None)

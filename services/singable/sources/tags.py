@@ -39,6 +39,7 @@ _FEWEST_FRAGMENTS = 8
 _SUNG_CONTENT = (0, 1, 2)
 _IN_MPEG_FRAMES = 1
 _LATIN_1 = 0
+_LYRIC_FRAMES = ("USLT", "SYLT", "TXXX", "TLAN", "ULT", "SLT", "TXX", "TLA")
 # The ID3 frames that may hold lyrics may together be this many times the limit on one song's.
 _FRAMES_TO_LYRICS_RATIO = 4
 
@@ -61,7 +62,7 @@ def tagged_lyrics(audio: Path, options: ReadOptions) -> list[str]:
     name, language = f"the lyrics tag of {audio}", options.language
     tags: list[_Tag] = []
     with read_errors(audio), audio.open("rb") as file:
-        for block in _tag_blocks(file, name, options):
+        for block in tag_blocks(file, name, options):
             if hasattr(block, "getall"):
                 tags += _id3_lyrics(block, file, name, options)
                 language = language or _language("".join(map(str, block.getall("TLAN"))))
@@ -92,8 +93,13 @@ def _rank(tag: _Tag, language: str | None, limits: Limits) -> tuple[bool, ...]:
     )
 
 
-def _tag_blocks(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[Any]:
-    """Each block of tags in the file. They are found by content, as the decoder finds the sound."""
+def tag_blocks(
+    file: IO[bytes], name: str, options: ReadOptions, *, labels: bool = False
+) -> Iterator[Any]:
+    """Each block of tags in the file. They are found by content, as the decoder finds the sound.
+
+    Of ID3's frames, a block has either those for lyrics or those for `labels`.
+    """
     from mutagen import (
         File,
         aiff,
@@ -111,12 +117,12 @@ def _tag_blocks(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[An
         wave,
     )
 
-    frames = _id3_frames(name, options)
+    frames = _id3_frames(name, options, labels)
     ogg = oggflac.OggFLAC, oggopus.OggOpus, oggspeex.OggSpeex, oggtheora.OggTheora
     loaders: list[Any] = [
         flac.FLAC,
         partial(File, options=[*ogg, oggvorbis.OggVorbis, mp4.MP4, asf.ASF]),
-        partial(id3.ID3, known_frames=frames, load_v1=False),
+        partial(id3.ID3, known_frames=frames, load_v1=labels),
         *(partial(kind, known_frames=frames) for kind in (wave.WAVE, aiff.AIFF, dsf.DSF)),
         apev2.APEv2,
     ]
@@ -132,7 +138,7 @@ def _tag_blocks(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[An
             yield block
 
 
-def _id3_frames(name: str, options: ReadOptions) -> dict[str, Any]:
+def _id3_frames(name: str, options: ReadOptions, labels: bool) -> dict[str, Any]:
     """The frames for mutagen to read. Its own would inflate any size, and drop a namesake."""
     from mutagen import id3
 
@@ -154,10 +160,13 @@ def _id3_frames(name: str, options: ReadOptions) -> dict[str, Any]:
             check_size(total // _FRAMES_TO_LYRICS_RATIO, name, options.limits)
             return super()._fromData(header, flags, content)  # type: ignore[misc]
 
+    def is_wanted(key: str) -> bool:
+        return key[0] == "T" if labels else key in _LYRIC_FRAMES
+
     bounded = {
-        key: type(key, (Bounded, id3.Frames[key]), {}) for key in ("USLT", "SYLT", "TXXX", "TLAN")
+        key: type(key, (Bounded, id3.Frames[key]), {}) for key in filter(is_wanted, id3.Frames)
     }
-    return bounded | {key: id3.Frames_2_2[key] for key in ("ULT", "SLT", "TXX", "TLA")}
+    return bounded | {key: id3.Frames_2_2[key] for key in filter(is_wanted, id3.Frames_2_2)}
 
 
 def _id3_lyrics(block: Any, file: IO[bytes], name: str, options: ReadOptions) -> Iterator[_Tag]:

@@ -17,6 +17,7 @@ from singable.errors import InvalidInputError, LimitExceededError
 from singable.limits import DEFAULT_LIMITS, Limits, check_lines, check_size
 from singable.lyrics import UNDETERMINED, normalise_language
 from singable.lyrics.garbling import refuse_lost_letters
+from singable.sources.codes import normalise_value
 from singable.sources.model import LABELS, Source
 
 # A manifest's own columns, and the key that an export adds. A field of such a name would be taken
@@ -65,6 +66,8 @@ def validate(source: Source, limits: Limits = DEFAULT_LIMITS) -> Source:
     labels: dict[str, Any] = {name: read_label(getattr(source, name), name) for name in LABELS}
     if language := labels["language"]:
         labels["language"] = normalise_language(language) if exact else given_language(language)
+    if not exact:
+        labels["work"] = normalise_value("work", labels["work"])
     if not isinstance(source.transcripts, list | tuple):
         raise InvalidInputError("`transcripts` must be a list of objects, as `export` writes it")
     return replace(
@@ -168,7 +171,8 @@ def _fields(fields: object, limits: Limits, exact: bool) -> dict[str, Any]:
             raise InvalidInputError(f"the name of the field {name!r} is reserved: rename the field")
         if name in valid:
             raise InvalidInputError(f"two fields have the same name, {name!r}")
-        valid[name] = _json_value(value, name, exact)
+        value = _json_value(value, name, exact)
+        valid[name] = value if exact else normalise_value(name, value)
     most = max(limits.max_lyrics_bytes, DEFAULT_LIMITS.max_lyrics_bytes)
     if valid and len(json.dumps(valid, ensure_ascii=False).encode()) > most:
         raise LimitExceededError(
