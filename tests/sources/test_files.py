@@ -13,21 +13,6 @@ WORDS = "Paper boats\nMorning rain\n"
 WAV = b"RIFF\x24\0\0\0WAVEfmt "
 
 
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    """Writes files into the working directory: text as UTF-8, bytes as they are."""
-    monkeypatch.chdir(tmp_path)
-
-    def write(files):
-        for name, content in files.items():
-            path = tmp_path / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path.resolve()
-
-    return write
-
-
 def outline(*paths, **options):
     """Each song's id, lyric file and recording; each failure's query and code."""
     return [

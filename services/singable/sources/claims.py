@@ -37,17 +37,20 @@ def claim_files(entries: Sequence[Entry], options: ReadOptions, *, by_label: boo
     files = _Files(songs, options)
     claims: dict[Place, SongFiles] = {}
     by_title: dict[SongFiles, dict[Place, str]] = defaultdict(dict)
+    taken: set[SongFiles] = set()
     for place, row, folder in _rows(entries, options):
         with suppress(SingableError, ValueError):
-            if found := files.named_by(row, folder) or (by_label and files.with_code_of(row)):
+            named = files.named_by(row, folder)
+            taken.update(named)
+            if found := named[0] if named else by_label and files.with_code_of(row):
                 claims[place] = found
             elif by_label and (found := files.with_title_of(row)):
                 by_title[found][place] = valid_id(cell_of(row, "id"))
-    taken = set(claims.values())
+    taken.update(claims.values())
     for found, ids in by_title.items():
         if found not in taken and len(set(ids.values())) == 1:
             claims |= dict.fromkeys(ids, found)
-    taken = set(claims.values())
+    taken.update(claims.values())
     spares = {name for song in taken for name in song.spares}
     return [
         replace(entry, files=claims) if isinstance(entry, Manifest) else entry
@@ -81,16 +84,19 @@ class _Files:
                 self._by_name[name_of(Path(name))].add(song)
                 self._by_file_name[fold(Path(name).name)].add(song)
 
-    def named_by(self, row: Any, folder: Path) -> SongFiles | None:
-        """The files at a row's path, or if nothing is there, the only ones with its file's name."""
+    def named_by(self, row: Any, folder: Path) -> list[SongFiles]:
+        """The files of a row's recording, and then those of its lyric file."""
         lyrics = cell_of(row, "lyrics")
-        for cell in (cell_of(row, "audio"), lyrics if names_lyric_file(lyrics) else None):
-            if path := path_in_cell(cell, folder):
-                if found := self._by_path.get(_real_name(str(path))):
-                    return found
-                if not is_s3(path) and not os.path.lexists(path):
-                    return _only(self._by_file_name.get(fold(path.name), set()))
-        return None
+        cells = cell_of(row, "audio"), lyrics if names_lyric_file(lyrics) else None
+        paths = filter(None, (path_in_cell(cell, folder) for cell in cells))
+        return list(filter(None, map(self._at, paths)))
+
+    def _at(self, path: Path) -> SongFiles | None:
+        """The files at a path, or if nothing is there, the only ones with its file's name."""
+        found = self._by_path.get(_real_name(str(path)))
+        if found or is_s3(path) or os.path.lexists(path):
+            return found
+        return _only(self._by_file_name.get(fold(path.name), set()))
 
     def with_code_of(self, row: Any) -> SongFiles | None:
         """The files named for a row's id, or else with its ISRC in their name or tags."""

@@ -42,14 +42,16 @@ def header_of(cells: Sequence[str]) -> tuple[str, ...]:
     return tuple(re.sub(r"\s*\n\s*", " ", cell.strip()) for cell in cells)
 
 
+def no_header(name: str, options: ReadOptions) -> SingableError:
+    named = dict(options.columns).get("id")
+    advice = "" if named else ", or ISRC: choose another with --column id=NAME"
+    return InvalidInputError(
+        f"{name} has no header row with a column named `{named or 'id'}`{advice}"
+    )
+
+
 def check_headers(headers: Sequence[Sequence[str]], name: str, options: ReadOptions) -> None:
-    """Refuses a file with no header, with an unclear one, or without a column that was named."""
-    if not headers:
-        named = dict(options.columns).get("id")
-        advice = "" if named else ", or ISRC: choose another with --column id=NAME"
-        raise InvalidInputError(
-            f"{name} has no header row with a column named `{named or 'id'}`{advice}"
-        )
+    """Refuses a file with an unclear header, or without a column that the caller named."""
     layouts = [table_layout(header, options) for header in headers]
     for layout in layouts:
         layout.check(name)
@@ -111,13 +113,15 @@ def csv_records(lines: Iterator[str], longest: int, name: str, options: ReadOpti
     top = list(islice(lines, HEADER_SEARCH_ROWS))
     if not any(map(str.strip, top)):
         return
-    readings = [_as_header(top[start:], options) for start in range(len(top))]
-    position = find_header([cells for cells, _, _ in readings], options)
-    check_headers([] if position is None else [readings[position][0]], name, options)
-    assert position is not None
-    names, delimiter, height = readings[position]
-    header = header_of(names)
-    body = _RowLines(chain(top[position + height :], lines), longest)
+    readings, end = [], 0
+    while end < len(top):
+        cells, delimiter, height = _as_header(top[end:], options)
+        readings.append((cells, delimiter, end := end + height))
+    if (position := find_header([cells for cells, _, _ in readings], options)) is None:
+        raise no_header(name, options)
+    names, delimiter, end = readings[position]
+    check_headers([header := header_of(names)], name, options)
+    body = _RowLines(chain(top[end:], lines), longest)
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
     place = Place(name, position + 1)
     while True:

@@ -19,6 +19,7 @@ from singable.sources.tables import (
     check_headers,
     find_header,
     header_of,
+    no_header,
     table_layout,
     table_row,
 )
@@ -73,7 +74,8 @@ def workbook_records(file: IO[bytes], name: str, options: ReadOptions) -> Record
         with closing(workbook):
             visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
             found = (_worksheet(sheet, archive, name, options) for sheet in visible)
-            sheets = _listing_songs(list(filter(None, found)), options)
+            if not (sheets := _listing_songs(list(filter(None, found)), options)):
+                raise no_header(name, options)
             check_headers([sheet.header for sheet in sheets], name, options)
             read = {sheet.title for sheet in sheets}
             if skipped := [title for title in workbook.sheetnames if title not in read]:
