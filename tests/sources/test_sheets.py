@@ -83,6 +83,8 @@ SAVED = {
         CELLS,
     ),
     "german.csv": table(["UPC", "Titel", "Künstler", "ISRC", "ISWC", "Sprache", "Songtext"], CELLS),
+    "totals.csv": table(HEADER, ["(digits)"], CELLS, ["Total", "", "", "Total: 1 track"]),
+    "full-stop.csv": table(HEADER, CELLS).replace("English", "English."),
     "two-headers.csv": table(["Barcode", "Song", *HEADER[2:]], HEADER, CELLS),
     "plain.xlsx": workbook(Tracks=[HEADER, CELLS]),
     "no-extension": workbook(Tracks=[HEADER, CELLS]),

@@ -24,6 +24,7 @@ _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|NAME\?|NULL!|NUM!|DIV/0!)"
 _PLACEHOLDER = re.compile(
     r"[\W0]*|n\.?/?a\.?|none|null|nan|tb[acd]|pending|unknown|T[\W0]+", re.IGNORECASE
 )
+_NOT_AN_ID = re.compile(r"\W*|# .*|(?:grand |sub)?totals?\b.*", re.IGNORECASE)
 _YES_OR_NO = re.compile("y|n|yes|no|true|false", re.IGNORECASE)
 
 
@@ -132,6 +133,14 @@ class Layout:
             if names.count(twice := names[self.places[role]]) > 1:
                 raise InvalidInputError(f"{name} has two columns named {twice!r}: rename one")
 
+    def is_aside(self, cells: Sequence[str]) -> bool:
+        """Whether a table's row is a total, a heading or a note, with nothing of a song's own."""
+        return all(
+            _NOT_AN_ID.fullmatch(cells[place]) if role == "id" else cells[place] in ("", "-")
+            for role, place in self.places.items()
+            if role == "id" or place != self.places.get("id")
+        )
+
     def row(self, cells: Sequence[Any]) -> dict[str, Any]:
         """The row, with a key for each of our columns that the header has."""
         row: dict[str, Any] = dict.fromkeys(self.places)
@@ -198,6 +207,8 @@ class Layout:
             return self._id(name, cell)
         if self._is_table and _SPREADSHEET_ERROR.fullmatch(cell):
             return cell if role == "lyrics" else None
+        if role == "language" and self._is_table and is_language(language := cell.rstrip(".")):
+            return language
         if role == "work" and (self._is_table or not self._is_ours):
             if _PLACEHOLDER.fullmatch(cell):
                 return None

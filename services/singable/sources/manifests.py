@@ -123,22 +123,30 @@ def path_in_cell(value: Any, folder: Path) -> Path | None:
 
 def song_records(file: IO[bytes], name: str, options: ReadOptions, head: bytes = b"") -> Records:
     """What `read_records` gives, with each row as a dict under our own names for its columns."""
+    has_rows = False
     for place, row in read_records(file, name, options, head):
+        if isinstance(row, TableRow) and layout_of(row.header, options.columns, True).is_aside(
+            row.cells
+        ):
+            options.warn_once((name, "aside"), f"{place} names no song: such rows are passed over")
+            continue
+        has_rows = True
         try:
-            if isinstance(row, TableRow):
-                yield place, layout_of(row.header, options.columns, True).row(row.cells)
-            elif _has_other_names(row, options):
-                yield place, layout_of(tuple(row), options.columns, False).row(list(row.values()))
-            else:
-                yield place, row
+            yield place, _with_our_names(row, options)
         except InvalidInputError as error:
             yield place, error
+    if not has_rows:
+        raise EmptyInputError(f"{name} has no rows")
 
 
-def _has_other_names(row: Any, options: ReadOptions) -> bool:
+def _with_our_names(row: Any, options: ReadOptions) -> Any:
+    if isinstance(row, TableRow):
+        return layout_of(row.header, options.columns, True).row(row.cells)
     if not isinstance(row, dict) or EXPORT_KEY in row:
-        return False
-    return bool(options.columns) or not any(_column_name(name) == "id" for name in row)
+        return row
+    if not options.columns and any(_column_name(name) == "id" for name in row):
+        return row
+    return layout_of(tuple(row), options.columns, False).row(list(row.values()))
 
 
 def read_records(file: IO[bytes], name: str, options: ReadOptions, head: bytes = b"") -> Records:
