@@ -63,6 +63,7 @@ def recordings(data):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "song"
         path.write_bytes(data)
+        list(read_delivery([path], limits=LIMITS))
         sidecar_lyrics(Source("song", audio=path), LIMITS)
         assert (abs(decode_audio(path, LIMITS)) <= 1.001).all()
 
@@ -157,6 +158,10 @@ SEEDS = {
         b'{"id": 1.0, "lyrics": ["a"], "artist": ["b"], "x": {"y": [NaN]}}\n# c\n{"id": "\\ud800"}',
         b'[{"id": "a", "transcripts": [{}], "audio": "b"},\n{"id": 2e3, "language": "ger"}]',
         "id\tlyrics\n1\ta".encode("utf-16"),
+        b"ISRC,Track,ISWC,Language,File,File\nXX-A01-26-00001,a,T0345246801,en.,a.mp3\nTotal,,",
+        b"<NewReleaseMessage><ResourceList><Video><VideoId><ISRC>a</ISRC></VideoId>"
+        b"<TechnicalDetails><File><URI>a://b/%00</URI></File></TechnicalDetails></Video>"
+        b"</ResourceList></NewReleaseMessage>",
     ],
     recordings: [
         id3(b"USLT", b"\0eng\0" + "[0:1]사랑해".encode("euc-kr")),

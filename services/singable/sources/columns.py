@@ -17,6 +17,7 @@ from singable.sources.validation import COLUMNS, is_reserved
 # What a spreadsheet leaves of a long number: 8.85E+11.
 ROUNDED = re.compile(r"[1-9](?:[.,]\d+)?[Ee]\+[12]\d")
 
+_LONGEST_NAME = 200  # Any row may be tried as a header, and a cell of it may be a whole song.
 _ASIDE = re.compile(r"\((?:required|optional|mandatory|s)\)")
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|NAME\?|NULL!|NUM!|DIV/0!)")
@@ -101,7 +102,8 @@ class Layout:
     def __init__(self, header: tuple[str, ...], given: Columns, is_table: bool) -> None:
         self._header, self._is_table = header, is_table
         self._names = _numbered(header) if is_table else header
-        self._folded = [fold(name) for name in self._names]
+        self._folded = [fold(name[:_LONGEST_NAME]) for name in self._names]
+        self._first = {name: place for place, name in reversed(list(enumerate(self._folded)))}
         self._lower = [name.strip().lower() for name in self._names]
         self._is_ours = "id" in self._lower
         self._given = dict(given)
@@ -124,7 +126,7 @@ class Layout:
         return not self.places.keys().isdisjoint(("lyrics", "lyrics file", "audio"))
 
     def has(self, name: str) -> bool:
-        return fold(name) in self._folded
+        return fold(name) in self._first
 
     def check(self, name: str) -> None:
         """Refuses a header in which one of our columns could be either of two."""
@@ -171,14 +173,14 @@ class Layout:
             wanted = self._given[role]
             if wanted in self._names:
                 return self._names.index(wanted)
-            return self._folded.index(fold(wanted)) if self.has(wanted) else None
+            return self._first.get(fold(wanted))
         taken = {place for other, place in self.places.items() if other != "id"}
         if self._is_ours and role in self._lower and role in COLUMNS:
             places = [self._lower.index(role)]
         elif self._is_ours and not self._is_table:
             return None
         else:
-            places = [self._folded.index(name) for name in _NAMES[role] if name in self._folded]
+            places = [self._first[name] for name in _NAMES[role] if name in self._first]
         return next((place for place in places if place not in taken), None)
 
     def _is_guess(self, role: str) -> bool:
@@ -193,8 +195,13 @@ class Layout:
         if "lyrics" in roles or self._lower[place] in ("lyrics", *roles):
             return None
         for code, names in (("ISRC", _ISRC), ("ISWC", _ISWC)):
-            is_only = sum(other in names for other in self._folded) == 1
-            if folded in names and is_only and not self._is_ours and name.upper() != code:
+            is_only = folded in names and len(self._first.keys() & names) == 1
+            if (
+                is_only
+                and self._first[folded] == place
+                and not self._is_ours
+                and name.upper() != code
+            ):
                 return code
         if roles - {"id", "work"} and not (self._is_ours and all(map(self._is_guess, roles))):
             return None

@@ -11,6 +11,7 @@ from singable.sources.columns import ROUNDED, Layout, layout_of
 from singable.sources.model import Place, ReadOptions, Records, row_too_long, undecoded
 
 HEADER_SEARCH_ROWS = 50
+MOST_COLUMNS = 2**14  # Excel's own limit.
 _DELIMITERS = ",;\t|"
 # ="007" is how exports stop Excel from dropping zeros.
 _EXCEL_TEXT = re.compile(r'="((?:[^"]|"")*)"')
@@ -39,7 +40,9 @@ def table_layout(header: Sequence[str], options: ReadOptions) -> Layout:
 
 def header_of(cells: Sequence[str]) -> tuple[str, ...]:
     """The names in a header's cells, each on one line."""
-    return tuple(re.sub(r"\s*\n\s*", " ", cell.strip()) for cell in cells)
+    return tuple(
+        " ".join(map(str.strip, cell.strip().split("\n"))) for cell in cells[:MOST_COLUMNS]
+    )
 
 
 def no_header(name: str, options: ReadOptions) -> SingableError:

@@ -16,6 +16,7 @@ from singable.sources.codes import as_isrc, as_iswc
 from singable.sources.model import Place, ReadOptions, Records
 from singable.sources.tables import (
     HEADER_SEARCH_ROWS,
+    MOST_COLUMNS,
     check_headers,
     find_header,
     header_of,
@@ -23,6 +24,7 @@ from singable.sources.tables import (
     table_layout,
     table_row,
 )
+from singable.sources.validation import LONGEST_LABEL
 
 # Real worksheets shrink about tenfold in the zip file, and a bomb a thousandfold.
 _MOST_EXPANSION = 200
@@ -30,7 +32,6 @@ _MOST_EXPANSION = 200
 _LARGEST_PIECE = 2**24
 _LARGEST_STRINGS = 2**30
 _MOST_ROWS = 2**20  # Excel's own limit.
-_MOST_COLUMNS = 2**14
 _EXCEL_DIGITS = 15
 
 _BLOCK_BYTES = 2**20
@@ -157,11 +158,11 @@ def _worksheet(sheet: Any, archive: ZipFile, name: str, options: ReadOptions) ->
     if (position := find_header([cells for _, cells in top], options)) is None:
         return None
     (number, names), below = top[position], top[position + 1 :]
-    for merge in sorted(merges):
-        if merge.top <= number <= merge.bottom and any(names[merge.left - 1 : merge.left]):
-            width = min(merge.right, _MOST_COLUMNS) - merge.left
-            more = (f"{names[merge.left - 1]} {count + 2}" for count in range(width))
-            names[merge.left : merge.right] = more
+    end = 0
+    for left, _, right, _ in sorted(one for one in merges if one.top <= number <= one.bottom):
+        if end < left <= len(names) and (first := names[left - 1][:LONGEST_LABEL]):
+            end = max(left, min(right, MOST_COLUMNS))
+            names[left:end] = (f"{first} {count + 2}" for count in range(end - left))
     has_codes = any(as_isrc(cell) or as_iswc(cell) for _, cells in below for cell in cells)
     return _Worksheet(sheet.title, header_of(names), chain(below, rows), has_codes)
 
