@@ -1,11 +1,17 @@
 """Batches of songs to store. Each is a short stream, so it can be tried again on any gateway."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, islice
+from queue import SimpleQueue
+from typing import Any
 
+import grpc
 from google.protobuf.message import Message
 
 from singable_client import replies
+from singable_client.connection import Attempts
 from singable_client.errors import RequestError
 from singable_client.requests import Request, song_message, upsert_options
 from singable_client.types import Failure, Song, Upserted, UpsertOptions
@@ -29,8 +35,8 @@ class Batch:
     def unanswered(self) -> list[pb.Song]:
         return self.songs[len(self.results) :]
 
-    def stream(self) -> Iterator[Message]:
-        request = pb.UpsertSongsRequest(songs=self.unanswered, options=self.options)
+    def stream(self, kind: Any = pb.UpsertSongsRequest) -> Iterator[Message]:
+        request = kind(songs=self.unanswered, options=self.options)
         return Request("UpsertSongs", request, uploads=self.uploads).stream()
 
     def record(self, stream: Iterable[pb.UpsertSongsResponse]) -> None:
@@ -64,6 +70,38 @@ def batches(songs: Iterable[Song], options: UpsertOptions) -> Iterator[Batch]:
             yield one
     if batch.songs:
         yield batch
+
+
+class DryRun:
+    """One `PreviewUpsertSongs` call, to which the batches are sent one after another.
+
+    It is not tried again, since another gateway would not know what the earlier batches planned.
+    """
+
+    def __init__(self, stub: Any, attempts: Attempts) -> None:
+        self._server = attempts.server
+        self._outgoing: SimpleQueue[Iterator[Message] | None] = SimpleQueue()
+        messages = chain.from_iterable(iter(self._outgoing.get, None))
+        self._replies = stub.PreviewUpsertSongs(messages, None, attempts.metadata)
+
+    def answer(self, batch: Batch) -> None:
+        if not (count := len(batch.unanswered)):
+            return
+        self._outgoing.put(batch.stream(pb.PreviewUpsertSongsRequest))
+        try:
+            batch.record(islice(self._replies, count))
+        except grpc.RpcError as error:
+            raise RequestError.of(error, self._server) from None
+
+    def finish(self) -> None:
+        """Ends the call, and waits for the gateway to end it too."""
+        self._outgoing.put(None)
+        with suppress(grpc.RpcError):  # Every song has its result.
+            next(self._replies, None)
+
+    def close(self) -> None:
+        self._outgoing.put(None)
+        self._replies.cancel()
 
 
 def only_result(results: list[Upserted | Failure]) -> Upserted:

@@ -19,6 +19,10 @@ def result(reply: Any) -> Any:
     return replace(_value(found), trace=_value(reply.trace) if reply.HasField("trace") else None)
 
 
+def each(messages: Iterable[Message]) -> list[Any]:
+    return list(map(_value, messages))
+
+
 def embedding(reply: pb.EmbedLinesResponse) -> types.Embedding:
     vectors = [list(vector.values) for vector in reply.vectors]
     return types.Embedding(_value(reply.lyrics), vectors, trace=_value(reply.trace))

@@ -3,12 +3,23 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from datetime import date
+from difflib import get_close_matches
+from typing import Any, Generic, TypeVar, cast
 
 from google.protobuf.message import Message
 
 from singable_client import replies, types
-from singable_client.types import Audio, Extra, SearchOptions, Song, UpsertOptions, Use
+from singable_client.errors import RequestError
+from singable_client.types import (
+    Audio,
+    Extra,
+    IdentifyOptions,
+    SearchOptions,
+    Song,
+    UpsertOptions,
+    Use,
+)
 from singable_client.uploads import Upload
 from singable_client.v1 import singable_pb2 as pb
 from singable_client.wire import encode_extra, groups_by_size, split_extras, to_fields
@@ -37,37 +48,52 @@ class Request(Generic[Result]):
         for upload in self.uploads:
             yield from (type(self.message)(chunk=chunk) for chunk in upload.chunks())
 
+    def page(self, token: str) -> "Request[tuple[Result, str]]":
+        """The request for one page of a list. Its result comes with the next page's token."""
+        message = type(self.message)(page_token=token)
+        message.MergeFrom(self.message)
+        return Request(
+            self.method, message, lambda reply: (self.read(reply), reply.next_page_token)
+        )
+
 
 def identify(
     lyrics: str | None,
     audio: Audio | None,
     song_id: str | None,
     transcript: Mapping[str, Any] | None,
-    name: str | None,
-    language: str | None,
-    use: Use | None,
-    options: SearchOptions,
+    options: IdentifyOptions,
 ) -> Request[types.Identification]:
+    check_keywords("identify", options, IdentifyOptions)
     if sum(query is not None for query in (lyrics, audio, song_id, transcript)) != 1:
         raise ValueError("give one of lyrics, audio, song_id and transcript")
-    search: dict[str, Any] = {**options, "score": _enum("SCORE", options.get("score"))}
-    shared: dict[str, Any] = {"name": name, "language": language, "options": search}
+    given: dict[str, Any] = {**options, "score": _enum(pb.Score, options.get("score"))}
+    shared = {name: given.get(name) for name in ("name", "language", "title", "artist")}
+    shared["fields"] = to_fields(given.get("fields") or {})
+    shared["options"] = {name: given.get(name) for name in SearchOptions.__annotations__}
+
+    def read(reply: Any) -> types.Identification:
+        if (given.get("enqueue") or given.get("enqueue_all")) and not reply.identification.version:
+            raise RequestError("unimplemented", "the gateway is too old to queue: upgrade it")
+        return cast(types.Identification, replies.result(reply))
+
     if audio is not None:
         upload = Upload(audio)
         streamed = pb.IdentifyAudioRequest(recording=upload.recording, **shared)
-        return Request("IdentifyAudio", streamed, uploads=[upload])
+        return Request("IdentifyAudio", streamed, read, [upload])
     heard = None if transcript is None else json.dumps(transcript)
     shared |= {"lyrics": lyrics, "song_id": song_id, "transcript": heard}
-    return Request("Identify", pb.IdentifyRequest(use=_enum("USE", use), **shared))
+    request = pb.IdentifyRequest(use=_enum(pb.Use, given.get("use")), **shared)
+    return Request("Identify", request, read)
 
 
 def compare(a: Song, b: Song, use: Use | None, report: bool = False) -> Request[types.Comparison]:
     (first, ours), (second, theirs) = song_message(a), song_message(b)
     if uploads := ours + theirs:
-        request = pb.CompareAudioRequest(a=first, b=second, use=_enum("USE", use), report=report)
+        request = pb.CompareAudioRequest(a=first, b=second, use=_enum(pb.Use, use), report=report)
         return Request("CompareAudio", request, uploads=uploads)
     return Request(
-        "Compare", pb.CompareRequest(a=first, b=second, use=_enum("USE", use), report=report)
+        "Compare", pb.CompareRequest(a=first, b=second, use=_enum(pb.Use, use), report=report)
     )
 
 
@@ -98,28 +124,59 @@ def annotate(
         raise ValueError("transcribe a recording first, and annotate its lines")
     given = song_message(song)[0] if song else None
     subject: dict[str, Any] = {"song": given, "song_id": song_id}
-    return Request("Annotate", pb.AnnotateRequest(lines=lines, use=_enum("USE", use), **subject))
+    return Request("Annotate", pb.AnnotateRequest(lines=lines, use=_enum(pb.Use, use), **subject))
 
 
 def get(song_id: str, use: Use | None) -> Request[types.StoredSong]:
-    request = pb.GetSongRequest(id=song_id, use=_enum("USE", use))
+    request = pb.GetSongRequest(id=song_id, use=_enum(pb.Use, use))
     return Request("GetSong", request, lambda reply: replies.stored_song(reply.song, reply.lyrics))
 
 
-def page(
-    where: Mapping[str, str] | None, with_words: bool, token: str
-) -> Request[tuple[list[types.StoredSong], str]]:
-    def read(reply: pb.ListSongsResponse) -> tuple[list[types.StoredSong], str]:
-        return [replies.stored_song(song) for song in reply.songs], reply.next_page_token
-
-    request = pb.ListSongsRequest(
-        where=where, with_words=with_words, page_token=token, page_size=1000
-    )
-    return Request("ListSongs", request, read)
+def songs(where: Mapping[str, str] | None, with_words: bool) -> Request[list[types.StoredSong]]:
+    request = pb.ListSongsRequest(where=where, with_words=with_words, page_size=1000)
+    return Request("ListSongs", request, lambda page: list(map(replies.stored_song, page.songs)))
 
 
-def delete(ids: Iterable[str]) -> Request[int]:
-    return Request("DeleteSongs", pb.DeleteSongsRequest(ids=ids), lambda reply: int(reply.revision))
+def delete(ids: Iterable[str], block: bool, dry_run: bool) -> Request[int | types.Removal]:
+    def read(reply: pb.DeleteSongsResponse) -> int:
+        if block and not reply.blocked:
+            message = "the songs are removed, but the gateway is too old to block them: upgrade it"
+            raise RequestError("unimplemented", message)
+        return reply.revision
+
+    if dry_run:
+        return Request("PreviewDeleteSongs", pb.PreviewDeleteSongsRequest(ids=ids))
+    return Request("DeleteSongs", pb.DeleteSongsRequest(ids=ids, block=block), read)
+
+
+def blocks() -> Request[list[types.Block]]:
+    return Request("ListBlocks", pb.ListBlocksRequest(), lambda page: replies.each(page.blocks))
+
+
+def unblock(ids: Iterable[str]) -> Request[None]:
+    return Request("DeleteBlocks", pb.DeleteBlocksRequest(ids=ids), lambda _: None)
+
+
+def items(state: str | None, query: str | None) -> Request[list[types.Item]]:
+    request = pb.ListItemsRequest(state=state or "", query=query or "")
+    return Request("ListItems", request, lambda page: replies.each(page.items))
+
+
+def drop(item_id: str | None, unmatched_before: date | None) -> Request[int]:
+    if (item_id is None) == (unmatched_before is None):
+        raise ValueError("give one of item_id and unmatched_before")
+    day = unmatched_before and f"{unmatched_before:%Y-%m-%d}"
+    given: dict[str, Any] = {"id": item_id, "unmatched_before": day}
+    return Request("DeleteItems", pb.DeleteItemsRequest(**given), lambda reply: int(reply.deleted))
+
+
+def rescreen(waiting: bool) -> Request[Iterator[list[types.Identification | types.Failure]]]:
+    request = pb.RescreenRequest(waiting=waiting)
+    return Request("Rescreen", request, lambda stream: ([replies.result(one)] for one in stream))
+
+
+def export(where: Mapping[str, str] | None) -> Request[Iterator[list[Song | Extra]]]:
+    return Request("Export", pb.ExportRequest(where=where), replies.exported)
 
 
 def restore(extras: Iterable[Extra]) -> Iterator[Request[pb.RestoreExtrasResponse]]:
@@ -154,9 +211,23 @@ def song_message(song: Song) -> tuple[pb.Song, list[Upload]]:
 
 
 def upsert_options(options: UpsertOptions) -> pb.UpsertOptions:
-    given: dict[str, Any] = {**options, "use": _enum("USE", options.get("use"))}
+    given: dict[str, Any] = {**options, "use": _enum(pb.Use, options.get("use"))}
+    given.pop("dry_run", None)  # That is another method, which an older gateway cannot mistake.
     return pb.UpsertOptions(**given)
 
 
-def _enum(prefix: str, name: str | None) -> Any:
-    return f"{prefix}_{name or 'unspecified'}".upper()
+def check_keywords(method: str, given: Iterable[str], known: type) -> None:
+    """Raises what Python would for a keyword that is not one of the `known` options."""
+    for name in given:
+        if name not in known.__annotations__:
+            close = get_close_matches(name, known.__annotations__, n=1)
+            hint = f". Did you mean {close[0]!r}?" if close else ""
+            raise TypeError(f"{method}() got an unexpected keyword argument {name!r}{hint}")
+
+
+def _enum(kind: Any, name: str | None) -> Any:
+    option = kind.DESCRIPTOR.name.lower()
+    _, *names = (value.name.lower().removeprefix(f"{option}_") for value in kind.DESCRIPTOR.values)
+    if name and name.lower() not in names:
+        raise ValueError(f"{option} is {' or '.join(map(repr, names))}, not {name!r}")
+    return f"{option}_{name or 'unspecified'}".upper()

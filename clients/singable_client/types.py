@@ -17,12 +17,25 @@ class SearchOptions(TypedDict, total=False):
     score: Literal["singable", "paper"]
     exact: bool
     revision: int | None
+    enqueue: bool
+    enqueue_all: bool
+    keep_audio: bool
+
+
+class IdentifyOptions(SearchOptions, total=False):
+    name: str | None
+    language: str | None
+    use: Use | None
+    title: str | None
+    artist: str | None
+    fields: Mapping[str, Any] | None
 
 
 class UpsertOptions(TypedDict, total=False):
     use: Use | None
     replace: bool
     relisten: bool
+    dry_run: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,8 +118,16 @@ class Upserted(Traced):
 
 
 @dataclass(frozen=True, slots=True)
+class Planned(Upserted):
+    """What a dry run found that storing a song would do."""
+
+    changes: tuple[str, ...]
+    listening_seconds: float
+
+
+@dataclass(frozen=True, slots=True)
 class Failure(Traced):
-    """A song or an extra that was not stored."""
+    """A song or an extra that was not stored, or an upload that was not screened again."""
 
     id: str
     code: str
@@ -118,6 +139,28 @@ class Restored(Traced):
     """The outcome of `restore`: the extras that were not stored."""
 
     failures: tuple[Failure, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ErasedUpload:
+    item: str
+    query: str
+
+
+@dataclass(frozen=True, slots=True)
+class Removal(Traced):
+    """What a takedown would erase."""
+
+    songs: tuple[str, ...]
+    uploads: tuple[ErasedUpload, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    id: str
+    blocked_at: str
+    isrcs: tuple[str, ...]
+    audio_sha256: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,6 +205,20 @@ class Match:
 
 
 @dataclass(frozen=True, slots=True)
+class Decision:
+    id: str
+    item_id: str
+    decision: Literal["accept", "reject", "other", "unsure"]
+    song_id: str | None
+    work: str | None
+    note: str | None
+    reviewer: str
+    decided_at: str
+    undone_at: str | None
+    shown: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
 class Identification(Traced):
     query: str
     verdict: Verdict
@@ -171,6 +228,55 @@ class Identification(Traced):
     fingerprint: str
     revision: int
     matches: tuple[Match, ...]
+    decision: Decision | None
+    item: str | None
+    title: str | None
+    artist: str | None
+    fields: Mapping[str, Any]
+    sha256: str
+    heard_seconds: float | None
+    answered_at: str = field(compare=False)
+    version: str
+    calibration: str
+    options: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Return:
+    reason: str
+    song_id: str
+    verdict: Verdict
+    message: str
+    returned_at: str
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """An upload in the review queue."""
+
+    id: str
+    state: str
+    queued_at: str
+    query: str
+    stored: bool
+    sha256: str
+    title: str | None
+    artist: str | None
+    fields: Mapping[str, Any]
+    language: str
+    heard_by: str | None
+    verdict: Verdict
+    reason: str
+    fingerprint: str
+    revision: int
+    matches: tuple[Match, ...]
+    screening: Mapping[str, Any]
+    held_by: str | None
+    has_words: bool
+    has_audio: bool
+    decision: Decision | None
+    decisions: tuple[Decision, ...]
+    returned: Return | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 
 __all__ = [
     "Added",
+    "Block",
     "Comparison",
+    "Decision",
     "Engine",
     "Explanation",
     "Failure",
@@ -20,38 +22,59 @@ __all__ = [
     "Line",
     "Lyrics",
     "Match",
+    "Planned",
     "Progress",
     "Query",
     "Relation",
+    "Removal",
     "Report",
     "SingableError",
     "Song",
     "Source",
     "Verdict",
+    "write_answers",
 ]
 
 if TYPE_CHECKING:
     from singable.analysis import Report
     from singable.annotation import Explanation
-    from singable.catalogue import Song
-    from singable.engine import Added, Engine, Identification, Query
+    from singable.catalogue import Block, Song
+    from singable.engine import (
+        Added,
+        Engine,
+        Identification,
+        Planned,
+        Query,
+        Removal,
+        write_answers,
+    )
     from singable.errors import SingableError
     from singable.grouping.results import Group
     from singable.lyrics import Line, Lyrics
     from singable.matching.results import Comparison, Match, Relation, Verdict
     from singable.progress import Progress
+    from singable.review.records import Decision
     from singable.sources import Failure, Source
 else:
     _NAMES_BY_MODULE = {
         "analysis": ["Report"],
         "annotation": ["Explanation"],
-        "catalogue": ["Song"],
-        "engine": ["Added", "Engine", "Identification", "Query"],
+        "catalogue": ["Block", "Song"],
+        "engine": [
+            "Added",
+            "Engine",
+            "Identification",
+            "Planned",
+            "Query",
+            "Removal",
+            "write_answers",
+        ],
         "errors": ["SingableError"],
         "grouping.results": ["Group"],
         "lyrics": ["Line", "Lyrics"],
         "matching.results": ["Comparison", "Match", "Relation", "Verdict"],
         "progress": ["Progress"],
+        "review.records": ["Decision"],
         "sources": ["Failure", "Source"],
     }
 

@@ -29,6 +29,12 @@ class InvalidInputError(SingableError):
     code = "invalid"
 
 
+class UnknownFieldError(InvalidInputError):
+    """A `--where` filter names a field that no song has."""
+
+    code = "unknown_field"
+
+
 class LimitExceededError(SingableError):
     code = "limit_exceeded"
 
@@ -39,6 +45,12 @@ class NoLyricsError(SingableError):
 
 class IdTakenError(SingableError):
     code = "id_taken"
+
+
+class BlockedError(SingableError):
+    """The song was taken down with `remove --block`."""
+
+    code = "blocked"
 
 
 class SongNotFoundError(SingableError):
@@ -78,4 +90,4 @@ class RevisionNotReachedError(SingableError):
 
 
 # No fault of one input's: every other input would fail the same way, so a run stops.
-FATAL_ERRORS = (CatalogueError, ModelUnavailableError, CancelledError)
+FATAL_ERRORS = (CatalogueError, ModelUnavailableError, CancelledError, UnknownFieldError)

@@ -1,6 +1,7 @@
 import hashlib
 import io
 import json
+import re
 import sys
 import wave
 from dataclasses import dataclass, replace
@@ -31,6 +32,11 @@ class Run:
     @property
     def rows(self):
         return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def timeless(self):
+        """The run without the times of its answers, in which no two runs agree."""
+        return replace(self, out=re.sub(r'"answered_at": "[^"]+"', '"answered_at": ""', self.out))
 
 
 def share_models(runtime, monkeypatch):

@@ -24,12 +24,11 @@ def test_group_proposes_and_add_accepts(singable, examples, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("add x --failed f", "--failed needs --ray"),
+        ("identify x --checkpoint s3://bucket/done", "needs --ray"),
         ("group --workers 2", "--workers needs --ray"),
         ("add x --ray ray://head:10001", "HOST:PORT"),
         ("add x --ray auto --server localhost:1", "give --catalogue"),
         ("identify --ray auto", "give a path"),
-        ("identify x --ray auto --enqueue", "--enqueue does not go with --ray"),
     ],
 )
 def test_wrong_usage_is_refused_before_any_cluster_is_sought(singable, arguments, message):

@@ -73,7 +73,6 @@ def test_a_name_that_is_not_utf8_is_refused_in_words(singable, command):
         "group",
         "migrate",
         "reindex",
-        "review list",
     ],
 )
 def test_a_gateway_is_never_swapped_for_the_local_catalogue(singable, command, monkeypatch):

@@ -27,7 +27,7 @@ def both(singable, serve, recording, catalogue, tmp_path):
 
     def both(*arguments, **more):
         here = singable(*arguments, **more)
-        assert singable(*arguments, "--server", served.address, **more) == here
+        assert singable(*arguments, "--server", served.address, **more).timeless == here.timeless
         return here
 
     return both

@@ -26,7 +26,8 @@ def test_identify_queues_the_doubtful_and_a_rerun_keeps_decisions(run, engine, e
     assert (item["query"], item["matches"][0]["id"]) == ("-", "spare-key")
 
     engine.reviews.decide(item["id"], "first", Choice.ACCEPT, song_id="spare-key")
-    assert run(*inputs, "--enqueue-all", stdin=doubtful + "\r\n").out == first.out
+    again, _ = run(*inputs, "--enqueue-all", stdin=doubtful + "\r\n").rows
+    assert (again["item"], again["matches"]) == (item["id"], first.rows[0]["matches"])
     assert [row["state"] for row in run("review", "list", "--json").rows] == ["accept", "pending"]
     assert "first" in run("review", "list", "--state", "accept").out
     assert run("review", "drop", "nothing", item["id"]).status == 1
@@ -36,7 +37,7 @@ def test_identify_queues_the_doubtful_and_a_rerun_keeps_decisions(run, engine, e
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("identify a.txt --enqueue --server localhost:1", "--server"),
+        ("review drop", "--unmatched-before"),
         ("identify a.txt --keep-audio", "--enqueue"),
         ("review export decisions.xlsx", "*.csv"),
         ("review list --state done", "pending"),

@@ -11,7 +11,6 @@ from sqlalchemy import text
 from singable.catalogue import Catalogue, Song, StoredTranscript
 from singable.catalogue.database import Database
 from singable.errors import InvalidInputError, SongNotFoundError
-from singable.lyrics import RawLine
 from singable.review.queue import ReviewQueue
 from singable.review.records import Choice, ConflictError, ItemNotFoundError, Upload
 
@@ -159,20 +158,3 @@ def test_the_queue_moves_between_databases(store, tmp_path):
     assert list(store.rows()) == rows
     with pytest.raises(InvalidInputError, match="not as it was exported"):
         store.restore([{"query": "half"}])
-
-
-def test_songs_are_found_in_pages_with_the_very_id_first(catalogue, store, monkeypatch):
-    monkeypatch.setattr("singable.catalogue.text_search.SONGS_AT_A_TIME", 2)
-    heard = StoredTranscript("0", "model", "fr", None, (RawLine("l’ÉTÉ"),))
-    more = (
-        Song("B", "Été"),
-        Song("d", fields={"upc": 7, "note": "été"}),
-        Song("ete"),
-        Song("f", transcript=heard),
-    )
-    catalogue.put([(None, song, None) for song in more], None)
-    found, after = [], None
-    while not found or after:
-        page, after = catalogue.text_search.find("ete", in_lyrics=True, after=after, limit=1)
-        found += [(hit["id"], hit.get("line")) for hit in page]
-    assert found == [("ete", None), ("B", None), ("d", None), ("f", "l’ÉTÉ")]

@@ -173,6 +173,9 @@ class IdentifyRequest(_message.Message):
     LANGUAGE_FIELD_NUMBER: _builtins.int
     USE_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    ARTIST_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
     lyrics: _builtins.str
     """Plain text, or the text of a lyric file such as LRC or SRT."""
     song_id: _builtins.str
@@ -185,8 +188,13 @@ class IdentifyRequest(_message.Message):
     """Of `lyrics`: a code such as `ko`. Detected if empty, here and in every request."""
     use: Global___Use.ValueType
     """With `song_id`: which of its words to search by, if not the usual ones."""
+    title: _builtins.str
+    """The upload's own. They are returned, and queued with it. A stored song has its own."""
+    artist: _builtins.str
     @_builtins.property
     def options(self) -> Global___SearchOptions: ...
+    @_builtins.property
+    def fields(self) -> _containers.RepeatedCompositeFieldContainer[Global___Field]: ...
     def __init__(
         self,
         *,
@@ -197,13 +205,25 @@ class IdentifyRequest(_message.Message):
         language: _builtins.str = ...,
         use: Global___Use.ValueType = ...,
         options: Global___SearchOptions | None = ...,
+        title: _builtins.str | None = ...,
+        artist: _builtins.str | None = ...,
+        fields: _abc.Iterable[Global___Field] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["lyrics", b"lyrics", "options", b"options", "query", b"query", "song_id", b"song_id", "transcript", b"transcript"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_title", b"_title", "artist", b"artist", "lyrics", b"lyrics", "options", b"options", "query", b"query", "song_id", b"song_id", "title", b"title", "transcript", b"transcript"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "lyrics", b"lyrics", "name", b"name", "options", b"options", "query", b"query", "song_id", b"song_id", "transcript", b"transcript", "use", b"use"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_title", b"_title", "artist", b"artist", "fields", b"fields", "language", b"language", "lyrics", b"lyrics", "name", b"name", "options", b"options", "query", b"query", "song_id", b"song_id", "title", b"title", "transcript", b"transcript", "use", b"use"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__artist: _TypeAlias = _typing.Literal["artist"]  # noqa: Y015
+    _WhichOneofArgType__artist: _TypeAlias = _typing.Literal["_artist", b"_artist"]  # noqa: Y015
+    _WhichOneofReturnType__title: _TypeAlias = _typing.Literal["title"]  # noqa: Y015
+    _WhichOneofArgType__title: _TypeAlias = _typing.Literal["_title", b"_title"]  # noqa: Y015
     _WhichOneofReturnType_query: _TypeAlias = _typing.Literal["lyrics", "song_id", "transcript"]  # noqa: Y015
     _WhichOneofArgType_query: _TypeAlias = _typing.Literal["query", b"query"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__artist) -> _WhichOneofReturnType__artist | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__title) -> _WhichOneofReturnType__title | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType_query) -> _WhichOneofReturnType_query | None: ...
 
 Global___IdentifyRequest: _TypeAlias = IdentifyRequest  # noqa: Y015
@@ -243,14 +263,22 @@ class IdentifyAudioRequest(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     LANGUAGE_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    ARTIST_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
     chunk: _builtins.bytes
     name: _builtins.str
     """Your name for the query. It is returned, and logged with the verdict."""
     language: _builtins.str
+    title: _builtins.str
+    """The upload's own. They are returned, and queued with it."""
+    artist: _builtins.str
     @_builtins.property
     def recording(self) -> Global___Recording: ...
     @_builtins.property
     def options(self) -> Global___SearchOptions: ...
+    @_builtins.property
+    def fields(self) -> _containers.RepeatedCompositeFieldContainer[Global___Field]: ...
     def __init__(
         self,
         *,
@@ -259,12 +287,22 @@ class IdentifyAudioRequest(_message.Message):
         name: _builtins.str = ...,
         language: _builtins.str = ...,
         options: Global___SearchOptions | None = ...,
+        title: _builtins.str | None = ...,
+        artist: _builtins.str | None = ...,
+        fields: _abc.Iterable[Global___Field] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "recording", b"recording"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_title", b"_title", "artist", b"artist", "options", b"options", "recording", b"recording", "title", b"title"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "language", b"language", "name", b"name", "options", b"options", "recording", b"recording"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_title", b"_title", "artist", b"artist", "chunk", b"chunk", "fields", b"fields", "language", b"language", "name", b"name", "options", b"options", "recording", b"recording", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__artist: _TypeAlias = _typing.Literal["artist"]  # noqa: Y015
+    _WhichOneofArgType__artist: _TypeAlias = _typing.Literal["_artist", b"_artist"]  # noqa: Y015
+    _WhichOneofReturnType__title: _TypeAlias = _typing.Literal["title"]  # noqa: Y015
+    _WhichOneofArgType__title: _TypeAlias = _typing.Literal["_title", b"_title"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__artist) -> _WhichOneofReturnType__artist | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__title) -> _WhichOneofReturnType__title | None: ...
 
 Global___IdentifyAudioRequest: _TypeAlias = IdentifyAudioRequest  # noqa: Y015
 
@@ -737,6 +775,65 @@ class UpsertSongsResponse(_message.Message):
 Global___UpsertSongsResponse: _TypeAlias = UpsertSongsResponse  # noqa: Y015
 
 @_typing.final
+class PreviewUpsertSongsRequest(_message.Message):
+    """As `UpsertSongsRequest`, except that the first message's `options` hold for the whole call."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHUNK_FIELD_NUMBER: _builtins.int
+    SONGS_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    chunk: _builtins.bytes
+    @_builtins.property
+    def songs(self) -> _containers.RepeatedCompositeFieldContainer[Global___Song]: ...
+    @_builtins.property
+    def options(self) -> Global___UpsertOptions: ...
+    def __init__(
+        self,
+        *,
+        chunk: _builtins.bytes = ...,
+        songs: _abc.Iterable[Global___Song] | None = ...,
+        options: Global___UpsertOptions | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["options", b"options"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "options", b"options", "songs", b"songs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PreviewUpsertSongsRequest: _TypeAlias = PreviewUpsertSongsRequest  # noqa: Y015
+
+@_typing.final
+class PreviewUpsertSongsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLANNED_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    TRACE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def planned(self) -> Global___Planned: ...
+    @_builtins.property
+    def failure(self) -> Global___Failure: ...
+    @_builtins.property
+    def trace(self) -> Global___Trace: ...
+    def __init__(
+        self,
+        *,
+        planned: Global___Planned | None = ...,
+        failure: Global___Failure | None = ...,
+        trace: Global___Trace | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "planned", b"planned", "result", b"result", "trace", b"trace"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "planned", b"planned", "result", b"result", "trace", b"trace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_result: _TypeAlias = _typing.Literal["planned", "failure"]  # noqa: Y015
+    _WhichOneofArgType_result: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_result) -> _WhichOneofReturnType_result | None: ...
+
+Global___PreviewUpsertSongsResponse: _TypeAlias = PreviewUpsertSongsResponse  # noqa: Y015
+
+@_typing.final
 class GetSongRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -874,6 +971,57 @@ class DeleteSongsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     IDS_FIELD_NUMBER: _builtins.int
+    BLOCK_FIELD_NUMBER: _builtins.int
+    block: _builtins.bool
+    """Keep the songs from being added again, under these ids or others."""
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+        block: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["block", b"block", "ids", b"ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteSongsRequest: _TypeAlias = DeleteSongsRequest  # noqa: Y015
+
+@_typing.final
+class DeleteSongsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: _builtins.int
+    TRACE_FIELD_NUMBER: _builtins.int
+    BLOCKED_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
+    blocked: _builtins.bool
+    """Whether they were blocked. A gateway of release 0.1.0 ignores `block`."""
+    @_builtins.property
+    def trace(self) -> Global___Trace: ...
+    def __init__(
+        self,
+        *,
+        revision: _builtins.int = ...,
+        trace: Global___Trace | None = ...,
+        blocked: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["trace", b"trace"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocked", b"blocked", "revision", b"revision", "trace", b"trace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteSongsResponse: _TypeAlias = DeleteSongsResponse  # noqa: Y015
+
+@_typing.final
+class PreviewDeleteSongsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -887,30 +1035,275 @@ class DeleteSongsRequest(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___DeleteSongsRequest: _TypeAlias = DeleteSongsRequest  # noqa: Y015
+Global___PreviewDeleteSongsRequest: _TypeAlias = PreviewDeleteSongsRequest  # noqa: Y015
 
 @_typing.final
-class DeleteSongsResponse(_message.Message):
+class PreviewDeleteSongsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    REVISION_FIELD_NUMBER: _builtins.int
+    REMOVAL_FIELD_NUMBER: _builtins.int
     TRACE_FIELD_NUMBER: _builtins.int
-    revision: _builtins.int
+    @_builtins.property
+    def removal(self) -> Global___Removal: ...
     @_builtins.property
     def trace(self) -> Global___Trace: ...
     def __init__(
         self,
         *,
-        revision: _builtins.int = ...,
+        removal: Global___Removal | None = ...,
+        trace: Global___Trace | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["removal", b"removal", "trace", b"trace"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["removal", b"removal", "trace", b"trace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PreviewDeleteSongsResponse: _TypeAlias = PreviewDeleteSongsResponse  # noqa: Y015
+
+@_typing.final
+class ListBlocksRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    page_token: _builtins.str
+    """The `next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListBlocksRequest: _TypeAlias = ListBlocksRequest  # noqa: Y015
+
+@_typing.final
+class ListBlocksResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BLOCKS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TRACE_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def blocks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Block]: ...
+    @_builtins.property
+    def trace(self) -> Global___Trace: ...
+    def __init__(
+        self,
+        *,
+        blocks: _abc.Iterable[Global___Block] | None = ...,
+        next_page_token: _builtins.str = ...,
         trace: Global___Trace | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["trace", b"trace"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["revision", b"revision", "trace", b"trace"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocks", b"blocks", "next_page_token", b"next_page_token", "trace", b"trace"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___DeleteSongsResponse: _TypeAlias = DeleteSongsResponse  # noqa: Y015
+Global___ListBlocksResponse: _TypeAlias = ListBlocksResponse  # noqa: Y015
+
+@_typing.final
+class DeleteBlocksRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IDS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteBlocksRequest: _TypeAlias = DeleteBlocksRequest  # noqa: Y015
+
+@_typing.final
+class DeleteBlocksResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TRACE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def trace(self) -> Global___Trace: ...
+    def __init__(
+        self,
+        *,
+        trace: Global___Trace | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["trace", b"trace"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["trace", b"trace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteBlocksResponse: _TypeAlias = DeleteBlocksResponse  # noqa: Y015
+
+@_typing.final
+class ListItemsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATE_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    state: _builtins.str
+    """Only the items in this state. Those that are `unmatched` are listed only by this or by `query`."""
+    query: _builtins.str
+    """Only the items of the upload with this id."""
+    page_token: _builtins.str
+    """The `next_page_token` of the page before."""
+    def __init__(
+        self,
+        *,
+        state: _builtins.str = ...,
+        query: _builtins.str = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_token", b"page_token", "query", b"query", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListItemsRequest: _TypeAlias = ListItemsRequest  # noqa: Y015
+
+@_typing.final
+class ListItemsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEMS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    TRACE_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___Item]: ...
+    @_builtins.property
+    def trace(self) -> Global___Trace: ...
+    def __init__(
+        self,
+        *,
+        items: _abc.Iterable[Global___Item] | None = ...,
+        next_page_token: _builtins.str = ...,
+        trace: Global___Trace | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["trace", b"trace"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["items", b"items", "next_page_token", b"next_page_token", "trace", b"trace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListItemsResponse: _TypeAlias = ListItemsResponse  # noqa: Y015
+
+@_typing.final
+class DeleteItemsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    UNMATCHED_BEFORE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    unmatched_before: _builtins.str
+    """Every `unmatched` item that was first kept before this day, as YYYY-MM-DD in UTC."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        unmatched_before: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "items", b"items", "unmatched_before", b"unmatched_before"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "items", b"items", "unmatched_before", b"unmatched_before"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_items: _TypeAlias = _typing.Literal["id", "unmatched_before"]  # noqa: Y015
+    _WhichOneofArgType_items: _TypeAlias = _typing.Literal["items", b"items"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_items) -> _WhichOneofReturnType_items | None: ...
+
+Global___DeleteItemsRequest: _TypeAlias = DeleteItemsRequest  # noqa: Y015
+
+@_typing.final
+class DeleteItemsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DELETED_FIELD_NUMBER: _builtins.int
+    TRACE_FIELD_NUMBER: _builtins.int
+    deleted: _builtins.int
+    @_builtins.property
+    def trace(self) -> Global___Trace: ...
+    def __init__(
+        self,
+        *,
+        deleted: _builtins.int = ...,
+        trace: Global___Trace | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["trace", b"trace"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deleted", b"deleted", "trace", b"trace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteItemsResponse: _TypeAlias = DeleteItemsResponse  # noqa: Y015
+
+@_typing.final
+class RescreenRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WAITING_FIELD_NUMBER: _builtins.int
+    waiting: _builtins.bool
+    """Only the items that wait for review, and not also the unmatched, rejected and unsure ones."""
+    def __init__(
+        self,
+        *,
+        waiting: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["waiting", b"waiting"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RescreenRequest: _TypeAlias = RescreenRequest  # noqa: Y015
+
+@_typing.final
+class RescreenResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IDENTIFICATION_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
+    TRACE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def identification(self) -> Global___Identification:
+        """Without the `review` scope, it holds neither `matches` nor anything of the upload's own."""
+
+    @_builtins.property
+    def failure(self) -> Global___Failure: ...
+    @_builtins.property
+    def trace(self) -> Global___Trace: ...
+    def __init__(
+        self,
+        *,
+        identification: Global___Identification | None = ...,
+        failure: Global___Failure | None = ...,
+        trace: Global___Trace | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "identification", b"identification", "result", b"result", "trace", b"trace"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "identification", b"identification", "result", b"result", "trace", b"trace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_result: _TypeAlias = _typing.Literal["identification", "failure"]  # noqa: Y015
+    _WhichOneofArgType_result: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_result) -> _WhichOneofReturnType_result | None: ...
+
+Global___RescreenResponse: _TypeAlias = RescreenResponse  # noqa: Y015
 
 @_typing.final
 class ExportRequest(_message.Message):
@@ -1377,6 +1770,44 @@ class Upserted(_message.Message):
 Global___Upserted: _TypeAlias = Upserted  # noqa: Y015
 
 @_typing.final
+class Planned(_message.Message):
+    """What storing a song would do."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
+    LISTENING_SECONDS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    status: Global___UpsertStatus.ValueType
+    revision: _builtins.int
+    """The catalogue's, as it is."""
+    listening_seconds: _builtins.float
+    """The length of its recording, if that would have to be transcribed."""
+    @_builtins.property
+    def changes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of what would be updated, such as `title`, `lyrics` or a field's."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        status: Global___UpsertStatus.ValueType = ...,
+        revision: _builtins.int = ...,
+        changes: _abc.Iterable[_builtins.str] | None = ...,
+        listening_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "id", b"id", "listening_seconds", b"listening_seconds", "revision", b"revision", "status", b"status"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Planned: _TypeAlias = Planned  # noqa: Y015
+
+@_typing.final
 class Failure(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1401,6 +1832,94 @@ class Failure(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Failure: _TypeAlias = Failure  # noqa: Y015
+
+@_typing.final
+class Removal(_message.Message):
+    """What a takedown would erase, besides every cached transcript."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SONGS_FIELD_NUMBER: _builtins.int
+    UPLOADS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def songs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their ids, as they are stored."""
+
+    @_builtins.property
+    def uploads(self) -> _containers.RepeatedCompositeFieldContainer[Global___ErasedUpload]: ...
+    def __init__(
+        self,
+        *,
+        songs: _abc.Iterable[_builtins.str] | None = ...,
+        uploads: _abc.Iterable[Global___ErasedUpload] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["songs", b"songs", "uploads", b"uploads"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Removal: _TypeAlias = Removal  # noqa: Y015
+
+@_typing.final
+class ErasedUpload(_message.Message):
+    """A queued or kept upload that would lose its words and audio."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ITEM_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    item: _builtins.str
+    query: _builtins.str
+    """The upload's id."""
+    def __init__(
+        self,
+        *,
+        item: _builtins.str = ...,
+        query: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["item", b"item", "query", b"query"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ErasedUpload: _TypeAlias = ErasedUpload  # noqa: Y015
+
+@_typing.final
+class Block(_message.Message):
+    """A song that may not be added again. It is also known by its words, of which none is kept."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    BLOCKED_AT_FIELD_NUMBER: _builtins.int
+    ISRCS_FIELD_NUMBER: _builtins.int
+    AUDIO_SHA256_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    blocked_at: _builtins.str
+    """ISO 8601 in UTC, as are all times."""
+    audio_sha256: _builtins.str
+    """The hash of its recording, if it was transcribed."""
+    @_builtins.property
+    def isrcs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        blocked_at: _builtins.str = ...,
+        isrcs: _abc.Iterable[_builtins.str] | None = ...,
+        audio_sha256: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_audio_sha256", b"_audio_sha256", "audio_sha256", b"audio_sha256"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_audio_sha256", b"_audio_sha256", "audio_sha256", b"audio_sha256", "blocked_at", b"blocked_at", "id", b"id", "isrcs", b"isrcs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__audio_sha256: _TypeAlias = _typing.Literal["audio_sha256"]  # noqa: Y015
+    _WhichOneofArgType__audio_sha256: _TypeAlias = _typing.Literal["_audio_sha256", b"_audio_sha256"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__audio_sha256) -> _WhichOneofReturnType__audio_sha256 | None: ...
+
+Global___Block: _TypeAlias = Block  # noqa: Y015
 
 @_typing.final
 class Lyrics(_message.Message):
@@ -1534,6 +2053,9 @@ class SearchOptions(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     EXACT_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
+    ENQUEUE_FIELD_NUMBER: _builtins.int
+    ENQUEUE_ALL_FIELD_NUMBER: _builtins.int
+    KEEP_AUDIO_FIELD_NUMBER: _builtins.int
     top: _builtins.int
     """How many candidates to list: 5 if unset, and at most 1,000."""
     all_versions: _builtins.bool
@@ -1543,9 +2065,19 @@ class SearchOptions(_message.Message):
     """Scan every song instead of a shortlist."""
     revision: _builtins.int
     """Answer from at least this revision of the catalogue, or fail with FAILED_PRECONDITION."""
+    enqueue: _builtins.bool
+    """Queue the upload if its verdict is `review`, and keep it for `Rescreen` if that is `no_match`.
+    This and the next need the `review` or the `write` scope as well.
+    """
+    enqueue_all: _builtins.bool
+    """Queue it whatever its verdict."""
+    keep_audio: _builtins.bool
+    """With either: keep a small copy of a queued recording for the reviewers."""
     @_builtins.property
     def where(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """Search only songs whose fields have these values."""
+        """Search only songs whose fields have these values, or are lists that hold them. A field that no
+        song has fails with the code `unknown_field`.
+        """
 
     def __init__(
         self,
@@ -1556,10 +2088,13 @@ class SearchOptions(_message.Message):
         score: Global___Score.ValueType = ...,
         exact: _builtins.bool = ...,
         revision: _builtins.int | None = ...,
+        enqueue: _builtins.bool = ...,
+        enqueue_all: _builtins.bool = ...,
+        keep_audio: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_revision", b"_revision", "revision", b"revision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_revision", b"_revision", "all_versions", b"all_versions", "exact", b"exact", "revision", b"revision", "score", b"score", "top", b"top", "where", b"where"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_revision", b"_revision", "all_versions", b"all_versions", "enqueue", b"enqueue", "enqueue_all", b"enqueue_all", "exact", b"exact", "keep_audio", b"keep_audio", "revision", b"revision", "score", b"score", "top", b"top", "where", b"where"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__revision: _TypeAlias = _typing.Literal["revision"]  # noqa: Y015
     _WhichOneofArgType__revision: _TypeAlias = _typing.Literal["_revision", b"_revision"]  # noqa: Y015
@@ -1579,6 +2114,17 @@ class Identification(_message.Message):
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     MATCHES_FIELD_NUMBER: _builtins.int
+    DECISION_FIELD_NUMBER: _builtins.int
+    ITEM_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    ARTIST_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
+    HEARD_SECONDS_FIELD_NUMBER: _builtins.int
+    ANSWERED_AT_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    CALIBRATION_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
     query: _builtins.str
     """The request's `name`, or else its `song_id`."""
     verdict: Global___Verdict.ValueType
@@ -1589,9 +2135,33 @@ class Identification(_message.Message):
     """The speech model, if the query's words came from audio."""
     fingerprint: _builtins.str
     revision: _builtins.int
+    item: _builtins.str
+    """The id of its item, if this call left it in the review queue."""
+    title: _builtins.str
+    """The upload's own."""
+    artist: _builtins.str
+    sha256: _builtins.str
+    """Of the recording, or else of the text in UTF-8."""
+    heard_seconds: _builtins.float
+    """The length of the recording that was heard."""
+    answered_at: _builtins.str
+    version: _builtins.str
+    """Singable's."""
+    calibration: _builtins.str
+    """Names the weights and thresholds that gave the verdict."""
     @_builtins.property
     def matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Match]:
         """Best first, listed whatever the verdict."""
+
+    @_builtins.property
+    def decision(self) -> Global___Decision:
+        """What a reviewer decided about this same upload, under any id."""
+
+    @_builtins.property
+    def fields(self) -> _containers.RepeatedCompositeFieldContainer[Global___Field]: ...
+    @_builtins.property
+    def options(self) -> _containers.RepeatedCompositeFieldContainer[Global___Field]:
+        """The options and settings that the answer depends on. More may appear."""
 
     def __init__(
         self,
@@ -1604,14 +2174,42 @@ class Identification(_message.Message):
         fingerprint: _builtins.str = ...,
         revision: _builtins.int = ...,
         matches: _abc.Iterable[Global___Match] | None = ...,
+        decision: Global___Decision | None = ...,
+        item: _builtins.str | None = ...,
+        title: _builtins.str | None = ...,
+        artist: _builtins.str | None = ...,
+        fields: _abc.Iterable[Global___Field] | None = ...,
+        sha256: _builtins.str = ...,
+        heard_seconds: _builtins.float | None = ...,
+        answered_at: _builtins.str = ...,
+        version: _builtins.str = ...,
+        calibration: _builtins.str = ...,
+        options: _abc.Iterable[Global___Field] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_heard_by", b"_heard_by", "heard_by", b"heard_by"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_heard_by", b"_heard_by", "_heard_seconds", b"_heard_seconds", "_item", b"_item", "_title", b"_title", "artist", b"artist", "decision", b"decision", "heard_by", b"heard_by", "heard_seconds", b"heard_seconds", "item", b"item", "title", b"title"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_heard_by", b"_heard_by", "fingerprint", b"fingerprint", "heard_by", b"heard_by", "language", b"language", "matches", b"matches", "query", b"query", "reason", b"reason", "revision", b"revision", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_heard_by", b"_heard_by", "_heard_seconds", b"_heard_seconds", "_item", b"_item", "_title", b"_title", "answered_at", b"answered_at", "artist", b"artist", "calibration", b"calibration", "decision", b"decision", "fields", b"fields", "fingerprint", b"fingerprint", "heard_by", b"heard_by", "heard_seconds", b"heard_seconds", "item", b"item", "language", b"language", "matches", b"matches", "options", b"options", "query", b"query", "reason", b"reason", "revision", b"revision", "sha256", b"sha256", "title", b"title", "verdict", b"verdict", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__artist: _TypeAlias = _typing.Literal["artist"]  # noqa: Y015
+    _WhichOneofArgType__artist: _TypeAlias = _typing.Literal["_artist", b"_artist"]  # noqa: Y015
     _WhichOneofReturnType__heard_by: _TypeAlias = _typing.Literal["heard_by"]  # noqa: Y015
     _WhichOneofArgType__heard_by: _TypeAlias = _typing.Literal["_heard_by", b"_heard_by"]  # noqa: Y015
+    _WhichOneofReturnType__heard_seconds: _TypeAlias = _typing.Literal["heard_seconds"]  # noqa: Y015
+    _WhichOneofArgType__heard_seconds: _TypeAlias = _typing.Literal["_heard_seconds", b"_heard_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__item: _TypeAlias = _typing.Literal["item"]  # noqa: Y015
+    _WhichOneofArgType__item: _TypeAlias = _typing.Literal["_item", b"_item"]  # noqa: Y015
+    _WhichOneofReturnType__title: _TypeAlias = _typing.Literal["title"]  # noqa: Y015
+    _WhichOneofArgType__title: _TypeAlias = _typing.Literal["_title", b"_title"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__artist) -> _WhichOneofReturnType__artist | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__heard_by) -> _WhichOneofReturnType__heard_by | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__heard_seconds) -> _WhichOneofReturnType__heard_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__item) -> _WhichOneofReturnType__item | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__title) -> _WhichOneofReturnType__title | None: ...
 
 Global___Identification: _TypeAlias = Identification  # noqa: Y015
 
@@ -1863,6 +2461,228 @@ class Passage(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__text) -> _WhichOneofReturnType__text | None: ...
 
 Global___Passage: _TypeAlias = Passage  # noqa: Y015
+
+@_typing.final
+class Item(_message.Message):
+    """---- Reviews ----
+
+    An upload in the review queue, with its latest answer.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    QUEUED_AT_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    STORED_FIELD_NUMBER: _builtins.int
+    SHA256_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    ARTIST_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    HEARD_BY_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    FINGERPRINT_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    MATCHES_FIELD_NUMBER: _builtins.int
+    SCREENING_FIELD_NUMBER: _builtins.int
+    HELD_BY_FIELD_NUMBER: _builtins.int
+    HAS_WORDS_FIELD_NUMBER: _builtins.int
+    HAS_AUDIO_FIELD_NUMBER: _builtins.int
+    DECISION_FIELD_NUMBER: _builtins.int
+    DECISIONS_FIELD_NUMBER: _builtins.int
+    RETURNED_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    state: _builtins.str
+    """`pending`, `accept`, `reject`, `other`, `unsure`, `withdrawn` or `unmatched`."""
+    queued_at: _builtins.str
+    query: _builtins.str
+    """The upload's id, or a stored song's if `stored`."""
+    stored: _builtins.bool
+    sha256: _builtins.str
+    """Of the recording, or else of the text with its line ends made alike."""
+    title: _builtins.str
+    artist: _builtins.str
+    language: _builtins.str
+    heard_by: _builtins.str
+    verdict: Global___Verdict.ValueType
+    reason: _builtins.str
+    fingerprint: _builtins.str
+    revision: _builtins.int
+    held_by: _builtins.str
+    """The reviewer who has it open."""
+    has_words: _builtins.bool
+    has_audio: _builtins.bool
+    @_builtins.property
+    def fields(self) -> _containers.RepeatedCompositeFieldContainer[Global___Field]: ...
+    @_builtins.property
+    def matches(self) -> _containers.RepeatedCompositeFieldContainer[Global___Match]:
+        """Without their `lines`."""
+
+    @_builtins.property
+    def screening(self) -> _containers.RepeatedCompositeFieldContainer[Global___Field]:
+        """The rest of the answer, such as its `answered_at` and `options`."""
+
+    @_builtins.property
+    def decision(self) -> Global___Decision:
+        """The decision that stands, and all that were ever made."""
+
+    @_builtins.property
+    def decisions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Decision]: ...
+    @_builtins.property
+    def returned(self) -> Global___Return: ...
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        state: _builtins.str = ...,
+        queued_at: _builtins.str = ...,
+        query: _builtins.str = ...,
+        stored: _builtins.bool = ...,
+        sha256: _builtins.str = ...,
+        title: _builtins.str | None = ...,
+        artist: _builtins.str | None = ...,
+        fields: _abc.Iterable[Global___Field] | None = ...,
+        language: _builtins.str = ...,
+        heard_by: _builtins.str | None = ...,
+        verdict: Global___Verdict.ValueType = ...,
+        reason: _builtins.str = ...,
+        fingerprint: _builtins.str = ...,
+        revision: _builtins.int = ...,
+        matches: _abc.Iterable[Global___Match] | None = ...,
+        screening: _abc.Iterable[Global___Field] | None = ...,
+        held_by: _builtins.str | None = ...,
+        has_words: _builtins.bool = ...,
+        has_audio: _builtins.bool = ...,
+        decision: Global___Decision | None = ...,
+        decisions: _abc.Iterable[Global___Decision] | None = ...,
+        returned: Global___Return | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_heard_by", b"_heard_by", "_held_by", b"_held_by", "_title", b"_title", "artist", b"artist", "decision", b"decision", "heard_by", b"heard_by", "held_by", b"held_by", "returned", b"returned", "title", b"title"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_heard_by", b"_heard_by", "_held_by", b"_held_by", "_title", b"_title", "artist", b"artist", "decision", b"decision", "decisions", b"decisions", "fields", b"fields", "fingerprint", b"fingerprint", "has_audio", b"has_audio", "has_words", b"has_words", "heard_by", b"heard_by", "held_by", b"held_by", "id", b"id", "language", b"language", "matches", b"matches", "query", b"query", "queued_at", b"queued_at", "reason", b"reason", "returned", b"returned", "revision", b"revision", "screening", b"screening", "sha256", b"sha256", "state", b"state", "stored", b"stored", "title", b"title", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__artist: _TypeAlias = _typing.Literal["artist"]  # noqa: Y015
+    _WhichOneofArgType__artist: _TypeAlias = _typing.Literal["_artist", b"_artist"]  # noqa: Y015
+    _WhichOneofReturnType__heard_by: _TypeAlias = _typing.Literal["heard_by"]  # noqa: Y015
+    _WhichOneofArgType__heard_by: _TypeAlias = _typing.Literal["_heard_by", b"_heard_by"]  # noqa: Y015
+    _WhichOneofReturnType__held_by: _TypeAlias = _typing.Literal["held_by"]  # noqa: Y015
+    _WhichOneofArgType__held_by: _TypeAlias = _typing.Literal["_held_by", b"_held_by"]  # noqa: Y015
+    _WhichOneofReturnType__title: _TypeAlias = _typing.Literal["title"]  # noqa: Y015
+    _WhichOneofArgType__title: _TypeAlias = _typing.Literal["_title", b"_title"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__artist) -> _WhichOneofReturnType__artist | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__heard_by) -> _WhichOneofReturnType__heard_by | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__held_by) -> _WhichOneofReturnType__held_by | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__title) -> _WhichOneofReturnType__title | None: ...
+
+Global___Item: _TypeAlias = Item  # noqa: Y015
+
+@_typing.final
+class Decision(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    ITEM_ID_FIELD_NUMBER: _builtins.int
+    DECISION_FIELD_NUMBER: _builtins.int
+    SONG_ID_FIELD_NUMBER: _builtins.int
+    WORK_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    REVIEWER_FIELD_NUMBER: _builtins.int
+    DECIDED_AT_FIELD_NUMBER: _builtins.int
+    UNDONE_AT_FIELD_NUMBER: _builtins.int
+    SHOWN_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    item_id: _builtins.str
+    decision: _builtins.str
+    """`accept`, `reject`, `other` or `unsure`."""
+    song_id: _builtins.str
+    work: _builtins.str
+    note: _builtins.str
+    """In an answer, it is unset without the `review` scope, and if lyrics are withheld."""
+    reviewer: _builtins.str
+    decided_at: _builtins.str
+    undone_at: _builtins.str
+    @_builtins.property
+    def shown(self) -> _containers.RepeatedCompositeFieldContainer[Global___Field]:
+        """The verdict and figures that the reviewer was shown."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        item_id: _builtins.str = ...,
+        decision: _builtins.str = ...,
+        song_id: _builtins.str | None = ...,
+        work: _builtins.str | None = ...,
+        note: _builtins.str | None = ...,
+        reviewer: _builtins.str = ...,
+        decided_at: _builtins.str = ...,
+        undone_at: _builtins.str | None = ...,
+        shown: _abc.Iterable[Global___Field] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_note", b"_note", "_song_id", b"_song_id", "_undone_at", b"_undone_at", "_work", b"_work", "note", b"note", "song_id", b"song_id", "undone_at", b"undone_at", "work", b"work"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_note", b"_note", "_song_id", b"_song_id", "_undone_at", b"_undone_at", "_work", b"_work", "decided_at", b"decided_at", "decision", b"decision", "id", b"id", "item_id", b"item_id", "note", b"note", "reviewer", b"reviewer", "shown", b"shown", "song_id", b"song_id", "undone_at", b"undone_at", "work", b"work"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__note: _TypeAlias = _typing.Literal["note"]  # noqa: Y015
+    _WhichOneofArgType__note: _TypeAlias = _typing.Literal["_note", b"_note"]  # noqa: Y015
+    _WhichOneofReturnType__song_id: _TypeAlias = _typing.Literal["song_id"]  # noqa: Y015
+    _WhichOneofArgType__song_id: _TypeAlias = _typing.Literal["_song_id", b"_song_id"]  # noqa: Y015
+    _WhichOneofReturnType__undone_at: _TypeAlias = _typing.Literal["undone_at"]  # noqa: Y015
+    _WhichOneofArgType__undone_at: _TypeAlias = _typing.Literal["_undone_at", b"_undone_at"]  # noqa: Y015
+    _WhichOneofReturnType__work: _TypeAlias = _typing.Literal["work"]  # noqa: Y015
+    _WhichOneofArgType__work: _TypeAlias = _typing.Literal["_work", b"_work"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__note) -> _WhichOneofReturnType__note | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__song_id) -> _WhichOneofReturnType__song_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__undone_at) -> _WhichOneofReturnType__undone_at | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__work) -> _WhichOneofReturnType__work | None: ...
+
+Global___Decision: _TypeAlias = Decision  # noqa: Y015
+
+@_typing.final
+class Return(_message.Message):
+    """Why an item came back to the queue: a song has since got this verdict."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REASON_FIELD_NUMBER: _builtins.int
+    SONG_ID_FIELD_NUMBER: _builtins.int
+    VERDICT_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    RETURNED_AT_FIELD_NUMBER: _builtins.int
+    reason: _builtins.str
+    """`conflict` if that goes against a decision, or `new_song` if nothing had matched."""
+    song_id: _builtins.str
+    verdict: Global___Verdict.ValueType
+    message: _builtins.str
+    """The same, as a sentence."""
+    returned_at: _builtins.str
+    def __init__(
+        self,
+        *,
+        reason: _builtins.str = ...,
+        song_id: _builtins.str = ...,
+        verdict: Global___Verdict.ValueType = ...,
+        message: _builtins.str = ...,
+        returned_at: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["message", b"message", "reason", b"reason", "returned_at", b"returned_at", "song_id", b"song_id", "verdict", b"verdict"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Return: _TypeAlias = Return  # noqa: Y015
 
 @_typing.final
 class Annotation(_message.Message):

@@ -85,6 +85,11 @@ class SingableServiceStub:
                 request_serializer=singable_dot_v1_dot_singable__pb2.UpsertSongsRequest.SerializeToString,
                 response_deserializer=singable_dot_v1_dot_singable__pb2.UpsertSongsResponse.FromString,
                 _registered_method=True)
+        self.PreviewUpsertSongs = channel.stream_stream(
+                '/singable.v1.SingableService/PreviewUpsertSongs',
+                request_serializer=singable_dot_v1_dot_singable__pb2.PreviewUpsertSongsRequest.SerializeToString,
+                response_deserializer=singable_dot_v1_dot_singable__pb2.PreviewUpsertSongsResponse.FromString,
+                _registered_method=True)
         self.GetSong = channel.unary_unary(
                 '/singable.v1.SingableService/GetSong',
                 request_serializer=singable_dot_v1_dot_singable__pb2.GetSongRequest.SerializeToString,
@@ -100,6 +105,21 @@ class SingableServiceStub:
                 request_serializer=singable_dot_v1_dot_singable__pb2.DeleteSongsRequest.SerializeToString,
                 response_deserializer=singable_dot_v1_dot_singable__pb2.DeleteSongsResponse.FromString,
                 _registered_method=True)
+        self.PreviewDeleteSongs = channel.unary_unary(
+                '/singable.v1.SingableService/PreviewDeleteSongs',
+                request_serializer=singable_dot_v1_dot_singable__pb2.PreviewDeleteSongsRequest.SerializeToString,
+                response_deserializer=singable_dot_v1_dot_singable__pb2.PreviewDeleteSongsResponse.FromString,
+                _registered_method=True)
+        self.ListBlocks = channel.unary_unary(
+                '/singable.v1.SingableService/ListBlocks',
+                request_serializer=singable_dot_v1_dot_singable__pb2.ListBlocksRequest.SerializeToString,
+                response_deserializer=singable_dot_v1_dot_singable__pb2.ListBlocksResponse.FromString,
+                _registered_method=True)
+        self.DeleteBlocks = channel.unary_unary(
+                '/singable.v1.SingableService/DeleteBlocks',
+                request_serializer=singable_dot_v1_dot_singable__pb2.DeleteBlocksRequest.SerializeToString,
+                response_deserializer=singable_dot_v1_dot_singable__pb2.DeleteBlocksResponse.FromString,
+                _registered_method=True)
         self.Export = channel.unary_stream(
                 '/singable.v1.SingableService/Export',
                 request_serializer=singable_dot_v1_dot_singable__pb2.ExportRequest.SerializeToString,
@@ -114,6 +134,21 @@ class SingableServiceStub:
                 '/singable.v1.SingableService/Info',
                 request_serializer=singable_dot_v1_dot_singable__pb2.InfoRequest.SerializeToString,
                 response_deserializer=singable_dot_v1_dot_singable__pb2.InfoResponse.FromString,
+                _registered_method=True)
+        self.ListItems = channel.unary_unary(
+                '/singable.v1.SingableService/ListItems',
+                request_serializer=singable_dot_v1_dot_singable__pb2.ListItemsRequest.SerializeToString,
+                response_deserializer=singable_dot_v1_dot_singable__pb2.ListItemsResponse.FromString,
+                _registered_method=True)
+        self.DeleteItems = channel.unary_unary(
+                '/singable.v1.SingableService/DeleteItems',
+                request_serializer=singable_dot_v1_dot_singable__pb2.DeleteItemsRequest.SerializeToString,
+                response_deserializer=singable_dot_v1_dot_singable__pb2.DeleteItemsResponse.FromString,
+                _registered_method=True)
+        self.Rescreen = channel.unary_stream(
+                '/singable.v1.SingableService/Rescreen',
+                request_serializer=singable_dot_v1_dot_singable__pb2.RescreenRequest.SerializeToString,
+                response_deserializer=singable_dot_v1_dot_singable__pb2.RescreenResponse.FromString,
                 _registered_method=True)
 
 
@@ -193,6 +228,14 @@ class SingableServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PreviewUpsertSongs(self, request_iterator, context):
+        """What `UpsertSongs` would do with the same stream. It changes nothing and hears nothing. A later
+        song is judged as if the earlier ones of the call had been stored. Needs the `write` scope.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetSong(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -208,6 +251,28 @@ class SingableServiceServicer:
 
     def DeleteSongs(self, request, context):
         """A takedown. If any id is unknown, nothing is removed. Needs the `write` scope.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PreviewDeleteSongs(self, request, context):
+        """What `DeleteSongs` would erase. It changes nothing. Needs the `write` scope.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListBlocks(self, request, context):
+        """The songs that were taken down with `block`, in order of id, a page at a time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteBlocks(self, request, context):
+        """Lets blocked songs be added again. If any id is not blocked, none is lifted. Needs the `write`
+        scope.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -231,6 +296,28 @@ class SingableServiceServicer:
 
     def Info(self, request, context):
         """The models, the catalogue and the limits.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListItems(self, request, context):
+        """The review queue's items, oldest first, a page at a time. Needs the `review` scope.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteItems(self, request, context):
+        """Deletes items with their words, audio and decisions. Needs the `review` scope.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Rescreen(self, request, context):
+        """Screens kept uploads against the songs that came after them, without hearing them again. Each
+        reply is sent once it is stored. Needs the `review` scope, or with `waiting` the `write` scope.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -289,6 +376,11 @@ def add_SingableServiceServicer_to_server(servicer, server):
                     request_deserializer=singable_dot_v1_dot_singable__pb2.UpsertSongsRequest.FromString,
                     response_serializer=singable_dot_v1_dot_singable__pb2.UpsertSongsResponse.SerializeToString,
             ),
+            'PreviewUpsertSongs': grpc.stream_stream_rpc_method_handler(
+                    servicer.PreviewUpsertSongs,
+                    request_deserializer=singable_dot_v1_dot_singable__pb2.PreviewUpsertSongsRequest.FromString,
+                    response_serializer=singable_dot_v1_dot_singable__pb2.PreviewUpsertSongsResponse.SerializeToString,
+            ),
             'GetSong': grpc.unary_unary_rpc_method_handler(
                     servicer.GetSong,
                     request_deserializer=singable_dot_v1_dot_singable__pb2.GetSongRequest.FromString,
@@ -304,6 +396,21 @@ def add_SingableServiceServicer_to_server(servicer, server):
                     request_deserializer=singable_dot_v1_dot_singable__pb2.DeleteSongsRequest.FromString,
                     response_serializer=singable_dot_v1_dot_singable__pb2.DeleteSongsResponse.SerializeToString,
             ),
+            'PreviewDeleteSongs': grpc.unary_unary_rpc_method_handler(
+                    servicer.PreviewDeleteSongs,
+                    request_deserializer=singable_dot_v1_dot_singable__pb2.PreviewDeleteSongsRequest.FromString,
+                    response_serializer=singable_dot_v1_dot_singable__pb2.PreviewDeleteSongsResponse.SerializeToString,
+            ),
+            'ListBlocks': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListBlocks,
+                    request_deserializer=singable_dot_v1_dot_singable__pb2.ListBlocksRequest.FromString,
+                    response_serializer=singable_dot_v1_dot_singable__pb2.ListBlocksResponse.SerializeToString,
+            ),
+            'DeleteBlocks': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteBlocks,
+                    request_deserializer=singable_dot_v1_dot_singable__pb2.DeleteBlocksRequest.FromString,
+                    response_serializer=singable_dot_v1_dot_singable__pb2.DeleteBlocksResponse.SerializeToString,
+            ),
             'Export': grpc.unary_stream_rpc_method_handler(
                     servicer.Export,
                     request_deserializer=singable_dot_v1_dot_singable__pb2.ExportRequest.FromString,
@@ -318,6 +425,21 @@ def add_SingableServiceServicer_to_server(servicer, server):
                     servicer.Info,
                     request_deserializer=singable_dot_v1_dot_singable__pb2.InfoRequest.FromString,
                     response_serializer=singable_dot_v1_dot_singable__pb2.InfoResponse.SerializeToString,
+            ),
+            'ListItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListItems,
+                    request_deserializer=singable_dot_v1_dot_singable__pb2.ListItemsRequest.FromString,
+                    response_serializer=singable_dot_v1_dot_singable__pb2.ListItemsResponse.SerializeToString,
+            ),
+            'DeleteItems': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteItems,
+                    request_deserializer=singable_dot_v1_dot_singable__pb2.DeleteItemsRequest.FromString,
+                    response_serializer=singable_dot_v1_dot_singable__pb2.DeleteItemsResponse.SerializeToString,
+            ),
+            'Rescreen': grpc.unary_stream_rpc_method_handler(
+                    servicer.Rescreen,
+                    request_deserializer=singable_dot_v1_dot_singable__pb2.RescreenRequest.FromString,
+                    response_serializer=singable_dot_v1_dot_singable__pb2.RescreenResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -602,6 +724,33 @@ class SingableService:
             _registered_method=True)
 
     @staticmethod
+    def PreviewUpsertSongs(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/singable.v1.SingableService/PreviewUpsertSongs',
+            singable_dot_v1_dot_singable__pb2.PreviewUpsertSongsRequest.SerializeToString,
+            singable_dot_v1_dot_singable__pb2.PreviewUpsertSongsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def GetSong(request,
             target,
             options=(),
@@ -683,6 +832,87 @@ class SingableService:
             _registered_method=True)
 
     @staticmethod
+    def PreviewDeleteSongs(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/singable.v1.SingableService/PreviewDeleteSongs',
+            singable_dot_v1_dot_singable__pb2.PreviewDeleteSongsRequest.SerializeToString,
+            singable_dot_v1_dot_singable__pb2.PreviewDeleteSongsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListBlocks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/singable.v1.SingableService/ListBlocks',
+            singable_dot_v1_dot_singable__pb2.ListBlocksRequest.SerializeToString,
+            singable_dot_v1_dot_singable__pb2.ListBlocksResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteBlocks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/singable.v1.SingableService/DeleteBlocks',
+            singable_dot_v1_dot_singable__pb2.DeleteBlocksRequest.SerializeToString,
+            singable_dot_v1_dot_singable__pb2.DeleteBlocksResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def Export(request,
             target,
             options=(),
@@ -753,6 +983,87 @@ class SingableService:
             '/singable.v1.SingableService/Info',
             singable_dot_v1_dot_singable__pb2.InfoRequest.SerializeToString,
             singable_dot_v1_dot_singable__pb2.InfoResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/singable.v1.SingableService/ListItems',
+            singable_dot_v1_dot_singable__pb2.ListItemsRequest.SerializeToString,
+            singable_dot_v1_dot_singable__pb2.ListItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteItems(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/singable.v1.SingableService/DeleteItems',
+            singable_dot_v1_dot_singable__pb2.DeleteItemsRequest.SerializeToString,
+            singable_dot_v1_dot_singable__pb2.DeleteItemsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Rescreen(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/singable.v1.SingableService/Rescreen',
+            singable_dot_v1_dot_singable__pb2.RescreenRequest.SerializeToString,
+            singable_dot_v1_dot_singable__pb2.RescreenResponse.FromString,
             options,
             channel_credentials,
             insecure,

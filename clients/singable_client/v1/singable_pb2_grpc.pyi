@@ -66,11 +66,23 @@ class SingableServiceStub:
     """Stores many songs, recordings included, and answers each in order once it is committed.
     A bad song fails alone. Needs the `write` scope.
     """
+    PreviewUpsertSongs: _grpc.StreamStreamMultiCallable[_singable_pb2.PreviewUpsertSongsRequest, _singable_pb2.PreviewUpsertSongsResponse]
+    """What `UpsertSongs` would do with the same stream. It changes nothing and hears nothing. A later
+    song is judged as if the earlier ones of the call had been stored. Needs the `write` scope.
+    """
     GetSong: _grpc.UnaryUnaryMultiCallable[_singable_pb2.GetSongRequest, _singable_pb2.GetSongResponse]
     ListSongs: _grpc.UnaryUnaryMultiCallable[_singable_pb2.ListSongsRequest, _singable_pb2.ListSongsResponse]
     """The stored songs in order of id, a page at a time."""
     DeleteSongs: _grpc.UnaryUnaryMultiCallable[_singable_pb2.DeleteSongsRequest, _singable_pb2.DeleteSongsResponse]
     """A takedown. If any id is unknown, nothing is removed. Needs the `write` scope."""
+    PreviewDeleteSongs: _grpc.UnaryUnaryMultiCallable[_singable_pb2.PreviewDeleteSongsRequest, _singable_pb2.PreviewDeleteSongsResponse]
+    """What `DeleteSongs` would erase. It changes nothing. Needs the `write` scope."""
+    ListBlocks: _grpc.UnaryUnaryMultiCallable[_singable_pb2.ListBlocksRequest, _singable_pb2.ListBlocksResponse]
+    """The songs that were taken down with `block`, in order of id, a page at a time."""
+    DeleteBlocks: _grpc.UnaryUnaryMultiCallable[_singable_pb2.DeleteBlocksRequest, _singable_pb2.DeleteBlocksResponse]
+    """Lets blocked songs be added again. If any id is not blocked, none is lifted. Needs the `write`
+    scope.
+    """
     Export: _grpc.UnaryStreamMultiCallable[_singable_pb2.ExportRequest, _singable_pb2.ExportResponse]
     """The whole catalogue, as `singable export` writes it. The review queue is part of it, so it needs
     the `read` and `review` scopes; with `where`, only `read`. Refused if lyrics are withheld.
@@ -81,6 +93,14 @@ class SingableServiceStub:
     """
     Info: _grpc.UnaryUnaryMultiCallable[_singable_pb2.InfoRequest, _singable_pb2.InfoResponse]
     """The models, the catalogue and the limits."""
+    ListItems: _grpc.UnaryUnaryMultiCallable[_singable_pb2.ListItemsRequest, _singable_pb2.ListItemsResponse]
+    """The review queue's items, oldest first, a page at a time. Needs the `review` scope."""
+    DeleteItems: _grpc.UnaryUnaryMultiCallable[_singable_pb2.DeleteItemsRequest, _singable_pb2.DeleteItemsResponse]
+    """Deletes items with their words, audio and decisions. Needs the `review` scope."""
+    Rescreen: _grpc.UnaryStreamMultiCallable[_singable_pb2.RescreenRequest, _singable_pb2.RescreenResponse]
+    """Screens kept uploads against the songs that came after them, without hearing them again. Each
+    reply is sent once it is stored. Needs the `review` scope, or with `waiting` the `write` scope.
+    """
 
 @_typing.type_check_only
 class SingableServiceAsyncStub(SingableServiceStub):
@@ -111,11 +131,23 @@ class SingableServiceAsyncStub(SingableServiceStub):
     """Stores many songs, recordings included, and answers each in order once it is committed.
     A bad song fails alone. Needs the `write` scope.
     """
+    PreviewUpsertSongs: _aio.StreamStreamMultiCallable[_singable_pb2.PreviewUpsertSongsRequest, _singable_pb2.PreviewUpsertSongsResponse]  # type: ignore[assignment]
+    """What `UpsertSongs` would do with the same stream. It changes nothing and hears nothing. A later
+    song is judged as if the earlier ones of the call had been stored. Needs the `write` scope.
+    """
     GetSong: _aio.UnaryUnaryMultiCallable[_singable_pb2.GetSongRequest, _singable_pb2.GetSongResponse]  # type: ignore[assignment]
     ListSongs: _aio.UnaryUnaryMultiCallable[_singable_pb2.ListSongsRequest, _singable_pb2.ListSongsResponse]  # type: ignore[assignment]
     """The stored songs in order of id, a page at a time."""
     DeleteSongs: _aio.UnaryUnaryMultiCallable[_singable_pb2.DeleteSongsRequest, _singable_pb2.DeleteSongsResponse]  # type: ignore[assignment]
     """A takedown. If any id is unknown, nothing is removed. Needs the `write` scope."""
+    PreviewDeleteSongs: _aio.UnaryUnaryMultiCallable[_singable_pb2.PreviewDeleteSongsRequest, _singable_pb2.PreviewDeleteSongsResponse]  # type: ignore[assignment]
+    """What `DeleteSongs` would erase. It changes nothing. Needs the `write` scope."""
+    ListBlocks: _aio.UnaryUnaryMultiCallable[_singable_pb2.ListBlocksRequest, _singable_pb2.ListBlocksResponse]  # type: ignore[assignment]
+    """The songs that were taken down with `block`, in order of id, a page at a time."""
+    DeleteBlocks: _aio.UnaryUnaryMultiCallable[_singable_pb2.DeleteBlocksRequest, _singable_pb2.DeleteBlocksResponse]  # type: ignore[assignment]
+    """Lets blocked songs be added again. If any id is not blocked, none is lifted. Needs the `write`
+    scope.
+    """
     Export: _aio.UnaryStreamMultiCallable[_singable_pb2.ExportRequest, _singable_pb2.ExportResponse]  # type: ignore[assignment]
     """The whole catalogue, as `singable export` writes it. The review queue is part of it, so it needs
     the `read` and `review` scopes; with `where`, only `read`. Refused if lyrics are withheld.
@@ -126,6 +158,14 @@ class SingableServiceAsyncStub(SingableServiceStub):
     """
     Info: _aio.UnaryUnaryMultiCallable[_singable_pb2.InfoRequest, _singable_pb2.InfoResponse]  # type: ignore[assignment]
     """The models, the catalogue and the limits."""
+    ListItems: _aio.UnaryUnaryMultiCallable[_singable_pb2.ListItemsRequest, _singable_pb2.ListItemsResponse]  # type: ignore[assignment]
+    """The review queue's items, oldest first, a page at a time. Needs the `review` scope."""
+    DeleteItems: _aio.UnaryUnaryMultiCallable[_singable_pb2.DeleteItemsRequest, _singable_pb2.DeleteItemsResponse]  # type: ignore[assignment]
+    """Deletes items with their words, audio and decisions. Needs the `review` scope."""
+    Rescreen: _aio.UnaryStreamMultiCallable[_singable_pb2.RescreenRequest, _singable_pb2.RescreenResponse]  # type: ignore[assignment]
+    """Screens kept uploads against the songs that came after them, without hearing them again. Each
+    reply is sent once it is stored. Needs the `review` scope, or with `waiting` the `write` scope.
+    """
 
 class SingableServiceServicer(metaclass=_abc_1.ABCMeta):
     """A gateway, as `singable serve` starts one."""
@@ -215,6 +255,16 @@ class SingableServiceServicer(metaclass=_abc_1.ABCMeta):
         """
 
     @_abc_1.abstractmethod
+    def PreviewUpsertSongs(
+        self,
+        request_iterator: _MaybeAsyncIterator[_singable_pb2.PreviewUpsertSongsRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_singable_pb2.PreviewUpsertSongsResponse], _abc.AsyncIterator[_singable_pb2.PreviewUpsertSongsResponse]]:
+        """What `UpsertSongs` would do with the same stream. It changes nothing and hears nothing. A later
+        song is judged as if the earlier ones of the call had been stored. Needs the `write` scope.
+        """
+
+    @_abc_1.abstractmethod
     def GetSong(
         self,
         request: _singable_pb2.GetSongRequest,
@@ -236,6 +286,32 @@ class SingableServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_singable_pb2.DeleteSongsResponse, _abc.Awaitable[_singable_pb2.DeleteSongsResponse]]:
         """A takedown. If any id is unknown, nothing is removed. Needs the `write` scope."""
+
+    @_abc_1.abstractmethod
+    def PreviewDeleteSongs(
+        self,
+        request: _singable_pb2.PreviewDeleteSongsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_singable_pb2.PreviewDeleteSongsResponse, _abc.Awaitable[_singable_pb2.PreviewDeleteSongsResponse]]:
+        """What `DeleteSongs` would erase. It changes nothing. Needs the `write` scope."""
+
+    @_abc_1.abstractmethod
+    def ListBlocks(
+        self,
+        request: _singable_pb2.ListBlocksRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_singable_pb2.ListBlocksResponse, _abc.Awaitable[_singable_pb2.ListBlocksResponse]]:
+        """The songs that were taken down with `block`, in order of id, a page at a time."""
+
+    @_abc_1.abstractmethod
+    def DeleteBlocks(
+        self,
+        request: _singable_pb2.DeleteBlocksRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_singable_pb2.DeleteBlocksResponse, _abc.Awaitable[_singable_pb2.DeleteBlocksResponse]]:
+        """Lets blocked songs be added again. If any id is not blocked, none is lifted. Needs the `write`
+        scope.
+        """
 
     @_abc_1.abstractmethod
     def Export(
@@ -264,5 +340,31 @@ class SingableServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_singable_pb2.InfoResponse, _abc.Awaitable[_singable_pb2.InfoResponse]]:
         """The models, the catalogue and the limits."""
+
+    @_abc_1.abstractmethod
+    def ListItems(
+        self,
+        request: _singable_pb2.ListItemsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_singable_pb2.ListItemsResponse, _abc.Awaitable[_singable_pb2.ListItemsResponse]]:
+        """The review queue's items, oldest first, a page at a time. Needs the `review` scope."""
+
+    @_abc_1.abstractmethod
+    def DeleteItems(
+        self,
+        request: _singable_pb2.DeleteItemsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_singable_pb2.DeleteItemsResponse, _abc.Awaitable[_singable_pb2.DeleteItemsResponse]]:
+        """Deletes items with their words, audio and decisions. Needs the `review` scope."""
+
+    @_abc_1.abstractmethod
+    def Rescreen(
+        self,
+        request: _singable_pb2.RescreenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_singable_pb2.RescreenResponse], _abc.AsyncIterator[_singable_pb2.RescreenResponse]]:
+        """Screens kept uploads against the songs that came after them, without hearing them again. Each
+        reply is sent once it is stored. Needs the `review` scope, or with `waiting` the `write` scope.
+        """
 
 def add_SingableServiceServicer_to_server(servicer: SingableServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

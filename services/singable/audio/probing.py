@@ -25,8 +25,11 @@ _JUMPING_CLOCKS = ("mpeg", "mpegts")
 _PADDING_SECONDS = 0.5
 
 
-def check_audio_file(path: Path, limits: Limits) -> None:
-    """Refuses a file that is not one, is empty or is past the limits, without decoding it."""
+def check_audio_file(path: Path, limits: Limits) -> float | None:
+    """Refuses a file that is not one, is empty or is past the limits, without decoding it.
+
+    Returns its length in seconds, if its header has one that is within the limit.
+    """
     with read_errors(path):
         status = path.stat()
     if not stat.S_ISREG(status.st_mode):
@@ -45,9 +48,11 @@ def check_audio_file(path: Path, limits: Limits) -> None:
         open_tracks(next(pieces), path) as (container, tracks),
     ):
         # A header can be wrong, so it only says whether the packets are worth a look.
-        if not container.duration or _is_too_long(container.duration / 1e6, limits):
-            for seconds in _times(tracks[0], limits):
-                check_length(seconds, path, limits)
+        if container.duration and not _is_too_long(container.duration / 1e6, limits):
+            return container.duration / 1e6
+        for seconds in _times(tracks[0], limits):
+            check_length(seconds, path, limits)
+    return None
 
 
 def _times(stream: AudioStream, limits: Limits) -> Iterator[float]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from singable.audio.decoding import Samples, Sound, decode, stereo_blocks
+from singable.audio.decoding import SAMPLE_RATE, Samples, Sound, decode, stereo_blocks
 from singable.audio.probing import check_audio_file
 from singable.files import file_digest, read_errors
 from singable.limits import DEFAULT_LIMITS, Limits
@@ -14,7 +14,7 @@ class Recording:
     """Making one refuses a file that is missing, empty or past the limits, without decoding it."""
 
     def __init__(self, path: Path, limits: Limits = DEFAULT_LIMITS) -> None:
-        check_audio_file(path, limits)
+        self._stated_seconds = check_audio_file(path, limits)
         self.path, self.limits = path, limits
         # Not `cached_property`, whose shared lock in Python 3.11 would make threads take turns.
         self._sha256: str | None = None
@@ -26,6 +26,11 @@ class Recording:
             with read_errors(self.path):
                 self._sha256 = file_digest(self.path)
         return self._sha256
+
+    @property
+    def seconds(self) -> float:
+        """Its length, by its header. Only a file whose header has none is decoded for it."""
+        return self._stated_seconds or len(self.samples) / SAMPLE_RATE
 
     @property
     def samples(self) -> Samples:

@@ -7,18 +7,17 @@ the history that it was written in, and the songs that it names are unchanged.
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from singable.catalogue import Catalogue
+from singable.catalogue import Catalogue, Song
 from singable.engine import Engine, Identification, Query, Use
 from singable.errors import SingableError
 from singable.lyrics import Lyrics
-from singable.matching import without_text
 from singable.matching.results import Match, Passage
 from singable.sources import Source, open_output
 from singable.sources.kinds import LYRIC_SUFFIXES
@@ -29,6 +28,8 @@ LAYOUT = "v2"
 _FIRST_LAYOUT = re.compile(r"[0-9a-f]{3}/[0-9a-f]{32}\.json")
 _NO_LABELS: dict[str, Any] = {"work": None, "title": None, "artist": None, "fields": {}}
 _ANSWER = TypeAdapter(Identification)
+# A kept answer that raises one of these is searched again, which meets any real fault.
+STALE = (IndexError, KeyError, SingableError, ValueError)
 
 
 class Checkpoint:
@@ -39,8 +40,7 @@ class Checkpoint:
 
     def path(self, source: Source) -> str:
         """Returns the path of the entry for this version of an input. Ask before reading it."""
-        audio = source.audio and _version(source.audio)
-        key = _digest((self._catalogue.location, self._job, source, audio, *_sidecars(source)))
+        key = input_key(source, self._catalogue.location, self._job)
         return f"{self._folder}/{LAYOUT}/{key[:3]}/{key}.json"
 
     def load(self, path: str) -> Any:
@@ -71,51 +71,87 @@ class Checkpoint:
 
 
 class KeptAnswers:
-    """The checkpoint of `identify`. It keeps line numbers, and looks the text up again."""
+    """The checkpoint of `identify`."""
 
     def __init__(self, checkpoint: Checkpoint, engine: Engine, use: Use | None) -> None:
         self.checkpoint, self._engine, self._use = checkpoint, engine, use
 
     def save(self, path: str, query: Query, answer: Identification) -> None:
-        matches = tuple(replace(match, **_NO_LABELS) for match in without_lyrics(answer).matches)
-        kept = {
-            "answer": asdict(replace(answer, matches=matches)),
-            "audio_sha256": query.recording and query.recording.sha256,
-            "texts": _digest_of_texts(answer),
-        }
-        self.checkpoint.save(path, kept, answer.revision, [match.id for match in matches])
+        kept = kept_form(answer) | {"audio_sha256": query.recording and query.recording.sha256}
+        self.checkpoint.save(path, kept, answer.revision, [match.id for match in answer.matches])
 
     def load(self, path: str, source: Source) -> Identification | None:
         """Returns the kept answer, whole, or None if its text cannot be found again."""
+        engine = self._engine
         if not (kept := self.checkpoint.load(path)):
             return None
         if sha256 := kept["audio_sha256"]:  # Its transcript saves fetching the recording.
-            model = self._engine.listening_model
-            if not (heard := self._engine.catalogue.transcript(sha256, model, source.language)):
+            if not (
+                heard := engine.catalogue.transcript(
+                    sha256, engine.listening_model, source.language
+                )
+            ):
                 return None
             source = replace(source, audio=None, transcripts=[heard.to_json()])
-        try:
-            answer = _ANSWER.validate_python(kept["answer"])
-            lyrics = self._engine.lyrics(source, use=self._use)
-            answer = replace(answer, matches=tuple(self._whole(m, lyrics) for m in answer.matches))
-        except (IndexError, SingableError, ValueError):  # A new search meets any real fault.
-            return None
-        return answer if _digest_of_texts(answer) == kept["texts"] else None
 
-    def _whole(self, match: Match, query: Lyrics) -> Match:
-        song = self._engine.song(match.id)
-        lyrics = None if self._engine.settings.withhold_lyrics else self._engine.lyrics(song)
-        lines = tuple(
+        def song_lyrics(song_id: str) -> Lyrics | None:
+            return None if engine.settings.withhold_lyrics else engine.lyrics(engine.song(song_id))
+
+        try:
+            query = engine.prepare(source, use=self._use)
+            answer = with_lines(
+                with_labels(kept, source, engine.song), kept, query.lyrics, song_lyrics
+            )
+        except STALE:
+            return None
+        return replace(answer, decision=engine.decision(query))
+
+
+def kept_form(answer: Identification) -> dict[str, Any]:
+    """Returns an answer with line numbers but no lyrics, and ids but no labels or decision."""
+    matches = tuple(replace(match, **_NO_LABELS) for match in answer.without_lines().matches)
+    bare = replace(answer, matches=matches, decision=None, title=None, artist=None, fields={})
+    return {"answer": asdict(bare), "texts": _digest_of_texts(answer)}
+
+
+def with_labels(
+    kept: Mapping[str, Any], upload: Source, song: Callable[[str], Song]
+) -> Identification:
+    """Returns a kept answer with both sides' labels and fields. Raises one of `STALE`."""
+    answer, matches = _ANSWER.validate_python(kept["answer"]), []
+    for match in answer.matches:
+        stored = song(match.id)
+        matches.append(replace(match, **{name: getattr(stored, name) for name in _NO_LABELS}))
+    own: dict[str, Any] = {name: getattr(upload, name) for name in ("title", "artist", "fields")}
+    return replace(answer, matches=tuple(matches), **own)
+
+
+def with_lines(
+    answer: Identification,
+    kept: Mapping[str, Any],
+    query: Lyrics,
+    song_lyrics: Callable[[str], Lyrics | None],
+) -> Identification:
+    """Returns a kept answer with the text of its paired lines. Raises one of `STALE`."""
+
+    def quoting(match: Match) -> Match:
+        lyrics = song_lyrics(match.id) if match.lines else None
+        lines = (
             replace(pair, query=_quoted(pair.query, query), song=_quoted(pair.song, lyrics))
             for pair in match.lines
         )
-        return replace(match, lines=lines, **{name: getattr(song, name) for name in _NO_LABELS})
+        return replace(match, lines=tuple(lines))
+
+    answer = replace(answer, matches=tuple(map(quoting, answer.matches)))
+    if _digest_of_texts(answer) != kept["texts"]:
+        raise ValueError("the lines have changed")
+    return answer
 
 
-def without_lyrics(answer: Identification) -> Identification:
-    """Returns the answer with no text on either side of its paired lines."""
-    matches = tuple(without_text(match, query=True, song=True) for match in answer.matches)
-    return replace(answer, matches=matches)
+def input_key(source: Source, *job: object) -> str:
+    """Returns a name for this version of an input in a job. Ask before the input is read."""
+    audio = source.audio and _version(source.audio)
+    return _digest((*job, source, audio, *_sidecars(source)))
 
 
 def delete_first_layout(folder: str) -> None:

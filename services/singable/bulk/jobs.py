@@ -8,7 +8,7 @@ from singable.bulk.checkpoint import delete_first_layout
 from singable.bulk.cluster import RETRIES, Cluster
 from singable.bulk.inputs import Batches, Item, Reader, Repeat, Survey
 from singable.bulk.workers import Worker
-from singable.engine import Engine
+from singable.engine import Engine, rescreen_waiting
 from singable.errors import ClusterError, WorkerLostError
 from singable.progress import Progress
 from singable.sources import Extra, Failure
@@ -44,6 +44,8 @@ def run_job(
         if survey.other_extras:
             extras = (item for item in read() if isinstance(item, Extra))
             yield from _restore(engine, (one for one in extras if one.kind != KIND_BEFORE_SONGS))
+        elif worker.writes:
+            rescreen_waiting(engine.rescreen)
 
 
 def _results(

@@ -46,7 +46,7 @@ class Worker(ABC, Generic[R]):
         return [item if isinstance(item, Failure | Repeat) else next(results) for item in batch]
 
     @abstractmethod
-    def read(self, *paths: str, **options: str | None) -> Iterator[Source | Extra | Failure]:
+    def read(self, *paths: str, **options: Any) -> Iterator[Source | Extra | Failure]:
         """Reads the job's inputs, with neither the catalogue nor a model."""
 
     @abstractmethod
@@ -74,7 +74,7 @@ class Adder(Worker[Added]):
 
     task, batch_size, writes = "Adding songs", SONGS_PER_BATCH, True
 
-    def read(self, *paths: str, **options: str | None) -> Iterator[Source | Extra | Failure]:
+    def read(self, *paths: str, **options: Any) -> Iterator[Source | Extra | Failure]:
         return Engine.open(**self.settings).read_delivery(*paths, **options)
 
     def is_heard(self, source: Source) -> bool:
@@ -110,7 +110,7 @@ class Identifier(Worker[Identification]):
 
     task, batch_size, writes = "Identifying", 16, False
 
-    def read(self, *paths: str, **options: str | None) -> Iterator[Source | Failure]:
+    def read(self, *paths: str, **options: Any) -> Iterator[Source | Failure]:
         return Engine.open(**self.settings).read(*paths, **options)
 
     def is_heard(self, source: Source) -> bool:
@@ -145,5 +145,6 @@ class Identifier(Worker[Identification]):
             return None
         fingerprint = self.engine.catalogue.state().fingerprint
         calibration = fingerprint and self.engine.catalogue.calibration(fingerprint)
-        checkpoint = self._open_checkpoint(self.checkpoint_folder, fingerprint, calibration)
+        scoring = fingerprint, calibration, self.engine.settings.version_share
+        checkpoint = self._open_checkpoint(self.checkpoint_folder, *scoring)
         return KeptAnswers(checkpoint, self.engine, self.use)

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, exists, select
 
+from singable.catalogue.blocks import Blocks, restore_block
 from singable.catalogue.database import Database
 from singable.catalogue.journal import raise_revision, read_state
 from singable.catalogue.records import StoredTranscript
@@ -17,7 +18,7 @@ Row = Mapping[str, Any]
 
 
 class Extras:
-    """A catalogue's statistics, calibrations and cached transcripts."""
+    """A catalogue's statistics, calibrations, blocks and cached transcripts."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -33,6 +34,7 @@ class Extras:
             yield "statistics", {"name": name, "content": text, "in_use": name == in_use}
         for page in self._database.pages(select(calibrations), calibrations.c.fingerprint):
             yield from (("calibration", row._asdict()) for row in page)
+        yield from (("block", row) for row in Blocks(self._database).rows())
         for page in self._database.pages(select(heard), *heard.primary_key):
             for row in page:
                 transcript = transcript_from(row.transcript).to_json()
@@ -56,6 +58,8 @@ def _restore(sql: Connection, kind: str, row: Row) -> None:
     elif kind == "calibration":
         if _insert_new(sql, calibrations, row):
             raise_revision(sql)
+    elif kind == "block":
+        restore_block(sql, row)
     elif kind == "heard":
         transcript = StoredTranscript.from_json(row["transcript"]).to_json()
         _insert_new(sql, heard, {**row, "transcript": transcript})

@@ -18,12 +18,14 @@ from sqlalchemy import (
     text,
 )
 
-from singable.catalogue import schema
+from singable.catalogue import full_text, schema
 from singable.errors import CatalogueError
 
 FORMAT = 5
 OLDEST_FORMAT = 4
 OLDEST_READER = 2  # Raise it only for a change that no supported release would be confused by.
+
+MIGRATE = "run `singable migrate` as the role that owns its tables"
 
 _versions = MetaData()
 # Every release looks for the oldest reader under the name `alembic_version`.
@@ -36,7 +38,14 @@ _format, _oldest_reader = (
     )
     for name in ("format_version", "alembic_version")
 )
-_ADDED_IN_5 = [schema.profiles, schema.restored_items, schema.unscrubbed]
+_ADDED_IN_5 = [
+    schema.profiles,
+    schema.restored_items,
+    schema.screenings,
+    schema.blocks,
+    schema.block_keys,
+    schema.unscrubbed,
+]
 
 # A trigger, so that the takedown of any release erases the uploads known to hold the song's words.
 _AFFECTED = """
@@ -57,7 +66,7 @@ CREATE FUNCTION review_takedown() RETURNS trigger LANGUAGE plpgsql
 AS $$ BEGIN {_TAKEDOWN} RETURN OLD; END $$;
 {_TRIGGER} EXECUTE FUNCTION review_takedown()
 """
-_POSTGRES_5 = """
+_POSTGRES_5 = f"""
 -- Deleting a table's row from `unscrubbed` rewrites that table, with its owner's rights.
 CREATE OR REPLACE FUNCTION scrub() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$ BEGIN
@@ -80,7 +89,8 @@ EXCEPTION WHEN feature_not_supported THEN NULL; END $$;
 DO $$ DECLARE given record; BEGIN
     FOR given IN SELECT acl.* FROM pg_class, aclexplode(relacl) acl WHERE oid = 'songs'::regclass
     LOOP EXECUTE format(
-        'GRANT %s ON profiles, review_restored, unscrubbed TO %s', given.privilege_type,
+        'GRANT %s ON search_texts, {", ".join(table.name for table in _ADDED_IN_5)} TO %s',
+        given.privilege_type,
         CASE given.grantee WHEN 0 THEN 'PUBLIC' ELSE given.grantee::regrole::text END
     ); END LOOP;
 END $$
@@ -109,8 +119,12 @@ def upgrade(sql: Connection) -> None:
     if is_current(sql) or (is_postgres(sql) and not sql.scalar(text(_MAY_ALTER))):
         return
     schema.metadata.create_all(sql, _ADDED_IN_5)  # A restore of format 4 may have left them.
+    full_text.create(sql)
     if is_postgres(sql):
+        from singable.catalogue.mean_vectors import relabel_all  # It imports this module.
+
         sql.execute(text(_POSTGRES_5))
+        relabel_all(sql)
     sql.execute(_format.update().values(version_num=str(FORMAT)))
 
 

@@ -113,6 +113,14 @@ class Journal:
         with self._database.transaction() as sql:
             return read_state(sql), list(sql.scalars(query))
 
+    def retired_after(self, revision: int, song_ids: Sequence[str]) -> dict[str, bool]:
+        """Return those of these songs that were retired after a revision: True if one is gone."""
+        wanted = retired.c.song_id.in_(list(filter(self._database.can_hold, song_ids)))
+        query = select(retired.c.song_id, songs.c.id).where(wanted, retired.c.revision > revision)
+        query = query.outerjoin(songs, songs.c.id == retired.c.song_id)
+        with self._database.transaction() as sql:
+            return {song_id: there is None for song_id, there in sql.execute(query)}
+
     def entries(
         self, versions: Sequence[Version], of: State
     ) -> Mapping[Version, tuple[Song, EncodedLyrics]]:

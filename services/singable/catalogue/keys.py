@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from singable.sources.codes import normalise_value
+
 Keys = NDArray[np.uint64]
 
 
@@ -17,4 +19,4 @@ def keys_of(names: Iterable[str]) -> Keys:
 
 def work_name(song_id: str, work: str | None) -> str:
     """Return a name that a work's versions share. A song with no `work` is a work of its own."""
-    return f"work {work}" if work else f"song {song_id}"
+    return f"work {normalise_value('work', work)}" if work else f"song {song_id}"

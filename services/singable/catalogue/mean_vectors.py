@@ -12,12 +12,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, Text, cast, select, text
 
+from singable.catalogue import schema
+from singable.catalogue.database import PAGE
 from singable.catalogue.journal import Written, read_written
 from singable.catalogue.keys import keys_of, work_name
 from singable.catalogue.records import EncodedLyrics, Song
+from singable.catalogue.rows import LABEL_COLUMNS, labels_from
 from singable.models.vectors import Vectors, unit
+from singable.sources.codes import normalise_value
 
 PREFIX = "gists_"  # This and the column `gist` are stored names.
 KEYS_COUNTED = 4096  # Counts are exact up to this many, and within 1.6% beyond.
@@ -107,6 +111,16 @@ def relabel(sql: Connection, songs: Sequence[Song]) -> None:
         sql.execute(update, list(map(_labels, songs)))
 
 
+def relabel_all(sql: Connection) -> None:
+    """Update the keys that format 4 made otherwise: those of lists, ISRCs and ISWCs."""
+    query, after = select(*LABEL_COLUMNS).order_by(schema.songs.c.id).limit(PAGE), ""
+    marked = cast(schema.songs.c.fields, Text).regexp_match(r"\[|(is[rw]c)", flags="i")
+    query = query.where(marked | schema.songs.c.work.regexp_match(r"[0-9]{3}"))
+    while rows := sql.execute(query.where(schema.songs.c.id > after)).all():
+        relabel(sql, list(map(labels_from, rows)))
+        after = rows[-1].id
+
+
 def drop_if_empty(sql: Connection) -> None:
     """Drop the tables of the fingerprints that have no vectors left."""
     for table in (_table_of(sql, fingerprint) for fingerprint in _fingerprints(sql)):
@@ -114,9 +128,9 @@ def drop_if_empty(sql: Connection) -> None:
             sql.exec_driver_sql(f"DROP TABLE {table}")
 
 
-def _label_keys(labels: Mapping[str, str]) -> tuple[list[int], list[int]]:
-    """Return a key for each name with its value, and one for each name alone."""
-    pairs = (f"{name.casefold()}\0{value}" for name, value in labels.items())
+def _label_keys(labels: Mapping[str, Iterable[str]]) -> tuple[list[int], list[int]]:
+    """Return a key for each name with each of its values, and one for each name alone."""
+    pairs = (f"{name.casefold()}\0{value}" for name in labels for value in labels[name])
     return _signed_keys(pairs), _signed_keys(name.casefold() for name in labels)
 
 
@@ -148,7 +162,7 @@ class Filter:
 
     def condition(self) -> tuple[str, dict[str, Any]]:
         """Return it as an SQL condition with parameters."""
-        given = {name: value for name, value in self.where.items() if value}
+        given = {name: [normalise_value(name, one)] for name, one in self.where.items() if one}
         having, _ = _label_keys(given)
         _, lacking = _label_keys(dict.fromkeys(self.where.keys() - given.keys(), ""))
         parts = [

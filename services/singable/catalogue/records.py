@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, astuple, dataclass, field
+from datetime import UTC, datetime, timedelta
 from functools import cache, cached_property
 from typing import Any
 
@@ -13,6 +14,7 @@ from pydantic import TypeAdapter
 from singable.lyrics import Line, Lyrics, RawLine
 from singable.models.vectors import SYLLABLE_DIMS, Vectors
 from singable.sources import Source
+from singable.sources.codes import normalise_value
 from singable.sources.model import LABELS
 
 # For each distinct line: its int8 scale, how often it is sung, how much it counts as evidence,
@@ -88,18 +90,31 @@ class Song:
         )
 
     def has(self, where: Mapping[str, str]) -> bool:
-        """Whether each named field, in any letter case, has the value as a user would type it."""
-        values = self.typed() if where else {}
-        return all(values.get(name.casefold(), "") == value for name, value in where.items())
+        """Whether each named field, in any letter case, has the value. An empty one means none."""
+        if not where:
+            return True
+        values = self.typed()
+        return all(
+            normalise_value(name, value) in (values.get(name.casefold()) or {""})
+            for name, value in where.items()
+        )
 
-    def typed(self) -> dict[str, str]:
-        """Its labels and fields as a user would type them, by their names in lower case."""
+    def typed(self) -> dict[str, set[str]]:
+        """The values by which `--where` finds it, under each label's or field's name in lower case.
+
+        They are as a user would type them. A list has each of its items, and itself as JSON.
+        """
         own = {name: getattr(self, name) for name in ("id", *LABELS)}
-        return {name.casefold(): _typed(value) for name, value in {**self.fields, **own}.items()}
+        typed = {}
+        for name, given in {**self.fields, **own}.items():
+            value = normalise_value(name, given)
+            values = [*value, given] if isinstance(value, list) and value else [value]
+            typed[name.casefold()] = set(map(_typed, values)) - {""}
+        return typed
 
 
 def _typed(value: object) -> str:
-    if value is None:
+    if value is None or value == []:
         return ""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
@@ -181,3 +196,9 @@ class State:
     previous_statistics: str | None = None
     stamp: str | None = None
     profile: Mapping[str, Any] | None = field(default=None, hash=False)
+
+
+def timestamp(seconds_ahead: float = 0) -> str:
+    """Return the time in UTC, always of one length, so that the text sorts as time does."""
+    moment = datetime.now(UTC) + timedelta(seconds=seconds_ahead)
+    return moment.isoformat(timespec="microseconds")

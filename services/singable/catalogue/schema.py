@@ -192,5 +192,34 @@ profiles = Table(
 # The items that came from an export, whose `revision` counts another catalogue's writes.
 restored_items = Table("review_restored", metadata, Column("item_id", Text, primary_key=True))
 
+# How each item was last screened. `record` is what a dispute needs. An item that `is_unmatched` is
+# only kept to be screened again. `returned` says why an item came back to the queue, which set its
+# first `set_aside` decisions aside.
+screenings = Table(
+    "review_screenings",
+    metadata,
+    Column("item_id", Text, primary_key=True),
+    Column("record", JSON(none_as_null=True)),
+    Column("is_unmatched", Boolean, nullable=False),
+    Column("returned", JSON(none_as_null=True)),
+    Column("set_aside", Integer, nullable=False),
+)
+
+# The songs that may not be added again, and the keys by which each is looked up.
+blocks = Table(
+    "blocks",
+    metadata,
+    Column("id", _ID, primary_key=True),
+    Column("record", JSON, nullable=False),
+)
+
+block_keys = Table(
+    "block_keys",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("song_id", _ID, primary_key=True),
+    Index("block_keys_by_song", "song_id"),
+)
+
 # The tables whose files may still hold deleted words in their free space.
 unscrubbed = Table("unscrubbed", metadata, Column("name", Text, primary_key=True))

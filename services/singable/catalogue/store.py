@@ -9,8 +9,9 @@ from typing import Any
 from platformdirs import user_cache_path
 from sqlalchemy import ColumnElement, Connection, exists, func, select, true, tuple_
 
-from singable.catalogue import formats, mean_vectors, postgres, sqlite
+from singable.catalogue import formats, full_text, mean_vectors, postgres, sqlite
 from singable.catalogue.backup import Extras
+from singable.catalogue.blocks import Blocks, Marks, put_block
 from singable.catalogue.database import PAGE, BusyError, Database, in_pages, mark_unscrubbed
 from singable.catalogue.journal import (
     Journal,
@@ -21,7 +22,7 @@ from singable.catalogue.journal import (
     retire,
 )
 from singable.catalogue.keys import keys_of
-from singable.catalogue.records import EncodedLyrics, Song, State, StoredTranscript
+from singable.catalogue.records import EncodedLyrics, Song, State, StoredTranscript, timestamp
 from singable.catalogue.rows import (
     SONG_COLUMNS,
     VECTOR_COLUMNS,
@@ -40,13 +41,12 @@ from singable.catalogue.schema import (
     statistics,
     vectors,
 )
-from singable.catalogue.takedown import take_down
+from singable.catalogue.takedown import affected_items, take_down
 from singable.catalogue.text_search import TextSearch
 from singable.errors import CatalogueError
+from singable.stages import checkpoint
 
 log = logging.getLogger(__name__)
-
-_MIGRATE = "run `singable migrate` as the role that owns its tables"
 
 
 class Catalogue:
@@ -59,6 +59,7 @@ class Catalogue:
         self.index_folder = index_folder
         self.journal = Journal(database)
         self.extras = Extras(database)
+        self.blocks = Blocks(database)
         self.text_search = TextSearch(database)
 
     @classmethod
@@ -80,10 +81,13 @@ class Catalogue:
             return formats.read(sql)
 
     def migrate(self) -> int:
-        """Upgrade the stored format now, and return it."""
-        if self.format < formats.FORMAT:
+        """Upgrade the stored format now, fill the full-text index, and return the format."""
+        with self._transaction() as sql:
+            is_due = not formats.is_current(sql) or full_text.is_behind(sql)
+        if is_due:
             with self._transaction(writes=True) as sql:
                 self._require_current_format(sql)
+                full_text.catch_up(sql)
         return self.format
 
     def state(self) -> State:
@@ -151,18 +155,45 @@ class Catalogue:
             _write_songs(sql, [(before, song) for before, song, _ in due], revision)
             reworded = [(song, encoded) for _, song, encoded in due if encoded]
             _write_vectors(sql, reworded, fingerprint, replacing=true())
+            if formats.is_current(sql):
+                full_text.catch_up(sql)
         return revision, {
             song.id for before, song, _ in entries if stored.get(song.id) not in (before, song)
         }
 
-    def remove(self, song_ids: Sequence[str], item_ids: Iterable[str] = ()) -> int:
-        """Take songs down, and return the revision. `item_ids` are further queue items to erase."""
+    def remove(
+        self, song_ids: Sequence[str], item_ids: Iterable[str] = (), blocked: Sequence[Marks] = ()
+    ) -> int:
+        """Take songs down, and return the revision. `item_ids` are further queue items to erase.
+
+        The blocks are stored in the same transaction, so no song goes without its own.
+        """
         with self._transaction(writes=True, scrubs=False) as sql:
+            if blocked:
+                self._require_current_format(sql)
+            for song in blocked:
+                put_block(sql, song, timestamp())
             revision = take_down(sql, list(filter(self.database.can_hold, song_ids)), item_ids)
             if not formats.is_current(sql):
-                log.warning("Removed words stay in the server's free space: %s", _MIGRATE)
+                log.warning("Removed words stay in the server's free space: %s", formats.MIGRATE)
         self.database.scrub()
         return revision
+
+    def affected_by_removal(
+        self, song_ids: Sequence[str], item_ids: Iterable[str]
+    ) -> dict[str, str]:
+        """Return the queue items whose words `remove` would erase, each with its upload's id."""
+        with self._transaction() as sql:
+            return affected_items(sql, song_ids, item_ids)
+
+    def field_names(self) -> Iterator[str]:
+        """Yield the name of each field that a song has, as soon as it is first met."""
+        seen: set[str] = set()
+        for rows in self.database.pages(select(songs.c.id, songs.c.fields), songs.c.id):
+            checkpoint()
+            new = {name for row in rows for name in row.fields} - seen
+            seen |= new
+            yield from sorted(new)
 
     def put_vectors(self, entries: Sequence[tuple[Song, EncodedLyrics]], fingerprint: str) -> None:
         """Add vectors beside those in use, for the songs that are still as they were read."""
@@ -264,7 +295,7 @@ class Catalogue:
 
     def _require_current_format(self, sql: Connection) -> None:
         if not formats.is_current(sql):
-            raise CatalogueError(f"{self.location} has an older format: {_MIGRATE}")
+            raise CatalogueError(f"{self.location} has an older format: {formats.MIGRATE}")
 
     def _drop_unused_vectors(self) -> int:
         """Delete in many short transactions, which keep no reader or writer waiting."""
@@ -311,7 +342,7 @@ def _write_songs(
     for page in in_pages([one.audio_sha256 for one in transcripts if one]):
         sql.execute(heard.delete().where(heard.c.audio_sha256.in_(page)))
     if any((old.lyrics, old.transcript) != (new.lyrics, new.transcript) for old, new in changed):
-        mark_unscrubbed(sql, songs, vectors, heard)
+        mark_unscrubbed(sql, songs, vectors, heard, full_text.texts)
 
 
 def _write_vectors(

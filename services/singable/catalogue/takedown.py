@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from sqlalchemy import Connection, func, select, union
 
+from singable.catalogue import full_text
 from singable.catalogue.database import PAGE, in_pages, mark_unscrubbed
 from singable.catalogue.journal import raise_revision, retire
 from singable.catalogue.records import load_json
@@ -20,33 +21,53 @@ from singable.catalogue.schema import (
     vectors,
     words,
 )
-from singable.catalogue.text_search import fold
+from singable.catalogue.search_words import BY_CHARACTER, fold
 from singable.lyrics.filler import content_word_count
-from singable.lyrics.words import UNSPACED
+from singable.sources.codes import id_spellings
 from singable.stages import checkpoint
 
 FEWEST_WORDS_QUOTED = 2  # Filler aside. A line with fewer may be any song's.
 
-# Korean and the scripts of South-East Asia go by the character too, since their spacing varies.
-_BY_CHARACTER = f"{UNSPACED}\uac00-\ud7af\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
-_WORD = re.compile(rf"[{_BY_CHARACTER}]|[^\W_{_BY_CHARACTER}]+")
+_WORD = re.compile(rf"[{BY_CHARACTER}]|[^\W_{BY_CHARACTER}]+")
 
 
 def take_down(sql: Connection, song_ids: Sequence[str], item_ids: Iterable[str]) -> int:
     """Delete songs with all that holds their words, and return the new revision."""
     revision = raise_revision(sql)
-    if sql.execute(select(words.c.item_id).limit(1)).first():
-        affected = {*item_ids, *_items_of_works(sql, song_ids), *_items_quoting(sql, song_ids)}
-        for page in in_pages(list(affected)):
-            sql.execute(words.delete().where(words.c.item_id.in_(page)))
-            undecided = items.c.id.in_(page) & items.c.decision_id.is_(None)
-            sql.execute(items.update().where(undecided).values(state="withdrawn"))
-    for page in in_pages(song_ids):  # A trigger erases the items that name these very songs.
+    for page in in_pages(list(affected_items(sql, song_ids, item_ids))):
+        sql.execute(words.delete().where(words.c.item_id.in_(page)))
+        undecided = items.c.id.in_(page) & items.c.decision_id.is_(None)
+        sql.execute(items.update().where(undecided).values(state="withdrawn"))
+    # First, since a deletion that no scrub will follow empties the full-text index.
+    mark_unscrubbed(sql, songs, vectors, heard, words, audio, candidates, full_text.texts)
+    for page in in_pages(song_ids):
         sql.execute(songs.delete().where(songs.c.id.in_(page)))
     retire(sql, song_ids, revision, removed=True)
     sql.execute(heard.delete())  # Any past query may have been one of the songs.
-    mark_unscrubbed(sql, songs, vectors, heard, words, audio, candidates)
     return revision
+
+
+def affected_items(
+    sql: Connection, song_ids: Sequence[str], item_ids: Iterable[str]
+) -> dict[str, str]:
+    """Return the items that may hold these songs' words, each with its upload's id."""
+    if not sql.execute(select(words.c.item_id).limit(1)).first():
+        return {}
+    searches = _items_named_alike, _items_of_works, _items_quoting
+    found = set(item_ids).union(*(search(sql, song_ids) for search in searches))
+    query = select(items.c.id, items.c.query).join(words).order_by(items.c.id)
+    pages = (sql.execute(query.where(items.c.id.in_(page))) for page in in_pages(sorted(found)))
+    return {row.id: row.query for rows in pages for row in rows}
+
+
+def _items_named_alike(sql: Connection, song_ids: Sequence[str]) -> Iterator[str]:
+    """Yield the items that have the id or the recording of one of these songs."""
+    for page in in_pages(song_ids):
+        recordings = select(songs.c.audio_sha256).where(songs.c.id.in_(page))
+        named = select(items.c.id).where(items.c.query.in_(page))
+        yield from sql.scalars(
+            union(named, select(items.c.id).where(items.c.sha256.in_(recordings)))
+        )
 
 
 def _items_of_works(sql: Connection, song_ids: Sequence[str]) -> Iterator[str]:
@@ -56,7 +77,8 @@ def _items_of_works(sql: Connection, song_ids: Sequence[str]) -> Iterator[str]:
     """
     work = func.coalesce(func.nullif(songs.c.work, ""), songs.c.id)
     for page in in_pages(song_ids):
-        works = sql.scalars(select(work).where(songs.c.id.in_(page))).all()
+        stored = sql.scalars(select(work).where(songs.c.id.in_(page)))
+        works = sorted({spelling for one in stored for spelling in id_spellings(one)})
         alike = select(candidates.c.item_id).join(songs).where(candidates.c.verdict != "no_match")
         decided = (
             select(decisions.c.item_id)

@@ -2,11 +2,13 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
 from singable.cli.add import add
 from singable.cli.annotate import annotate
+from singable.cli.blocks import blocks
 from singable.cli.calibrate import calibrate
 from singable.cli.compare import compare
 from singable.cli.evaluate import evaluate
@@ -20,10 +22,13 @@ from singable.cli.migrate import migrate
 from singable.cli.models import models
 from singable.cli.reindex import reindex
 from singable.cli.remove import remove
+from singable.cli.rescreen import rescreen
 from singable.cli.review import review
 from singable.cli.serve import serve
 from singable.cli.show import show
 from singable.cli.transcribe import transcribe
+from singable.cli.unblock import unblock
+from singable.engine import installed_version
 from singable.errors import SingableError
 from singable.terminal import notice, prepare_terminal
 
@@ -35,6 +40,7 @@ app = typer.Typer(
 )
 app.command()(add)
 app.command()(identify)
+app.command()(rescreen)
 app.command()(compare)
 app.command()(transcribe)
 app.command()(lines)
@@ -42,6 +48,8 @@ app.command()(annotate)
 app.command("list")(list_songs)
 app.command()(show)
 app.command()(remove)
+app.command()(blocks)
+app.command()(unblock)
 app.command()(export)
 app.command()(reindex)
 app.command()(migrate)
@@ -52,6 +60,24 @@ app.command()(serve)
 app.command()(calibrate)
 app.add_typer(review, name="review")
 app.add_typer(evaluate, name="evaluate")
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"singable {installed_version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
 def run() -> None:

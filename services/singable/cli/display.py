@@ -19,6 +19,11 @@ def show_identification(result: Identification) -> None:
     """Prints the verdict, the candidates, and the paired lines of those that match."""
     how = "heard" if result.heard_by else "read"
     headline(f"{result.query} ({how}, {result.language})", result.verdict, result.reason)
+    if made := result.decision:
+        decided = " ".join(filter(None, (made.decision, made.song_id or made.work)))
+        stdout().print(
+            printable(f"decided by {made.reviewer} on {made.decided_at[:10]}: {decided}")
+        )
     if result.matches:
         _candidates(result.matches)
     for place, match in enumerate(result.matches):

@@ -15,8 +15,10 @@ from singable.cli.options import (
     Workers,
     named,
 )
-from singable.cli.output import optional_output, reporting, stream_table, write_json
+from singable.cli.output import optional_output, reporting, stream_table
+from singable.engine import write_json
 from singable.grouping import Group
+from singable.sources.codes import normalise_value
 from singable.terminal import notice
 
 IDS_SHOWN = 8
@@ -66,7 +68,7 @@ def group(
 
 def _works(one: Group) -> list[str]:
     """Returns the works that the user has given the group's songs."""
-    return sorted({song.work for song in one.songs if song.work})
+    return sorted({normalise_value("work", song.work) for song in one.songs if song.work})
 
 
 def _row(one: Group) -> list[object]:

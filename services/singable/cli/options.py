@@ -16,6 +16,8 @@ from singable.errors import ClusterError, SingableError
 from singable.lyrics import normalise_language
 from singable.lyrics.decoding import check_encoding
 from singable.matching import Score
+from singable.sources import check_columns
+from singable.sources.s3 import is_s3
 
 T = TypeVar("T")
 
@@ -101,6 +103,16 @@ Encoding = Annotated[
         callback=_checked_by(check_encoding),
     ),
 ]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="OURS=THEIRS",
+        help="Read a manifest's column as id, title, artist, work, language, lyrics or audio. "
+        "Repeatable.",
+        callback=valid_texts,
+    ),
+]
 UseOption = Annotated[
     Use | None, typer.Option("--use", help="Which words to use when a song has both.")
 ]
@@ -109,7 +121,7 @@ Where = Annotated[
     list[str] | None,
     typer.Option(
         metavar="FIELD=VALUE",
-        help="Only the songs whose field has this value. Repeatable.",
+        help="Only the songs whose field has this value, or lists it. Repeatable.",
         callback=valid_texts,
     ),
 ]
@@ -130,6 +142,20 @@ def parse_where(where: Iterable[str] | None, *, allow_blank: bool = True) -> dic
             raise typer.BadParameter(f"{name}= has no value. {_UNSET}", param_hint="--where")
         conditions[name] = value
     return conditions
+
+
+def parse_columns(values: Iterable[str] | None) -> dict[str, str]:
+    """Returns the manifest's name for each of our columns that `--column` names."""
+    columns: dict[str, str] = {}
+    for ours, equals, theirs in (value.partition("=") for value in values or ()):
+        if not equals or ours in columns:
+            raise typer.BadParameter("give OURS=THEIRS, each of ours once", param_hint="--column")
+        columns[ours] = theirs
+    try:
+        check_columns(columns)
+    except SingableError as error:
+        raise typer.BadParameter(str(error), param_hint="--column") from error
+    return columns
 
 
 _GATEWAY: dict[str, Any] = {"rich_help_panel": "Through a gateway"}
@@ -195,27 +221,36 @@ Workers = Annotated[
 ]
 
 
+Output = Annotated[
+    str | None,
+    named(
+        "FILE",
+        "Write the results here, or to s3://, as JSON Lines. Answers named .csv or .xlsx make a "
+        "spreadsheet.",
+    ),
+]
+
+
 @dataclass(frozen=True, slots=True)
 class RayOptions:
-    """The options of a job on a Ray cluster. All the others need `--ray`."""
+    """The options of a long job: where its results go, and the Ray cluster that may do it."""
 
     ray: RayAddress = None
     workers: Workers = None
-    output: Annotated[
-        str | None, named("FILE", "Write the --json lines here, or to s3://.", **_RAY)
-    ] = None
+    output: Output = None
     failed: Annotated[
-        str | None, named("FILE", "List the inputs that failed here, or on s3://.", **_RAY)
+        str | None, named("FILE", "List the inputs that failed here, or on s3://.")
     ] = None
     checkpoint: Annotated[
         str | None,
-        named("DIR", "Record what is done here, or on s3://, for a rerun to skip.", **_RAY),
+        named("DIR", "Record what is done here, for a rerun to skip. On Ray, s3:// too."),
     ] = None
 
     def __post_init__(self) -> None:
-        for option in fields(self):
-            if self.ray is None and getattr(self, option.name) is not None:
-                raise typer.BadParameter(f"--{option.name} needs --ray")
+        if self.ray is None and self.workers is not None:
+            raise typer.BadParameter("--workers needs --ray")
+        if self.ray is None and is_s3(self.checkpoint):
+            raise typer.BadParameter("--checkpoint on S3 needs --ray")
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,10 +1,9 @@
 """How results reach stdout or a file, as JSON or as tables, and how failures are reported."""
 
-import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Any, TypeVar
 
@@ -14,7 +13,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
-from singable.engine import attempt
+from singable.engine import attempt, json_line, write_json
 from singable.sources import Failure, open_output
 from singable.terminal import notice, printable, progress
 
@@ -24,25 +23,12 @@ R = TypeVar("R")
 WIDTH_IN_A_PIPE = 120
 ROWS_MEASURED = 200
 WIDEST_COLUMN = 40
-# JSON allows these as they are, but terminals obey some and line readers split at others.
-_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
 def stdout() -> Console:
     """Returns a console that never reads users' text as markup or emoji codes."""
     width = None if Console().is_terminal else WIDTH_IN_A_PIPE
     return Console(markup=False, emoji=False, highlight=False, width=width)
-
-
-def json_line(value: Any) -> str:
-    """Returns one line of JSON, in which a dataclass is an object."""
-    text = json.dumps(value, ensure_ascii=False, default=_fields_of)
-    return _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
-
-
-def _fields_of(value: Any) -> dict[str, Any]:
-    # `asdict` would copy every nested value first.
-    return {one.name: getattr(value, one.name) for one in fields(value)}
 
 
 def print_json(value: Any) -> None:
@@ -52,10 +38,6 @@ def print_json(value: Any) -> None:
 def optional_output(name: str | None) -> AbstractContextManager[IO[bytes] | None]:
     """Opens a file or S3 object, if one is named. It is written whole or not at all."""
     return open_output(name, check=True) if name else nullcontext()
-
-
-def write_json(file: IO[bytes], value: Any) -> None:
-    file.write(json_line(value).encode(errors="backslashreplace") + b"\n")
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -93,14 +75,14 @@ class Reporter:
     """Reports each input's result or failure as it comes, and counts the failures."""
 
     as_json: bool
-    output: IO[bytes] | None
+    output: Callable[[Any], None] | None
     failed: IO[bytes] | None
     failures: int = 0
 
     def result(self, value: T, show: Callable[[T], None] | None = None) -> None:
         """Writes a result as JSON, or else has `show` lay it out for a person."""
         if self.output:
-            write_json(self.output, value)
+            self.output(value)
         elif self.as_json:
             print_json(value)
         elif show:
@@ -108,13 +90,11 @@ class Reporter:
 
     def failure(self, failure: Failure) -> None:
         self.failures += 1
-        query, message = failure.query, str(failure.error)
-        row = {"query": query, "error": {"code": failure.error.code, "message": message}}
-        self.result(row)
+        self.result(failure)
         if self.failed:
-            write_json(self.failed, row)
+            write_json(self.failed, failure)
         if self.output or not self.as_json:
-            notice(f"error: {message}" if query in message else f"error: {query}: {message}")
+            notice(f"error: {named_cause(failure)}")
 
     def successes(self, results: Iterable[T | Failure]) -> Iterator[T]:
         """Yields the results that are not failures, and reports the others."""
@@ -131,10 +111,16 @@ def reporting(
 ) -> Iterator[Reporter]:
     """Gives a `Reporter`. At the end its files appear, and the status is 1 if an input failed."""
     with optional_output(output) as output_file, optional_output(failed) as failed_file:
-        reporter = Reporter(as_json, output_file, failed_file)
+        reporter = Reporter(as_json, output_file and partial(write_json, output_file), failed_file)
         yield reporter
     if reporter.failures:
         raise typer.Exit(1)
+
+
+def named_cause(failure: Failure) -> str:
+    """Returns a failure's message, with its input's name if the message lacks that."""
+    message = str(failure.error)
+    return message if failure.query in message else f"{failure.query}: {message}"
 
 
 def map_alone(function: Callable[[T], R], inputs: Iterable[T | Failure]) -> Iterator[R | Failure]:

@@ -47,10 +47,8 @@ class Annotating:
         answers: dict[str, Answer] = {}
         asked: dict[str, Excerpt] = {}  # A chorus is explained once.
         for number, line in zip(numbers, lines, strict=True):
-            if not _may_be_english(line, lyrics):
-                answers[line.text] = Answer(reason="not_english")
-            elif len(line.text) > LONGEST_LINE:
-                answers[line.text] = Answer(reason="too_long")
+            if reason := _refusal(line, lyrics):
+                answers[line.text] = Answer(reason=reason)
             elif line.text not in asked:
                 asked[line.text] = _excerpt(query, number)
         if asked:
@@ -59,6 +57,20 @@ class Annotating:
             self._explanation(number, line.text, answers[line.text])
             for number, line in zip(numbers, lines, strict=True)
         ]
+
+    def explainable(self, query: Query) -> list[int]:
+        """The numbers of the lines that `explain` would not decline. No language model is run."""
+        from singable.annotation.retrieval import RetrievalAnnotator
+
+        if query.is_stored and self._runtime.settings.withhold_lyrics:
+            return []
+        lines = enumerate(query.lyrics.lines, start=1)
+        numbers = [number for number, line in lines if not _refusal(line, query.lyrics)]
+        if not (numbers and isinstance(self.annotator, RetrievalAnnotator)):
+            return numbers
+        # That one also declines a line with no near example.
+        answers = self.annotator.explain([_excerpt(query, number) for number in numbers])
+        return [number for number, answer in zip(numbers, answers, strict=True) if answer.text]
 
     def answers(self, excerpts: Sequence[Excerpt]) -> Iterator[Answer]:
         answers = self.annotator.explain(excerpts)
@@ -106,6 +118,12 @@ def _checked(numbers: Sequence[int] | None, total: int) -> Sequence[int]:
         if not 1 <= number <= total:
             raise InvalidInputError(f"there is no line {number}: the lines are 1 to {total}")
     return range(1, total + 1) if numbers is None else list(dict.fromkeys(numbers))
+
+
+def _refusal(line: Line, lyrics: Lyrics) -> str | None:
+    if not _may_be_english(line, lyrics):
+        return "not_english"
+    return "too_long" if len(line.text) > LONGEST_LINE else None
 
 
 def _may_be_english(line: Line, lyrics: Lyrics) -> bool:

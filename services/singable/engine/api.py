@@ -4,23 +4,27 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import islice
-from typing import Any, Self, get_args
+from typing import Any, Literal, Self, get_args, overload
 
 from singable.analysis import Report, withheld
 from singable.annotation import Explanation
 from singable.annotation.model import Answer, Excerpt
-from singable.catalogue import Catalogue, Song
-from singable.engine import adding, backup, queries, reindexing, reviewing
+from singable.catalogue import Block, Catalogue, Song
+from singable.engine import adding, backup, queries, reindexing, removing, reviewing
 from singable.engine.adding import Added, AddOptions
 from singable.engine.annotating import Annotating
 from singable.engine.answers import Identification
 from singable.engine.choice import Use
 from singable.engine.comparing import SongPair
+from singable.engine.filters import FieldNames
 from singable.engine.grouping import group_catalogue
 from singable.engine.info import describe_runtime
 from singable.engine.listening import listening_model
 from singable.engine.queries import Query
+from singable.engine.removing import Removal
+from singable.engine.reviewing import then_rescreened
 from singable.engine.runtime import Runtime
 from singable.engine.searching import LiveCatalogue, Snapshot
 from singable.errors import (
@@ -41,9 +45,10 @@ from singable.models.segmenter.word_runs import WordRun
 from singable.models.vectors import Vectors
 from singable.progress import Progress
 from singable.review.queue import ReviewQueue
-from singable.review.records import Item
+from singable.review.records import Decision, Item
 from singable.settings import Settings, load_settings
 from singable.sources import Extra, Failure, Source, normalise_id, read_delivery, read_sources
+from singable.sources.codes import id_spellings
 from singable.stages import cancellable, stage
 
 Input = str | os.PathLike[str] | Source
@@ -75,6 +80,7 @@ class Engine:
 
     def close(self) -> None:
         vars(self).pop("_live", None)
+        vars(self).pop("_field_names", None)
         self._annotating.close()
         self._runtime.close()
 
@@ -98,9 +104,12 @@ class Engine:
         score: Score = "singable",
         exact: bool = False,
         revision: int | None = None,
+        enqueue: bool = False,
+        enqueue_all: bool = False,
+        keep_audio: bool = False,
     ) -> Identification:
         """Tells which song this is a version of. See `prepare` and `search` for the options."""
-        self._runtime.catalogue()  # A missing one is reported before any listening.
+        self.check_where(where)  # This and a missing catalogue are reported before any listening.
         return self.search(
             self.prepare(query, language=language, use=use),
             top=top,
@@ -109,6 +118,9 @@ class Engine:
             score=score,
             exact=exact,
             revision=revision,
+            enqueue=enqueue,
+            enqueue_all=enqueue_all,
+            keep_audio=keep_audio,
         )
 
     def prepare(
@@ -133,13 +145,20 @@ class Engine:
         score: Score = "singable",
         exact: bool = False,
         revision: int | None = None,
+        enqueue: bool = False,
+        enqueue_all: bool = False,
+        keep_audio: bool = False,
     ) -> Identification:
         """The catalogue's best songs for a query, and a verdict. A stored song never finds itself.
 
         `exact` scans every song of a large catalogue. `revision` is the oldest that may answer.
+        The last three options pass the answer to `enqueue`.
         """
         if top < 1 or score not in get_args(Score):
             raise InvalidInputError("top must be 1 or more, and score `singable` or `paper`")
+        if keep_audio and not (enqueue or enqueue_all):
+            raise InvalidInputError("`keep_audio` goes with `enqueue` or `enqueue_all`")
+        self.check_where(where)
         options = SearchOptions(
             top=top,
             all_versions=all_versions,
@@ -149,17 +168,33 @@ class Engine:
             exact=exact,
         )
         result = self._live.search(query, options, revision)
-        if not self.settings.withhold_lyrics:
-            return result
-        matches = (without_text(one, query=query.is_stored, song=True) for one in result.matches)
-        return replace(result, matches=tuple(matches))
+        if enqueue or enqueue_all:
+            item = self.enqueue(query, result, everything=enqueue_all, keep_audio=keep_audio)
+            result = replace(result, item=item)
+        result = replace(result, decision=self.decision(query))
+        if self.settings.withhold_lyrics:
+            return result.without_lines(query=query.is_stored)
+        return result
+
+    def check_where(self, where: Mapping[str, str] | None) -> None:
+        """Raises `UnknownFieldError` if a filter names a field that no stored song has."""
+        self._field_names.check(where or {})
 
     def read(
-        self, *inputs: Input, language: str | None = None, encoding: str | None = None
+        self,
+        *inputs: Input,
+        language: str | None = None,
+        encoding: str | None = None,
+        columns: Mapping[str, str] | None = None,
     ) -> Iterator[Source | Failure]:
-        """The songs in files, folders and manifests, validated. A `Source` stands for itself."""
+        """The songs in files, folders and manifests, validated. A `Source` stands for itself.
+
+        `columns` gives a manifest's own names for our columns, as in `{"id": "Cat No"}`.
+        """
         limits = self.settings.limits
-        return read_sources(inputs, language=language, encoding=encoding, limits=limits)
+        return read_sources(
+            inputs, language=language, encoding=encoding, limits=limits, columns=columns
+        )
 
     def prefetch(
         self, sources: Iterable[Source | Song | Failure], *, use: Use | None = None
@@ -226,6 +261,10 @@ class Engine:
         """The annotator's own answer for each excerpt, for measuring it."""
         return self._annotating.answers(excerpts)
 
+    def explainable(self, song: Query) -> list[int]:
+        """The numbers of the lines that `annotate` would not decline."""
+        return self._annotating.explainable(song)
+
     def segment(self, text: str, language: str | None = None) -> Lyrics:
         """A text's lines, found again where it has lost its line breaks."""
         return self.lyrics(Source("text", lyrics=text), language=language)
@@ -247,25 +286,41 @@ class Engine:
         use: Use | None = None,
         replace: bool = False,
         relisten: bool = False,
+        columns: Mapping[str, str] | None = None,
+        dry_run: bool = False,
         on_result: Callable[[Added | Failure], None] = lambda result: None,
     ) -> list[Added | Failure]:
-        """Stores songs, making the catalogue if need be. A bad item fails alone."""
+        """Stores songs, making the catalogue if need be. A bad item fails alone.
+
+        The uploads that wait for review are then screened again. A `dry_run` changes nothing, and
+        gives a `Planned` for each song.
+        """
         given = [self._by_stored_id(one) if isinstance(one, Source) else one for one in inputs]
-        items = self.read_delivery(*given, language=language, encoding=encoding)
+        items = self.read_delivery(*given, language=language, encoding=encoding, columns=columns)
         results = []
-        with self.progress.task("Adding songs") as report:
-            for result in self.store(items, use=use, replace=replace, relisten=relisten):
+        store = partial(self.store, use=use, replace=replace, relisten=relisten)
+        coming = (
+            store(items, dry_run=True) if dry_run else then_rescreened(items, store, self.rescreen)
+        )
+        with self.progress.task("Checking songs" if dry_run else "Adding songs") as report:
+            for result in coming:
                 results.append(result)
                 on_result(result)
                 report(len(results))
         return results
 
     def read_delivery(
-        self, *inputs: Input, language: str | None = None, encoding: str | None = None
+        self,
+        *inputs: Input,
+        language: str | None = None,
+        encoding: str | None = None,
+        columns: Mapping[str, str] | None = None,
     ) -> Iterator[Source | Extra | Failure]:
         """As `read`, with the extras of exports. Different songs with one id are refused."""
         limits = self.settings.limits
-        return read_delivery(inputs, language=language, encoding=encoding, limits=limits)
+        return read_delivery(
+            inputs, language=language, encoding=encoding, limits=limits, columns=columns
+        )
 
     def store(
         self,
@@ -274,24 +329,26 @@ class Engine:
         use: Use | None = None,
         replace: bool = False,
         relisten: bool = False,
+        dry_run: bool = False,
     ) -> Iterator[Added | Failure]:
         """Stores what `read_delivery` gave, and yields each song's result once it is committed.
 
         `relisten` hears a recording again if its stored transcript is another model's.
         """
-        return adding.store(self._runtime, items, AddOptions(use, replace, relisten))
+        return adding.store(self._runtime, items, AddOptions(use, replace, relisten, dry_run))
 
     def song(self, song_id: str) -> Song:
         """The stored song with that id, or with the form of it that `add` would have stored."""
-        catalogue, normal = self.catalogue, normalise_id(song_id)
-        if song := catalogue.get(song_id) or catalogue.get(normal):
-            return song
+        for spelling in _spellings(song_id):
+            if song := self.catalogue.get(spelling):
+                return song
         raise SongNotFoundError(f"no song has the id {song_id!r}")
 
     def songs(
         self, where: Mapping[str, str] | None = None, after: str | None = None
     ) -> Iterator[Song]:
         """The stored songs in the order of their ids, beginning behind the id `after`."""
+        self.check_where(where)
         songs = self.catalogue.songs(after=after)
         return (song for song in cancellable(songs) if song.has(where or {}))
 
@@ -299,17 +356,30 @@ class Engine:
         """All that the catalogue holds but its vectors. With `where`, only those songs."""
         return self.songs(where) if where else backup.export(self._runtime)
 
-    def remove(self, *song_ids: str) -> int:
-        """Takes songs down, words and all, and returns the revision. An unknown id removes none."""
-        live = self._live
-        try:
-            works = {song.id: song.work for song in map(self.song, song_ids)}
-            if not works:
-                return self.catalogue.state().revision
-            versions = reviewing.unscreened_versions(self._runtime, live, works)
-            return self.catalogue.remove(list(works), versions)
-        finally:
-            live.erase_removed()  # In any case, since this may be the rerun of a killed takedown.
+    @overload
+    def remove(self, *song_ids: str, block: bool = ..., dry_run: Literal[False] = ...) -> int: ...
+
+    @overload
+    def remove(self, *song_ids: str, block: bool = ..., dry_run: Literal[True]) -> Removal: ...
+
+    def remove(self, *song_ids: str, block: bool = False, dry_run: bool = False) -> int | Removal:
+        """Takes songs down, words and all, and returns the revision. An unknown id removes none.
+
+        `block` keeps them from being added again. `dry_run` only returns what would be erased.
+        """
+        songs = map(self.song, song_ids)
+        if dry_run:
+            return removing.preview_removal(self._runtime, self._live, songs)
+        return removing.remove(self._runtime, self._live, songs, block=block)
+
+    def blocks(self, after: str | None = None) -> Iterator[Block]:
+        """The blocked songs in the order of their ids, beginning behind the id `after`."""
+        return self.catalogue.blocks.listed(after)
+
+    def unblock(self, *song_ids: str) -> None:
+        """Lets blocked songs be added again. An id that is not blocked lifts no block."""
+        blocks = self.catalogue.blocks
+        blocks.lift([next(filter(blocks.has_id, _spellings(one)), one) for one in song_ids])
 
     def group(self, runner: Callable[[LinkModel], Runner] | None = None) -> Iterator[Group]:
         """Proposes which songs are one work. Each is in one group, and no label is changed."""
@@ -330,10 +400,25 @@ class Engine:
         everything: bool = False,
         keep_audio: bool = False,
     ) -> str | None:
-        """Queues a `review` verdict, or any if `everything`. Returns the item's id, or None."""
+        """Queues a `review` verdict, or any if `everything`. Returns the item's id, or None.
+
+        An upload that matched nothing is kept, out of the reviewers' sight, for `rescreen`.
+        """
         return reviewing.enqueue(
             self._runtime, query, result, everything=everything, keep_audio=keep_audio
         )
+
+    def decision(self, query: Query) -> Decision | None:
+        """What a reviewer decided about this same upload, under its own id or another."""
+        return reviewing.decision_on(self._runtime, query)
+
+    def rescreen(self, *, waiting: bool = False) -> Iterator[Identification | Failure]:
+        """Screens kept uploads against the songs that came after them, without hearing them again.
+
+        It takes those that matched nothing, were rejected or are undecided, or only those
+        `waiting` for review. One that a song now resembles goes to the queue: its `item` is set.
+        """
+        return reviewing.rescreen(self._runtime, self.search, waiting=waiting)
 
     def queued(self, item: Item) -> Query:
         """The query that a queue's item was made from."""
@@ -439,6 +524,10 @@ class Engine:
     def _live(self) -> LiveCatalogue:
         return LiveCatalogue(self._runtime)
 
+    @once
+    def _field_names(self) -> FieldNames:
+        return FieldNames(self.catalogue)
+
     def _by_stored_id(self, source: Source) -> Source:
         """The source, kept from normalising if it names a stored song whose id is not normal."""
         with suppress(SingableError, TypeError):  # Validation will name the fault.
@@ -453,3 +542,8 @@ class Engine:
         if isinstance(found[0], Failure):
             raise found[0].error
         return found[0]
+
+
+def _spellings(song_id: str) -> Iterable[str]:
+    """The id as it is given, and then in the forms in which `add` may have stored it."""
+    return dict.fromkeys((song_id, *id_spellings(normalise_id(song_id))))

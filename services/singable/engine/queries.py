@@ -1,8 +1,9 @@
 """`Query`: a song with its words in hand, read or heard, and ready to be searched."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from singable.audio import Recording
@@ -41,6 +42,28 @@ class Query:
         """Whether it is one of the catalogue's own songs."""
         return isinstance(self.source, Song)
 
+    @property
+    def sha256(self) -> str:
+        """The hash of what was given: the recording, or else the text in UTF-8."""
+        return self._audio_sha256() or _text_sha256(self._text())
+
+    @property
+    def queue_sha256(self) -> str:
+        """The hash by which the review queue knows it, in which a text's line ends do not count."""
+        return self._audio_sha256() or _text_sha256("\n".join(self._text().strip().splitlines()))
+
+    def _audio_sha256(self) -> str | None:
+        if self.recording:
+            return self.recording.sha256
+        if not self.lyrics.heard_by:
+            return None
+        if isinstance(self.source, Song):
+            return self.source.transcript and self.source.transcript.audio_sha256
+        return exported_transcript(self.source).audio_sha256 if self.source.transcripts else None
+
+    def _text(self) -> str:
+        return self.source.lyrics or "\n".join(line.text for line in self.lyrics.lines)
+
 
 def prepare(runtime: Runtime, source: Source | Song, use: Use | None) -> Query:
     """The query for a source, whose text is read or whose recording is heard."""
@@ -55,7 +78,7 @@ def prepare(runtime: Runtime, source: Source | Song, use: Use | None) -> Query:
     text = sidecar_lyrics(source, limits) if source.lyrics is None else source.lyrics
     if text is None:
         raise missing_words(source.id, use)
-    return Query(source, read_lyrics(runtime, text, source.language, limits))
+    return Query(replace(source, lyrics=text), read_lyrics(runtime, text, source.language, limits))
 
 
 def prefetch(
@@ -108,3 +131,7 @@ def _stored_lyrics(runtime: Runtime, song: Song, use: Use | None) -> Lyrics:
         if indexed and indexed.lines:
             return Lyrics(indexed.lines, indexed.language)
     return song_lyrics(runtime, song, use)
+
+
+def _text_sha256(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

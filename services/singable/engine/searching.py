@@ -3,9 +3,12 @@
 import logging
 from dataclasses import dataclass, replace
 from threading import Lock
+from typing import Any
 
 from singable.catalogue import Catalogue, EncodedLyrics, Filter, State
+from singable.catalogue.records import timestamp
 from singable.engine.answers import Identification
+from singable.engine.info import installed_version
 from singable.engine.queries import Query
 from singable.engine.runtime import Runtime
 from singable.errors import CatalogueChangedError, LimitExceededError, RevisionNotReachedError
@@ -13,18 +16,22 @@ from singable.index import Follower, Index, Shortlists
 from singable.lyrics import Lyrics
 from singable.matching import Calibration, LyricsEncoder, Scoring, Searcher, SearchOptions
 from singable.matching.normalisation import SAMPLE_SIZES
+from singable.models.repository import digest
 from singable.stages import stage
 
 log = logging.getLogger(__name__)
 
+RECORDED_OPTIONS = ("top", "all_versions", "where", "score", "exact")
+
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    """A catalogue at one revision, with its encoder and a searcher over its songs."""
+    """A catalogue at one revision, with its encoder, a searcher, and its scoring's name."""
 
     state: State
     encoder: LyricsEncoder
     searcher: Searcher
+    calibration: str
 
     def encode(self, lyrics: Lyrics) -> EncodedLyrics:
         return self.encoder.encode([lyrics])[0]
@@ -77,6 +84,17 @@ class LiveCatalogue:
                 fingerprint=encoder.fingerprint,
                 revision=snapshot.state.revision,
                 matches=outcome.matches,
+                decision=None,
+                item=None,
+                title=query.source.title,
+                artist=query.source.artist,
+                fields=dict(query.source.fields),
+                sha256=query.sha256,
+                heard_seconds=query.recording and round(query.recording.seconds, 2),
+                answered_at=timestamp(),
+                version=installed_version(),
+                calibration=snapshot.calibration,
+                options=self._recorded(query, options),
             )
 
     def snapshot(self) -> Snapshot:
@@ -103,8 +121,7 @@ class LiveCatalogue:
                 )
             latest = self._latest
             if not (latest and latest.encoder is encoder and latest.searcher.index is index):
-                searcher = searcher_for(self._runtime, index, encoder, self._catalogue)
-                self._latest = latest = Snapshot(newest, encoder, searcher)
+                self._latest = latest = self._snapshot_of(newest, encoder, index)
             return latest
 
     def _shortlisted(
@@ -119,8 +136,21 @@ class LiveCatalogue:
         among = Filter(options.where, options.excluded_id)
         with stage("shortlist"):
             index = self._shortlists.index_for(query, state, among, options.top)
+        return self._snapshot_of(state, encoder, index)
+
+    def _snapshot_of(self, state: State, encoder: LyricsEncoder, index: Index) -> Snapshot:
         searcher = searcher_for(self._runtime, index, encoder, self._catalogue)
-        return Snapshot(state, encoder, searcher)
+        scoring = scoring_of(self._runtime, encoder, self._catalogue)
+        return Snapshot(state, encoder, searcher, digest(repr(scoring)))
+
+    def _recorded(self, query: Query, options: SearchOptions) -> dict[str, Any]:
+        """What an answer says of how it was asked for."""
+        given = {name: getattr(options, name) for name in RECORDED_OPTIONS}
+        return given | {
+            "where": dict(sorted(options.where.items())),
+            "language": query.source.language,
+            "version_share": self._runtime.settings.version_share,
+        }
 
     def _has_outgrown(self, state: State) -> bool:
         """Whether it is past the index budget. It stays so, or one near it would flap."""

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
@@ -39,6 +38,8 @@ class Choice(StrEnum):
 
 PENDING, WITHDRAWN = "pending", "withdrawn"
 STATES = (PENDING, *map(str, Choice), WITHDRAWN)
+# An upload that is kept only to be screened again. It is in no list or count of the queue.
+UNMATCHED = "unmatched"
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,8 +81,25 @@ class Decision:
 
 
 @dataclass(frozen=True, slots=True)
+class Return:
+    """Why an upload came back to the queue: the song `song_id` has since got this `verdict`.
+
+    `reason` is `conflict` if that goes against a decision, or `new_song` if nothing had matched.
+    """
+
+    reason: str
+    song_id: str
+    verdict: str
+    message: str
+    returned_at: str
+
+
+@dataclass(frozen=True, slots=True)
 class Item(Upload):
-    """An upload in the queue. `matches` lack their lines, and `decision` is the one that stands."""
+    """An upload in the queue. `matches` lack their lines, and `decision` is the one that stands.
+
+    `screening` is the rest of its latest answer: the time, version, calibration and options.
+    """
 
     id: str
     state: str
@@ -92,6 +110,8 @@ class Item(Upload):
     matches: tuple[Mapping[str, Any], ...]
     decision: Decision | None
     decisions: tuple[Decision, ...]
+    returned: Return | None
+    screening: Mapping[str, Any] | None
 
 
 def item_id_of(query: str, sha256: str) -> str:
@@ -104,9 +124,3 @@ def harmless(text: str, *, lines: bool = False) -> str:
     kept = "\n\t" if lines else ""
     text = text.replace("\r\n", "\n") if lines else text
     return _CONTROL.sub(lambda found: found[0] if found[0] in kept else ascii(found[0])[1:-1], text)
-
-
-def timestamp(seconds_ahead: float = 0) -> str:
-    """Return the time in UTC, always of one length, so that the text sorts as time does."""
-    moment = datetime.now(UTC) + timedelta(seconds=seconds_ahead)
-    return moment.isoformat(timespec="microseconds")

@@ -6,12 +6,12 @@ from typing import Any
 import typer
 
 from singable.cli.backends.local import Local
-from singable.cli.backends.protocol import Backend, Enqueue, Inputs
+from singable.cli.backends.protocol import Backend, Inputs
 from singable.cli.options import BackendOptions, RayOptions
 from singable.engine import Engine
 from singable.terminal import progress
 
-__all__ = ["Backend", "Enqueue", "Inputs", "open_backend", "open_engine"]
+__all__ = ["Backend", "Inputs", "open_backend", "open_engine"]
 
 
 def open_backend(

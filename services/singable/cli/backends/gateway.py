@@ -4,9 +4,10 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
+from datetime import date
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, tee
 from typing import Any, TypeVar
 
 import typer
@@ -15,8 +16,8 @@ from pydantic import TypeAdapter, ValidationError
 import singable_client as remote
 from singable.analysis import Report
 from singable.annotation import Explanation
-from singable.catalogue import Song
-from singable.cli.backends.protocol import Enqueue, Inputs
+from singable.catalogue import Block, Song
+from singable.cli.backends.protocol import Inputs
 from singable.cli.options import BackendOptions
 from singable.cli.output import counted, map_alone
 from singable.engine import (
@@ -24,15 +25,24 @@ from singable.engine import (
     Added,
     Engine,
     Identification,
+    Planned,
+    Removal,
     Use,
     missing_words,
+    then_rescreened,
     words_of_query,
     words_to_store,
 )
-from singable.errors import InvalidInputError, ModelUnavailableError, SingableError
+from singable.errors import (
+    InvalidInputError,
+    ModelUnavailableError,
+    SingableError,
+    UnknownFieldError,
+)
 from singable.grouping import Group
 from singable.lyrics import Line, Lyrics
 from singable.lyrics.parsing import parse_lines, parse_lyrics
+from singable.review.records import Item
 from singable.sources import Extra, Failure, Source, sidecar_lyrics, with_sidecar
 from singable.sources.model import LABELS
 from singable.terminal import notice
@@ -44,7 +54,7 @@ PATIENCE_SECONDS = 600  # A person would rather wait for a busy gateway, and can
 FATAL_STATUSES = {"UNAVAILABLE", "UNAUTHENTICATED", "PERMISSION_DENIED", "UNIMPLEMENTED", "UNKNOWN"}
 # The fields that a `Source` and the client's `Song` have in common.
 _SHARED = ("id", *LABELS, "fields", "lyrics", "transcripts", "verbatim")
-_IDENTIFICATION = TypeAdapter(Identification)
+_IDENTIFICATION, _ITEM = TypeAdapter(Identification), TypeAdapter(Item)
 
 
 class Gateway:
@@ -67,38 +77,34 @@ class Gateway:
     def close(self) -> None:
         self._client.close()
 
-    def add(self, inputs: Inputs, *, replace: bool, relisten: bool) -> Iterator[Added | Failure]:
-        delivery = self._engine.read_delivery(
-            *inputs.paths, language=inputs.language, encoding=inputs.encoding
-        )
+    def add(
+        self, inputs: Inputs, *, replace: bool, relisten: bool, dry_run: bool = False
+    ) -> Iterator[Added | Failure]:
+        delivery = inputs.read_by(self._engine.read_delivery)
         options = {"use": inputs.use, "replace": replace, "relisten": relisten}
-        return counted(self._store(delivery, options), "Adding songs")
+        if dry_run:
+            return counted(self._preview(delivery, options), "Checking songs")
+        store = partial(self._store, options=options)
+        return counted(then_rescreened(delivery, store, self.rescreen), "Adding songs")
 
-    def identify(
-        self, inputs: Inputs, enqueue: Enqueue | None, **search: Any
-    ) -> Iterator[Identification | Failure]:
-        if enqueue:
-            raise typer.BadParameter(
-                "the review queue is not reached through --server: give --catalogue, or use the "
-                "gateway's HTTP API"
-            )
-
+    def identify(self, inputs: Inputs, **search: Any) -> Iterator[Identification | Failure]:
         @_our_errors()
         def ask(**query: Any) -> Identification:
-            answer = _with_notices(self._client.identify(**query, **search))
-            return _IDENTIFICATION.validate_python(asdict(answer))
+            return _answer(self._client.identify(**query, **search))
 
         def upload(source: Source) -> Identification:
             sent = self._as_query(source, inputs.use)
             words = {"lyrics": sent.lyrics, "audio": sent.audio}
             transcript = next(iter(sent.transcripts), None)
-            return ask(name=sent.id, language=sent.language, transcript=transcript, **words)
+            own = {name: getattr(sent, name) for name in ("title", "artist", "language", "fields")}
+            return ask(name=sent.id, transcript=transcript, **words, **own)
 
         stored = map_alone(lambda song_id: ask(song_id=song_id, use=inputs.use), inputs.ids)
-        return counted(chain(map_alone(upload, self._sources(inputs)), stored), "Identifying")
+        return counted(chain(map_alone(upload, inputs.read_by(self.read)), stored), "Identifying")
 
     def words(self, inputs: Inputs) -> Iterator[tuple[str, Lyrics] | Failure]:
-        return map_alone(lambda one: (one.id, self._words(one, inputs.use)), self._sources(inputs))
+        sources = inputs.read_by(self.read)
+        return map_alone(lambda one: (one.id, self._words(one, inputs.use)), sources)
 
     def report(self, a: Source, b: Source, /, *, use: Use | None) -> Report:
         first, second = self._as_query(a, use), self._as_query(b, use)
@@ -145,9 +151,41 @@ class Gateway:
                 else:
                     yield Source(**_shared(item), origin=item.exported_origin)
 
-    def remove(self, *song_ids: str) -> int:
+    def remove(self, *song_ids: str, block: bool = False) -> int:
         with _our_errors():
-            return self._client.delete(*song_ids) if song_ids else self._client.info().revision
+            if not song_ids:
+                return self._client.info().revision
+            return self._client.delete(*song_ids, block=block)
+
+    def preview_removal(self, *song_ids: str) -> Removal:
+        with _our_errors():
+            removal = _with_notices(self._client.delete(*song_ids, dry_run=True))
+            return TypeAdapter(Removal).validate_python(asdict(removal))
+
+    def blocks(self) -> Iterator[Block]:
+        with _our_errors():
+            yield from (Block(**asdict(block)) for block in self._client.blocks())
+
+    def unblock(self, *song_ids: str) -> None:
+        with _our_errors():
+            self._client.unblock(*song_ids)
+
+    def rescreen(self, *, waiting: bool = False) -> Iterator[Identification | Failure]:
+        with _our_errors():
+            for one in counted(self._client.rescreen(waiting=waiting), "Screening uploads again"):
+                yield _failure(one) if isinstance(one, remote.Failure) else _answer(one)
+
+    def items(self, state: str | None = None, query: str | None = None) -> Iterator[Item]:
+        with _our_errors():
+            yield from map(_item, self._client.items(state, query=query))
+
+    def drop(self, item_id: str) -> None:
+        with _our_errors():
+            self._client.drop(item_id)
+
+    def drop_unmatched(self, before: date) -> int:
+        with _our_errors():
+            return self._client.drop(unmatched_before=before)
 
     def group(self) -> Iterator[Group]:
         raise typer.BadParameter("`group` does not work through --server: give --catalogue")
@@ -155,9 +193,6 @@ class Gateway:
     def info(self) -> dict[str, Any]:
         with _our_errors():
             return dict(self._client.info().details)
-
-    def _sources(self, inputs: Inputs) -> Iterator[Source | Failure]:
-        return self.read(*inputs.paths, language=inputs.language, encoding=inputs.encoding)
 
     def _words(self, source: Source, use: Use | None) -> Lyrics:
         sent = self._as_query(source, use)
@@ -189,6 +224,18 @@ class Gateway:
                     songs = (one for one in batch if isinstance(one, remote.Song))
                     results = map(_stored_result, self._client.upsert_many(songs, **options))
                     yield from (one if isinstance(one, Failure) else next(results) for one in batch)
+
+    def _preview(
+        self, delivery: Iterable[Source | Extra | Failure], options: dict[str, Any]
+    ) -> Iterator[Added | Failure]:
+        """A dry run. It is one call, so that the gateway knows what the earlier songs would do."""
+        sources = (item for item in delivery if not isinstance(item, Extra))
+        ours, sent = tee(map_alone(partial(self._to_store, use=options["use"]), sources))
+        with _our_errors():
+            songs = (one for one in sent if isinstance(one, remote.Song))
+            results = map(_stored_result, self._client.upsert_many(songs, dry_run=True, **options))
+            yield from (one if isinstance(one, Failure) else next(results) for one in ours)
+            next(results, None)  # Ends the call, which would otherwise count as cancelled.
 
     def _as_query(self, source: Source, use: Use | None) -> remote.Song:
         """Returns the song with only the one kind of words that the gateway will use."""
@@ -242,8 +289,25 @@ def _shared(song: Source | remote.Song) -> dict[str, Any]:
 def _stored_result(result: remote.Upserted | remote.Failure) -> Added | Failure:
     _with_notices(result)
     if isinstance(result, remote.Failure):
-        return Failure(result.id, _error(SingableError, result.code, result.message))
+        return _failure(result)
+    if isinstance(result, remote.Planned):
+        return Planned(**{one.name: getattr(result, one.name) for one in fields(Planned)})
     return Added(result.id, result.status, result.revision)
+
+
+def _answer(answer: remote.Identification) -> Identification:
+    return _IDENTIFICATION.validate_python(asdict(_with_notices(answer)))
+
+
+def _item(item: remote.Item) -> Item:
+    values = asdict(item)
+    for match in values["matches"]:
+        del match["lines"]
+    return _ITEM.validate_python(values | {"screening": item.screening or None})
+
+
+def _failure(failed: remote.Failure) -> Failure:
+    return Failure(failed.id, _error(SingableError, failed.code, failed.message))
 
 
 def _stored_song(stored: remote.StoredSong) -> Song:
@@ -278,6 +342,8 @@ def _our_errors() -> Iterator[None]:
     except remote.RequestError as error:
         fatal = error.status is not None and error.status.name in FATAL_STATUSES
         kind = ModelUnavailableError if fatal else SingableError
+        if error.code == UnknownFieldError.code:
+            kind = UnknownFieldError
         raise _error(kind, error.code, error.message) from error
     except UnicodeError as error:
         raise InvalidInputError("an argument is not valid UTF-8") from error

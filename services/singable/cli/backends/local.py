@@ -1,17 +1,19 @@
 """The back end that does the work in this process."""
 
 from collections.abc import Iterator, Mapping
+from datetime import date
+from functools import partial
 from itertools import chain
 from typing import Any
 
 from singable.catalogue import Song
-from singable.cli.backends.protocol import Enqueue, Inputs
+from singable.cli.backends.protocol import Inputs
 from singable.cli.output import counted, map_alone
-from singable.engine import Added, Engine, Identification, Query
+from singable.engine import Added, Engine, Identification, Query, Removal, then_rescreened
 from singable.grouping import Group
 from singable.lyrics import Lyrics
+from singable.review.records import Item
 from singable.sources import Extra, Failure, Source
-from singable.terminal import notice
 
 
 class Local:
@@ -21,35 +23,37 @@ class Local:
         self._engine = engine
         self.read, self.report, self.annotate = engine.read, engine.report, engine.annotate
         self.song, self.lyrics, self.songs = engine.song, engine.lyrics, engine.songs
-        self.remove, self.info, self.close = engine.remove, engine.info, engine.close
+        self.blocks, self.unblock, self.rescreen = engine.blocks, engine.unblock, engine.rescreen
+        self.info, self.close = engine.info, engine.close
 
-    def add(self, inputs: Inputs, *, replace: bool, relisten: bool) -> Iterator[Added | Failure]:
-        delivery = self._engine.read_delivery(
-            *inputs.paths, language=inputs.language, encoding=inputs.encoding
-        )
-        results = self._engine.store(delivery, use=inputs.use, replace=replace, relisten=relisten)
-        return counted(results, "Adding songs")
+    def add(
+        self, inputs: Inputs, *, replace: bool, relisten: bool, dry_run: bool = False
+    ) -> Iterator[Added | Failure]:
+        store = partial(self._engine.store, use=inputs.use, replace=replace, relisten=relisten)
+        delivery = inputs.read_by(self._engine.read_delivery)
+        if dry_run:
+            return counted(store(delivery, dry_run=True), "Checking songs")
+        return counted(then_rescreened(delivery, store, self.rescreen), "Adding songs")
 
-    def identify(
-        self, inputs: Inputs, enqueue: Enqueue | None, **search: Any
-    ) -> Iterator[Identification | Failure]:
-        self._engine.catalogue.state()  # A missing catalogue is reported before any listening.
-        answered = queued = 0
+    def identify(self, inputs: Inputs, **search: Any) -> Iterator[Identification | Failure]:
+        self._engine.check_where(search["where"])  # Before any listening, as is a lost catalogue.
+        answers = map_alone(partial(self._engine.search, **search), self._queries(inputs))
+        return counted(answers, "Identifying")
 
-        def answer(query: Query) -> Identification:
-            nonlocal answered, queued
-            result = self._engine.search(query, **search)
-            if enqueue:
-                item_id = self._engine.enqueue(
-                    query, result, everything=enqueue.everything, keep_audio=enqueue.keep_audio
-                )
-                answered, queued = answered + 1, queued + (item_id is not None)
-            return result
+    def remove(self, *song_ids: str, block: bool = False) -> int:
+        return self._engine.remove(*song_ids, block=block)
 
-        yield from counted(map_alone(answer, self._queries(inputs)), "Identifying")
-        if answered:
-            rest = "" if queued == answered else " (--enqueue-all takes the others too)"
-            notice(f"{queued} of {answered} in the review queue{rest}")
+    def preview_removal(self, *song_ids: str) -> Removal:
+        return self._engine.remove(*song_ids, dry_run=True)
+
+    def items(self, state: str | None = None, query: str | None = None) -> Iterator[Item]:
+        return self._engine.reviews.items(state, query=query)
+
+    def drop(self, item_id: str) -> None:
+        self._engine.reviews.drop(item_id)
+
+    def drop_unmatched(self, before: date) -> int:
+        return self._engine.reviews.drop_unmatched(before)
 
     def words(self, inputs: Inputs) -> Iterator[tuple[str, Lyrics] | Failure]:
         return map_alone(lambda query: (query.id, query.lyrics), self._queries(inputs))
@@ -62,6 +66,6 @@ class Local:
         return self._engine.group()
 
     def _queries(self, inputs: Inputs) -> Iterator[Query | Failure]:
-        sources = self.read(*inputs.paths, language=inputs.language, encoding=inputs.encoding)
+        sources = inputs.read_by(self.read)
         stored = map_alone(self.song, inputs.ids)
         return self._engine.prefetch(chain(sources, stored), use=inputs.use)

@@ -4,16 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, TypeVar
 
-import typer
-
-from singable.bulk.checkpoint import without_lyrics
 from singable.bulk.cluster import Cluster
 from singable.bulk.grouping import ClusterRunner
 from singable.bulk.inputs import rereadable
 from singable.bulk.jobs import run_job
 from singable.bulk.workers import Adder, Identifier, Worker
 from singable.cli.backends.local import Local
-from singable.cli.backends.protocol import Enqueue, Inputs
+from singable.cli.backends.protocol import Inputs
 from singable.cli.options import RayOptions
 from singable.cli.output import map_alone
 from singable.engine import Added, Engine, Identification
@@ -33,19 +30,20 @@ class Ray(Local):
         self._options = options
         self._cluster = Cluster(str(options.ray), engine.settings, options.workers)
 
-    def add(self, inputs: Inputs, *, replace: bool, relisten: bool) -> Iterator[Added | Failure]:
+    def add(
+        self, inputs: Inputs, *, replace: bool, relisten: bool, dry_run: bool = False
+    ) -> Iterator[Added | Failure]:
+        if dry_run:  # It runs no model, so it needs no cluster.
+            return super().add(inputs, replace=replace, relisten=relisten, dry_run=True)
         return self._run(Adder, inputs, {"replace": replace, "relisten": relisten})
 
-    def identify(
-        self, inputs: Inputs, enqueue: Enqueue | None, **search: Any
-    ) -> Iterator[Identification | Failure]:
-        if enqueue:
-            raise typer.BadParameter("--enqueue does not go with --ray")
+    def identify(self, inputs: Inputs, **search: Any) -> Iterator[Identification | Failure]:
+        self._engine.check_where(search["where"])
         answers = self._run(Identifier, inputs, search)
         if self._options.output:
             return answers
         notice("Lyrics are left out, since a job's log keeps stdout: --output FILE has them")
-        return map_alone(without_lyrics, answers)
+        return map_alone(Identification.without_lines, answers)
 
     def group(self) -> Iterator[Group]:
         self._engine.catalogue.state()  # A missing catalogue must not start a cluster.
@@ -57,5 +55,7 @@ class Ray(Local):
     ) -> Iterator[R | Failure]:
         folder = self._options.checkpoint and str(path_of(self._options.checkpoint).absolute())
         worker = kind(self._cluster.worker_settings, inputs.use, options, folder)
-        read = partial(worker.read, language=inputs.language, encoding=inputs.encoding)
+        read = partial(
+            worker.read, language=inputs.language, encoding=inputs.encoding, columns=inputs.columns
+        )
         return run_job(self._cluster, worker, rereadable(read, inputs.paths, inputs.ids), progress)

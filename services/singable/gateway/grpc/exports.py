@@ -1,7 +1,6 @@
 """The methods that move a whole catalogue: its export, and the restoring of its extras."""
 
 from collections.abc import Iterator, Sequence
-from contextvars import copy_context
 from itertools import groupby
 from typing import Any
 
@@ -28,12 +27,7 @@ async def export(call: GrpcCall) -> None:
             raise PermissionDeniedError("a gateway that withholds lyrics cannot export them")
         if not message.where:  # The extras hold the review queue, and what was heard in uploads.
             call.caller.require(Scope.REVIEW)
-        # One reply at a time, so that a slow reader holds no worker. The engine's generator
-        # keeps one context, whichever thread resumes it.
-        replies, context = _replies(call, dict(message.where)), copy_context()
-        while reply := await run(lambda: context.run(next, replies, None)):
-            async with lane.waiting_for_caller():
-                await call.write(reply)
+        await call.write_all(lane, run, _replies(call, dict(message.where)))
 
 
 async def restore(call: GrpcCall) -> pb.RestoreExtrasResponse:

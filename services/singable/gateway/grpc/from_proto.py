@@ -5,6 +5,7 @@ Nothing from a request becomes a path that is opened.
 
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote_to_bytes
@@ -45,7 +46,16 @@ def search_options(options: pb.SearchOptions) -> dict[str, Any]:
         "score": _SCORES.get(options.score),
         "exact": options.exact,
         "revision": options.revision if options.HasField("revision") else None,
+        "enqueue": options.enqueue,
+        "enqueue_all": options.enqueue_all,
+        "keep_audio": options.keep_audio,
     }
+
+
+def upload_labels(message: pb.IdentifyRequest | pb.IdentifyAudioRequest) -> dict[str, Any]:
+    """The keywords of `Source` for what a caller says of its upload."""
+    labels = {"title": message.title or None, "artist": message.artist or None}
+    return labels | {"fields": _fields(message.fields)}
 
 
 def upsert_options(options: pb.UpsertOptions) -> dict[str, Any]:
@@ -64,7 +74,7 @@ def source(song: pb.Song, audio: Path | None = None, default_id: str = "") -> So
         id=song.id or default_id,
         **{name: given[name] for name in _OPTIONAL_TEXTS if name in given},
         audio=audio,
-        fields=_fields(song),
+        fields=_fields(song.fields, song.verbatim),
         transcripts=[parsed(text, "a transcript", song.verbatim) for text in song.transcripts],
         file=_file(song.origin),
         verbatim=song.verbatim,
@@ -84,14 +94,14 @@ def parsed(text: str | bytes, what: str, verbatim: bool = False) -> Any:
         raise InvalidInputError(f"{what} is not valid JSON") from error
 
 
-def _fields(song: pb.Song) -> dict[str, Any]:
+def _fields(fields: Iterable[pb.Field], verbatim: bool = False) -> dict[str, Any]:
     values: dict[str, Any] = {}
-    for field in song.fields:
+    for field in fields:
         what = f"the field {field.name[:100]!r}"
         if field.name in values:
             raise InvalidInputError(f"{what} is given twice")
         is_json = field.HasField("json")
-        values[field.name] = parsed(field.json, what, song.verbatim) if is_json else field.text
+        values[field.name] = parsed(field.json, what, verbatim) if is_json else field.text
     return values
 
 

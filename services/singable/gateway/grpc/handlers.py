@@ -1,7 +1,8 @@
 """Turns the service's methods into gRPC handlers, which admit a call and map its errors."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractAsyncContextManager
+from contextvars import copy_context
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,10 @@ from singable.gateway.grpc import to_proto
 from singable.gateway.grpc.compatibility import is_first_client, reword_for_first_client
 from singable.gateway.keys import Caller, Scope
 from singable.gateway.lanes import Lane
-from singable.gateway.request_context import RequestContext
+from singable.gateway.request_context import RequestContext, Run
 from singable.gateway.uploads import Pace, spooled
 from singable.models.cache import OptionalModelError
+from singable.review.records import ItemNotFoundError
 from singable_client.v1 import singable_pb2 as pb
 from singable_client.wire import ERROR_CODE, REQUEST_ID
 
@@ -29,6 +31,8 @@ Context = grpc.aio.ServicerContext[Any, Any]
 STATUSES: dict[type, StatusCode] = {
     errors.IdTakenError: StatusCode.ALREADY_EXISTS,
     errors.SongNotFoundError: StatusCode.NOT_FOUND,
+    ItemNotFoundError: StatusCode.NOT_FOUND,
+    errors.BlockedError: StatusCode.FAILED_PRECONDITION,
     errors.RevisionNotReachedError: StatusCode.FAILED_PRECONDITION,
     errors.CatalogueError: StatusCode.UNAVAILABLE,
     errors.ModelUnavailableError: StatusCode.UNAVAILABLE,
@@ -52,6 +56,7 @@ class GrpcCall:
     ) -> None:
         self.gateway, self.engine = gateway, gateway.engine
         self.request, self.caller = request, caller
+        self.has_outdated_queue = False  # It has stored songs while uploads wait for review.
         self._context = context
         self._pace = Pace(gateway.settings.upload_idle_seconds)
         self._unread_chunk = b""
@@ -87,10 +92,17 @@ class GrpcCall:
         except grpc.aio.InternalError as error:
             raise errors.CancelledError("the caller has gone") from error
 
+    async def write_all(self, lane: Lane, run: Run, replies: Iterator[Message]) -> None:
+        """Streams replies, made one at a time in `lane`, so that a slow reader holds no worker."""
+        context = copy_context()  # A generator keeps one context, whichever thread resumes it.
+        while reply := await run(lambda: context.run(next, replies, None)):
+            async with lane.waiting_for_caller():
+                await self.write(reply)
+
     async def _chunk(self) -> bytes:
         """The next bytes of a recording, which are empty at the end of the stream."""
         while not self._unread_chunk and (message := await self.next_message()) is not None:
-            if isinstance(message, pb.UpsertSongsRequest) and message.songs:
+            if getattr(message, "songs", None):
                 raise refusals.BrokenStreamError("songs arrived in the middle of a recording")
         chunk, self._unread_chunk = self._unread_chunk, b""
         return chunk
@@ -118,7 +130,7 @@ def on_lane(lane: Lane, method: Callable[[GrpcCall, Any], Message]) -> Answer:
 
 
 def handler(
-    gateway: Gateway, name: str, scope: Scope, answer: Answer
+    gateway: Gateway, name: str, scope: Scope | None, answer: Answer
 ) -> Callable[[Any, Context], Awaitable[Any]]:
     """The handler of a method. `answer` returns the reply, or None if it has streamed them."""
 

@@ -10,6 +10,7 @@ from singable.catalogue import Song
 from singable.errors import InvalidInputError
 from singable.gateway.grpc import from_proto, to_proto
 from singable.gateway.grpc.handlers import GrpcCall
+from singable.gateway.keys import Scope
 from singable.gateway.logs import log_verdict
 from singable.gateway.request_context import UNNAMED
 from singable.sources import Source, given_language
@@ -19,13 +20,14 @@ from singable_client.v1 import singable_pb2 as pb
 
 def identify(call: GrpcCall, message: pb.IdentifyRequest) -> pb.IdentifyResponse:
     name, language = message.name or UNNAMED, message.language or None
+    labels = from_proto.upload_labels(message)
     subject: Source | Song
     match message.WhichOneof("query"):
         case "lyrics":
-            subject = Source(name, message.lyrics, language=language)
+            subject = Source(name, message.lyrics, language=language, **labels)
         case "transcript":
             transcript = from_proto.parsed(message.transcript, "the transcript")
-            subject = Source(name, transcripts=[transcript])
+            subject = Source(name, transcripts=[transcript], **labels)
         case "song_id":
             subject = call.engine.song(message.song_id)
         case _:
@@ -33,19 +35,19 @@ def identify(call: GrpcCall, message: pb.IdentifyRequest) -> pb.IdentifyResponse
     if isinstance(subject, Source):
         words = message.lyrics or message.transcript
         call.request.facts["sha256"] = hashlib.sha256(words.encode()).hexdigest()
-    options = from_proto.search_options(message.options) | {"use": from_proto.use(message.use)}
+    options = _search_options(call, message.options) | {"use": from_proto.use(message.use)}
     return pb.IdentifyResponse(identification=_identify(call, message.name, subject, options))
 
 
 async def identify_audio(call: GrpcCall) -> pb.IdentifyAudioResponse:
     with call.request.place(call.gateway.audio) as run:
         message: pb.IdentifyAudioRequest = await call.first_message(call.gateway.audio)
-        # Both are checked now, so that a mistake in them costs no upload.
-        language = given_language(message.language)
-        options = from_proto.search_options(message.options)
+        # These are checked now, so that a mistake in them costs no upload.
+        language, labels = given_language(message.language), from_proto.upload_labels(message)
+        options = _search_options(call, message.options)
         async with call.recording(message.recording) as audio:
             await call.check_ended()
-            source = Source(message.name or UNNAMED, audio=audio, language=language)
+            source = Source(message.name or UNNAMED, audio=audio, language=language, **labels)
             found = await run(lambda: _identify(call, message.name, source, options))
     return pb.IdentifyAudioResponse(identification=found)
 
@@ -104,13 +106,20 @@ def annotate(call: GrpcCall, message: pb.AnnotateRequest) -> pb.AnnotateResponse
     return pb.AnnotateResponse(annotation=to_proto.annotation(found))
 
 
+def _search_options(call: GrpcCall, options: pb.SearchOptions) -> dict[str, Any]:
+    if options.enqueue or options.enqueue_all:
+        call.caller.require(Scope.REVIEW, Scope.WRITE)
+    return from_proto.search_options(options)
+
+
 def _identify(
     call: GrpcCall, name: str, subject: Source | Song, options: dict[str, Any]
 ) -> pb.Identification:
     result = call.engine.identify(subject, **options)
     result = replace(result, query=valid_id(name) or result.query)
     call.gateway.record_verdict(call.request, result)
-    return to_proto.message(pb.Identification, result)
+    shown = result if Scope.REVIEW in call.caller.scopes else result.without_note()
+    return to_proto.message(pb.Identification, shown)
 
 
 def _compare(

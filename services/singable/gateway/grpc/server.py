@@ -14,7 +14,7 @@ from grpc_reflection.v1alpha.reflection_pb2_grpc import add_ServerReflectionServ
 from singable.errors import InvalidInputError
 from singable.gateway.admission import Gateway
 from singable.gateway.certificates import Certificates
-from singable.gateway.grpc import exports, queries, songs
+from singable.gateway.grpc import exports, queries, reviews, songs
 from singable.gateway.grpc.handlers import Answer, Context, handler, on_lane
 from singable.gateway.grpc.health import SERVICE, Health
 from singable.gateway.keys import Scope
@@ -40,8 +40,9 @@ def grpc_server(gateway: Gateway) -> tuple[grpc.aio.Server, int]:
 
 
 def _handlers(gateway: Gateway) -> dict[str, Callable[[Any, Context], Awaitable[Any]]]:
-    text, write = gateway.text, gateway.write
-    methods: dict[str, tuple[Scope, Answer]] = {
+    text, write, review = gateway.text, gateway.write, gateway.review
+    upkeep = reviews.QueueUpkeep(gateway.engine)
+    methods: dict[str, tuple[Scope | None, Answer]] = {
         "Identify": (Scope.READ, on_lane(text, queries.identify)),
         "IdentifyAudio": (Scope.READ, queries.identify_audio),
         "Compare": (Scope.READ, on_lane(text, queries.compare)),
@@ -50,14 +51,21 @@ def _handlers(gateway: Gateway) -> dict[str, Callable[[Any, Context], Awaitable[
         "EmbedLines": (Scope.READ, on_lane(text, queries.embed_lines)),
         "SegmentLines": (Scope.READ, on_lane(text, queries.segment_lines)),
         "Annotate": (Scope.READ, on_lane(gateway.annotation, queries.annotate)),
-        "UpsertSong": (Scope.WRITE, on_lane(write, songs.upsert)),
-        "UpsertSongs": (Scope.WRITE, songs.upsert_many),
+        "UpsertSong": (Scope.WRITE, upkeep.after(on_lane(write, songs.upsert))),
+        "UpsertSongs": (Scope.WRITE, upkeep.after(songs.upsert_many)),
+        "PreviewUpsertSongs": (Scope.WRITE, songs.preview_upsert),
         "GetSong": (Scope.READ, on_lane(text, songs.get)),
         "ListSongs": (Scope.READ, on_lane(text, songs.page)),
         "DeleteSongs": (Scope.WRITE, on_lane(write, songs.delete)),
+        "PreviewDeleteSongs": (Scope.WRITE, on_lane(write, songs.preview_delete)),
+        "ListBlocks": (Scope.READ, on_lane(text, songs.blocks)),
+        "DeleteBlocks": (Scope.WRITE, on_lane(write, songs.unblock)),
         "Export": (Scope.READ, exports.export),
         "RestoreExtras": (Scope.WRITE, exports.restore),
         "Info": (Scope.READ, on_lane(text, songs.info)),
+        "ListItems": (Scope.REVIEW, on_lane(review, reviews.page)),
+        "DeleteItems": (Scope.REVIEW, on_lane(review, reviews.delete)),
+        "Rescreen": (None, reviews.rescreen),  # Its scope depends on its request.
     }
     return {name: handler(gateway, name, *method) for name, method in methods.items()}
 

@@ -90,7 +90,7 @@ def _attributes(kind: Any, result: Any, given: Mapping[str, Any]) -> dict[str, A
 
 
 def _attribute(field: FieldDescriptor, result: Any) -> Any:
-    value = getattr(result, field.name)
+    value = _get(result, field.name)
     if value is None:
         return None
     if field.enum_type:
@@ -98,10 +98,15 @@ def _attribute(field: FieldDescriptor, result: Any) -> Any:
     if not (kind := field.message_type):
         return value
     if kind.name == "Field":
-        return _fields_that_fit(result.id, value)
+        return _fields_that_fit(_get(result, "query" if hasattr(result, "query") else "id"), value)
     if field.is_repeated:
         return [_attributes(kind, one, {}) for one in value]
     return _attributes(kind, value, {})
+
+
+def _get(result: Any, name: str) -> Any:
+    """An attribute of a result. A queued item's candidates are mappings, with no `lines`."""
+    return result.get(name) if isinstance(result, Mapping) else getattr(result, name)
 
 
 def _fields_that_fit(song_id: str, values: Mapping[str, Any]) -> list[pb.Field]:
