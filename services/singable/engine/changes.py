@@ -1,21 +1,24 @@
 """What adding a source changes: it is merged with the stored song, and heard if need be."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from singable.audio import Recording
 from singable.catalogue import Catalogue, Song, StoredTranscript
+from singable.engine.blocking import refuse_blocked
 from singable.engine.choice import Use, missing_words, words_to_store
 from singable.engine.listening import listen, listening_model
 from singable.engine.queries import exported_transcript, song_lyrics
 from singable.engine.runtime import Runtime
 from singable.engine.song_identity import RETYPED, file_of, place_song
-from singable.errors import InvalidInputError, NoLyricsError
+from singable.errors import InvalidInputError, NoLyricsError, SingableError
 from singable.lyrics import Lyrics, RawLine
 from singable.lyrics.parsing import parse_lines
 from singable.sources import Source, with_sidecar
 from singable.sources.model import LABELS
+from singable.sources.s3 import is_s3
 from singable.stages import checkpoint
 
 log = logging.getLogger(__name__)
@@ -89,8 +92,10 @@ class Merger:
         labels = {name: value for name in LABELS if (value := getattr(source, name)) is not None}
         song = replace(song, **labels, fields={**song.fields, **source.fields})
         change = self._with_words(before, song, source)
-        if self._catalogue:
+        if self._catalogue and change.song != before:
             self._catalogue.check_storable(change.song)
+            if self._catalogue.blocks.any():
+                refuse_blocked(self._runtime, before, change.song, self._local_recording(source))
         if before is None or before.words != change.song.words:
             change = replace(change, new_lyrics=self._new_lyrics(change.song))
         if options.dry_run and change.song != before:
@@ -101,7 +106,14 @@ class Merger:
         return self._planned.get(song_id) or (self._catalogue and self._catalogue.get(song_id))
 
     def _is_blocked(self, song_id: str) -> bool:
-        return False
+        return bool(self._catalogue and self._catalogue.blocks.has_id(song_id))
+
+    def _local_recording(self, source: Source) -> Recording | None:
+        """A source's recording, if it is at hand. A song with lyrics needs none."""
+        with suppress(SingableError):
+            if source.audio and not is_s3(source.audio):
+                return Recording(source.audio, self._limits)
+        return None
 
     def _with_words(self, before: Song | None, stored: Song, source: Source) -> Change:
         """The change to a song with the source's lyrics and transcript, heard now if need be."""
@@ -115,6 +127,7 @@ class Merger:
         if words == "audio" and source.audio:
             recording = Recording(source.audio, self._limits)
             if self._options.relisten or not _was_heard(runtime, song, recording):
+                refuse_blocked(runtime, before, song, recording)
                 transcript, seconds = self._hear(recording, song.language)
                 song = replace(song, transcript=transcript)
 
