@@ -68,7 +68,9 @@ def identify(
     if sum(query is not None for query in (lyrics, audio, song_id, transcript)) != 1:
         raise ValueError("give one of lyrics, audio, song_id and transcript")
     given: dict[str, Any] = {**options, "score": _enum(pb.Score, options.get("score"))}
-    shared = {name: given.get(name) for name in ("name", "language", "title", "artist")}
+    shared: dict[str, Any] = {
+        name: given.get(name) for name in ("name", "language", "title", "artist")
+    }
     shared["fields"] = to_fields(given.get("fields") or {})
     shared["options"] = {name: given.get(name) for name in SearchOptions.__annotations__}
 

@@ -52,10 +52,11 @@ def ranked(answer):
 
 
 @pytest.mark.parametrize(
-    "where", [{}, {"LANGUAGE": "en"}, {"shelf": "7"}, {"shelf": ""}, {"shelf": "8"}]
+    "where",
+    [{}, {"LANGUAGE": "en"}, {"shelf": "7"}, {"shelf": ""}, {"shelf": "8"}, {"lands": "US"}],
 )
 def test_past_the_budget_pgvector_gives_the_same_answer(engine, replica, query, where):
-    engine.add(Source("night-train", fields={"Shelf": 7}))
+    engine.add(Source("night-train", fields={"Shelf": 7, "lands": ["KR", "US"]}))
     assert replica(index_budget_gb=0).identify(query, where=where) == engine.identify(
         query, where=where
     )
@@ -188,3 +189,13 @@ def test_no_error_shows_the_password(postgres, url):
 
 def test_info_does_not_show_the_password(engine):
     assert PASSWORD not in str(engine.info())
+
+
+def test_the_upgrade_lets_pgvector_find_a_lists_items(engine, replica, postgres_url, query):
+    engine.add(Source("paper-boats", fields={"lands": ["KR", "US"]}))
+    with psycopg.connect(postgres_url) as sql:  # Format 4 had no key for an item of a list.
+        sql.execute(f"""UPDATE "gists_{engine.info()["fingerprint"]}" SET label_keys = '{{}}'""")
+        sql.execute("UPDATE format_version SET version_num = '4'")
+    engine.migrate()
+    found = replica(index_budget_gb=0).identify(query, where={"lands": "US"})
+    assert [match.id for match in found.matches] == ["paper-boats"]

@@ -7,9 +7,10 @@ import grpc
 import numpy as np
 import pytest
 
-from singable import Source
+from singable import Block, Decision, Identification, Planned, Removal, Source
 from singable.lyrics import Line
 from singable.matching import results
+from singable.review.records import Item, Return
 from singable_client import Failure, RequestError, Song
 from singable_client.v1 import singable_pb2 as pb
 
@@ -17,8 +18,9 @@ HEARD = {"audio_sha256": "0" * 64, "model": "whisper", "language": "en", "given_
 
 
 def plain(result):
-    """A result as JSON, without what only one side has: the trace, and the rows left out."""
-    shared = {k: v for k, v in asdict(result).items() if k not in ("trace", "left_out")}
+    """A result as JSON, without its time, and what only one side has: the trace and `left_out`."""
+    own = "answered_at", "trace", "left_out"
+    shared = {k: v for k, v in asdict(result).items() if k not in own}
     return json.loads(json.dumps(shared))
 
 
@@ -35,7 +37,13 @@ def test_the_messages_hold_all_that_the_engine_answers():
         results.Passage,
         results.MatchedLines,
         results.Match,
-        results.Identification,
+        Identification,
+        Decision,
+        Item,
+        Return,
+        Planned,
+        Removal,
+        Block,
         results.Comparison,
     ):
         message = getattr(pb, kind.__name__).DESCRIPTOR

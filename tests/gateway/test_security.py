@@ -14,14 +14,19 @@ from singable_client import RequestError, Tls
 from singable_client.v1 import singable_pb2 as pb
 
 READER, WRITER = "reader-key-0123456789", "writer-key-0123456789"
-WRITES = {"UpsertSong", "UpsertSongs", "DeleteSongs", "RestoreExtras"}
+REVIEWER = "review-key-0123456789"
+WRITES = {
+    *("UpsertSong", "UpsertSongs", "PreviewUpsertSongs", "RestoreExtras"),
+    *("DeleteSongs", "PreviewDeleteSongs", "DeleteBlocks"),
+}
+REVIEWS = {"ListItems", "DeleteItems", "Rescreen"}
 
 
 @pytest.fixture
 def keys(tmp_path):
     hashed = hashlib.sha256(WRITER.encode()).hexdigest()
     (tmp_path / "keys").write_text(
-        f"# Ours\nreader read {READER}\n\nwriter write sha256:{hashed}\n"
+        f"# Ours\nreader read {READER}\n\nwriter write sha256:{hashed}\ndesk review {REVIEWER}\n"
     )
     return tmp_path / "keys"
 
@@ -47,6 +52,9 @@ def test_every_method_needs_a_key_with_its_scope(serve, keys, caplog, monkeypatc
     served = serve(api_keys_file=keys)
     for method in pb.DESCRIPTOR.services_by_name["SingableService"].methods:
         right, wrong = (WRITER, READER) if method.name in WRITES else (READER, WRITER)
+        if method.name in REVIEWS:
+            right = REVIEWER
+            assert status(served, method, READER) == "PERMISSION_DENIED"
         assert status(served, method, None) == "UNAUTHENTICATED"
         assert status(served, method, right + "x") == "UNAUTHENTICATED"
         assert status(served, method, wrong) == "PERMISSION_DENIED"

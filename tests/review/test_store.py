@@ -11,8 +11,9 @@ from sqlalchemy import text
 from singable.catalogue import Catalogue, Song, StoredTranscript
 from singable.catalogue.database import Database
 from singable.errors import InvalidInputError, SongNotFoundError
+from singable.review.conflicts import conflict_with
 from singable.review.queue import ReviewQueue
-from singable.review.records import Choice, ConflictError, ItemNotFoundError, Upload
+from singable.review.records import Choice, ConflictError, Decision, ItemNotFoundError, Upload
 
 LINES = [{"text": "the tide has turned", "confidence": 1.0}]
 MINUTE = 60
@@ -158,3 +159,42 @@ def test_the_queue_moves_between_databases(store, tmp_path):
     assert list(store.rows()) == rows
     with pytest.raises(InvalidInputError, match="not as it was exported"):
         store.restore([{"query": "half"}])
+
+
+def candidate(song_id, verdict, reason="uncertain", work=None):
+    return {"id": song_id, "work": work, "verdict": verdict, "reason": reason}
+
+
+@pytest.mark.parametrize(
+    ("choice", "new", "returns"),
+    [
+        (Choice.REJECT, candidate("a", "review"), False),
+        (Choice.REJECT, candidate("b", "review", work="work-a"), False),
+        (Choice.REJECT, candidate("a", "match"), True),
+        (Choice.REJECT, candidate("b", "review"), True),
+        (Choice.UNSURE, candidate("b", "match"), True),
+        (Choice.ACCEPT, candidate("b", "match", work="work-a"), False),
+        (Choice.ACCEPT, candidate("b", "review"), False),
+        (Choice.ACCEPT, candidate("b", "review", "tie"), True),
+        (Choice.ACCEPT, candidate("b", "match"), True),
+    ],
+)
+def test_only_what_the_reviewer_did_not_see_overturns_a_decision(choice, new, returns):
+    shown = {"verdict": "review", "candidates": [candidate("a", "review", work="work-a")]}
+    chosen = ("a", "work-a") if choice == Choice.ACCEPT else (None, None)
+    decision = Decision("id", "item", choice, *chosen, None, "x", "then", None, shown)
+    assert bool(conflict_with(decision, [new])) == returns
+
+
+def test_a_returned_item_and_an_unmatched_one_move_as_they_are(store, tmp_path):
+    item_id = put(store, "one")
+    store.decide(item_id, "x", Choice.REJECT)
+    put(store, "one", likely="c")
+    kept = Upload("two", "other", False, None, None, {}, "en", None, "no_match", "weak", "f", 1)
+    store.put(kept, [], LINES, screening={"version": "1"}, unmatched=True)
+    assert (store.backlog()[0], store.get(item_id).returned.song_id) == (1, "c")
+    with closing(stocked(str(tmp_path / "other"))) as other:
+        moved = ReviewQueue(other.database)
+        moved.restore(json.loads(json.dumps(list(store.rows()))))
+        for state in ("pending", "unmatched"):
+            assert list(moved.items(state)) == list(store.items(state)) != []

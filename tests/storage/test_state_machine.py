@@ -91,7 +91,8 @@ class Model:
 
     `texts` has every text that each stored song has had, and `removed` those that must be in no
     file. For each review item, `uploads` has its text and `decisions` has (choice, song, undone)
-    by decision id. `intact` are the items that no takedown can have touched.
+    by decision id, and `set_aside` how many of those its return to the queue overturned. `intact`
+    are the items that no takedown can have touched.
     """
 
     models: dict
@@ -100,6 +101,7 @@ class Model:
     removed: set = field(default_factory=set)
     uploads: dict = field(default_factory=dict)
     decisions: dict = field(default_factory=dict)
+    set_aside: dict = field(default_factory=dict)
     intact: set = field(default_factory=set)
 
     def put(self, song_id, entry):
@@ -115,7 +117,8 @@ class Model:
 
     def standing(self, item):
         """The id of the decision that stands, or None."""
-        standing = [key for key, (*_, undone) in self.decisions[item].items() if not undone]
+        made = list(self.decisions[item].items())[self.set_aside.get(item, 0) :]
+        standing = [key for key, (*_, undone) in made if not undone]
         return standing[-1] if standing else None
 
     def take_in(self, export):
@@ -124,6 +127,8 @@ class Model:
             self.put(song_id, entry)
         self.removed -= set(export.uploads.values()) - export.removed
         self.intact = (self.intact - export.uploads.keys()) | (self.intact & export.intact)
+        new = export.set_aside.keys() - self.uploads.keys()
+        self.set_aside |= {item: export.set_aside[item] for item in new}
         self.uploads |= export.uploads
         for item, decisions in export.decisions.items():
             known = self.decisions.setdefault(item, {})
@@ -327,6 +332,9 @@ class CatalogueMachine(RuleBasedStateMachine):
         self.model.uploads[item] = text
         self.model.decisions.setdefault(item, {})
         self.model.intact.add(item)
+        if self.model.standing(item) and (returned := self.engine.reviews.get(item).returned):
+            assert returned.song_id in self.model.songs
+            self.model.set_aside[item] = len(self.model.decisions[item])
 
     @rule(at=PICKS, choice=st.sampled_from(Choice), song=PICKS, by_other=st.booleans())
     def decide(self, at, choice, song, by_other):

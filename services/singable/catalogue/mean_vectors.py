@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Text, cast, select, text
+from sqlalchemy import Connection, select, text
 
 from singable.catalogue import schema
 from singable.catalogue.database import PAGE
@@ -112,13 +112,18 @@ def relabel(sql: Connection, songs: Sequence[Song]) -> None:
 
 
 def relabel_all(sql: Connection) -> None:
-    """Update the keys that format 4 made otherwise: those of lists, ISRCs and ISWCs."""
-    query, after = select(*LABEL_COLUMNS).order_by(schema.songs.c.id).limit(PAGE), ""
-    marked = cast(schema.songs.c.fields, Text).regexp_match(r"\[|(is[rw]c)", flags="i")
-    query = query.where(marked | schema.songs.c.work.regexp_match(r"[0-9]{3}"))
-    while rows := sql.execute(query.where(schema.songs.c.id > after)).all():
-        relabel(sql, list(map(labels_from, rows)))
-        after = rows[-1].id
+    """Update the keys that format 4 made otherwise: of lists, and of codes in other spellings."""
+
+    def differs(song: Song) -> bool:
+        values = {**song.fields, "work": song.work}.items()
+        return any(
+            isinstance(one, list) or one != normalise_value(name, one) for name, one in values
+        )
+
+    query = page = select(*LABEL_COLUMNS).order_by(schema.songs.c.id).limit(PAGE)
+    while rows := sql.execute(page).all():
+        relabel(sql, list(filter(differs, map(labels_from, rows))))
+        page = query.where(schema.songs.c.id > rows[-1].id)
 
 
 def drop_if_empty(sql: Connection) -> None:

@@ -111,7 +111,8 @@ def reporting(
 ) -> Iterator[Reporter]:
     """Gives a `Reporter`. At the end its files appear, and the status is 1 if an input failed."""
     with optional_output(output) as output_file, optional_output(failed) as failed_file:
-        reporter = Reporter(as_json, output_file and partial(write_json, output_file), failed_file)
+        write = partial(write_json, output_file) if output_file else None
+        reporter = Reporter(as_json, write, failed_file)
         yield reporter
     if reporter.failures:
         raise typer.Exit(1)

@@ -88,7 +88,7 @@ def _take_down(
 def _preview(
     backend: Backend, reporter: Reporter, batches: Iterator[dict[str, str]], block: bool
 ) -> None:
-    songs, uploads = 0, {}
+    songs, uploads = 0, dict[str, str]()
     for batch in batches:
         uploads |= {one.item: one.query for one in backend.preview_removal(*batch).uploads}
         songs += len(batch)

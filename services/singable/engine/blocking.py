@@ -38,7 +38,7 @@ def marks_of(song: Song, recording: Recording | None = None) -> Marks:
     isrcs = sorted(set(filter(None, map(as_isrc, (song.id, *codes)))))
     heard = song.transcript
     texts = _sung_text(song), "\n".join(line.text for line in heard.lines) if heard else ""
-    audio_sha256 = recording.sha256 if recording else heard and heard.audio_sha256
+    audio_sha256 = recording.sha256 if recording else heard.audio_sha256 if heard else None
     return Marks(song.id, isrcs, audio_sha256, list(filter(None, map(sketch_of, texts))))
 
 

@@ -58,7 +58,7 @@ class Query:
         if not self.lyrics.heard_by:
             return None
         if isinstance(self.source, Song):
-            return self.source.transcript and self.source.transcript.audio_sha256
+            return self.source.transcript.audio_sha256 if self.source.transcript else None
         return exported_transcript(self.source).audio_sha256 if self.source.transcripts else None
 
     def _text(self) -> str:

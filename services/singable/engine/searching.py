@@ -90,7 +90,7 @@ class LiveCatalogue:
                 artist=query.source.artist,
                 fields=dict(query.source.fields),
                 sha256=query.sha256,
-                heard_seconds=query.recording and round(query.recording.seconds, 2),
+                heard_seconds=round(query.recording.seconds, 2) if query.recording else None,
                 answered_at=timestamp(),
                 version=installed_version(),
                 calibration=snapshot.calibration,

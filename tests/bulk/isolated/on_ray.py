@@ -144,7 +144,9 @@ def test_identify_answers_as_it_does_locally(added, start, url, put, read, examp
     assert (failure["error"]["code"], job.returncode) == ("song_not_found", 1)
     with open_engine(url) as engine:
         songs = [*engine.read(queries), engine.song("tagged")]
-        assert answers == [json.loads(json_line(engine.identify(one, top=1))) for one in songs]
+        here = [json.loads(json_line(engine.identify(one, top=1))) for one in songs]
+    timeless = {"answered_at": None}
+    assert [one | timeless for one in answers] == [one | timeless for one in here]
 
 
 def test_no_lyrics_reach_a_log_or_a_checkpoint(added, start, nodes, songs, tmp_path):

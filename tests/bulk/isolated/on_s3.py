@@ -69,9 +69,9 @@ def test_a_prefix_is_read_as_a_folder_is(put, tagged, songs, engine):
     put("folder/_temporary/part-1.parquet", b"")
     put("folder-of-others/two.txt", songs["paper-boats"])
     assert [one.id for one in read_sources(["s3://songs/folder"])] == ["one", "one", "row"]
-    assert outcomes(engine.add("s3://songs/folder/")) == ["added", "id_taken", "added"]
-    assert engine.song("one").lyrics == songs["paper-boats"]
-    assert engine.identify("s3://songs/folder/a/one.txt").matches[0].id in ("one", "paper-boats")
+    assert outcomes(engine.add("s3://songs/folder/")) == ["added"] * 3
+    assert engine.song("a/one").lyrics == songs["paper-boats"]
+    assert engine.identify("s3://songs/folder/a/one.txt").matches[0].id in ("a/one", "paper-boats")
 
 
 def test_what_cannot_be_read_is_named_with_its_cause(put, monkeypatch):
