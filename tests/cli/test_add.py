@@ -18,12 +18,11 @@ def test_a_dry_run_lists_what_would_change_and_sums_up(singable, sheet):
     run = singable("add", sheet, "--dry-run", "--column", "id=Cat No")
     assert [line.split() for line in run.out.splitlines()[2:]] == [
         ["ferry", "add", "1", "min", "2", "s"],
-        ["night-train", "update", "title,", "Cat", "No"],
-        ["spare-key", "update", "Cat", "No"],
+        ["night-train", "update", "title"],
     ]
     assert run.err.splitlines()[-3:] == [
         "error: x has no lyrics and no audio",
-        "1 would be added, 2 updated, 0 unchanged, 1 refused. Nothing was changed",
+        "1 would be added, 1 updated, 1 unchanged, 1 refused. Nothing was changed",
         "Listening: 1 recording, 1 min 2 s of audio",
     ]
     assert run.status == 1

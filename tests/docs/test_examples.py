@@ -21,6 +21,7 @@ SLOW = [
     "README.md",
     "docs/guides/first-run.md",
     "docs/guides/load-a-catalogue.md",
+    "docs/guides/a-days-work.md",
     "docs/guides/review.md",
     "docs/guides/keep-a-catalogue-safe.md",
     "docs/guides/serve.md",

@@ -201,3 +201,11 @@ def test_labels_and_words_in_two_sheets_make_one_song_the_first_time(add, folder
     )
     add("in")
     assert (add.engine.song(ISRC).title, add("in")) == ("Ferry", {ISRC: "unchanged"})
+
+
+@sqlite_only
+def test_a_sheet_that_comes_after_its_recordings_names_their_songs(add, folder, track, caplog):
+    add(track("in/01 Ferry.mp3", FERRY).parent)
+    folder({"in/a.csv": f"ISRC,Title\n{ISRC},Ferry\n"})
+    assert add("in") == {ISRC: "added"}
+    assert caplog.messages == [f"{ISRC} is also stored as '01 Ferry': remove that one"]

@@ -151,8 +151,7 @@ def test_other_columns_can_be_mapped(folder, name):
     cells = {"Cat No": "Q-1", "id": "17", "Words": WORDS, "Called": "Ferry"}
     folder({"a.csv": table(cells, cells.values()), "a.jsonl": str(cells).replace("'", '"')})
     [song] = read_sources([name], columns={"id": "cat no", "Lyrics": "Words", "title": "Called"})
-    fields = {"Cat No": "Q-1", "id (column)": "17"}
-    assert song == Source("Q-1", WORDS, title="Ferry", fields=fields)
+    assert song == Source("Q-1", WORDS, title="Ferry", fields={"id (column)": "17"})
 
 
 def test_a_mapping_that_fits_nothing_is_refused(read):

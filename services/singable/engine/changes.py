@@ -12,7 +12,7 @@ from singable.engine.choice import Use, missing_words, words_to_store
 from singable.engine.listening import listen, listening_model
 from singable.engine.queries import exported_transcript, song_lyrics
 from singable.engine.runtime import Runtime
-from singable.engine.song_identity import RETYPED, file_of, place_song
+from singable.engine.song_identity import RETYPED, file_of, place_song, stored_twin
 from singable.errors import InvalidInputError, NoLyricsError, SingableError
 from singable.lyrics import Lyrics, RawLine
 from singable.lyrics.parsing import parse_lines
@@ -96,6 +96,8 @@ class Merger:
             self._catalogue.check_storable(change.song)
             if self._catalogue.blocks.any():
                 refuse_blocked(self._runtime, before, change.song, self._local_recording(source))
+            if twin := stored_twin(source, self._stored):
+                log.warning("%s is also stored as %r: remove that one", song_id, twin.id)
         if before is None or before.words != change.song.words:
             change = replace(change, new_lyrics=self._new_lyrics(change.song))
         if options.dry_run and change.song != before:

@@ -67,6 +67,15 @@ def place_song(
     raise IdTakenError(f"{source.file}: each id that its path gives is taken: rename the file")
 
 
+def stored_twin(row: Source, stored: Callable[[str], Song | None]) -> Song | None:
+    """The song that a row's recording became when it was added without the row, if it was."""
+    if row.file or not row.audio:
+        return None
+    ids = _ids_of(row.audio.absolute().as_uri())
+    songs = map(stored, (one for one in ids[:3] if one != row.id))
+    return next((song for song in songs if song and _ids_of(file_of(song)) == ids), None)
+
+
 def file_of(song: Song) -> str:
     """The URI of the file that gave a song its id, or nothing."""
     return (song.file or "").removesuffix(RETYPED)

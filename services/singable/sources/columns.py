@@ -203,7 +203,8 @@ class Layout:
                 and name.upper() != code
             ):
                 return code
-        if roles - {"id", "work"} and not (self._is_ours and all(map(self._is_guess, roles))):
+        is_kept = folded in (*_ISRC, *_ISWC) or (self._is_ours and all(map(self._is_guess, roles)))
+        if roles and not is_kept:
             return None
         return _unreserved(name) if self._lower[place] in _NAMES else name
 
