@@ -84,6 +84,63 @@ rows:
             sum by (stage) (rate(singable_stage_seconds_sum{$gateway}[$__rate_interval]))
             / sum by (stage) (rate(singable_stage_seconds_count{$gateway}[$__rate_interval]))
 
+  - title: Drift
+    panels:
+      - title: Languages
+        description: Each language's share of the last hour's uploads.
+        unit: percentunit
+        stacked: true
+        queries:
+          "{{language}}": |-
+            sum by (language) (rate(singable_languages_total{$gateway}[1h]))
+            / on () group_left () sum(rate(singable_languages_total{$gateway}[1h]))
+      - title: Reasons
+        description: Each reason's share of the last hour's verdicts.
+        unit: percentunit
+        stacked: true
+        queries:
+          "{{verdict}}: {{reason}}": |-
+            sum by (verdict, reason) (rate(singable_reasons_total{$gateway}[1h]))
+            / on () group_left () sum(rate(singable_reasons_total{$gateway}[1h]))
+      - title: Score of the best song
+        description: Over the last hour, by verdict.
+        unit: none
+        queries:
+          "{{verdict}} p10": |-
+            histogram_quantile(0.1, sum by (verdict, le) (
+              rate(singable_best_score_bucket{$gateway}[1h])))
+          "{{verdict}} p50": |-
+            histogram_quantile(0.5, sum by (verdict, le) (
+              rate(singable_best_score_bucket{$gateway}[1h])))
+          "{{verdict}} p90": |-
+            histogram_quantile(0.9, sum by (verdict, le) (
+              rate(singable_best_score_bucket{$gateway}[1h])))
+      - title: Length of recordings
+        description: Over the last hour.
+        unit: s
+        queries:
+          p50: |-
+            histogram_quantile(0.5, sum by (le) (rate(singable_audio_seconds_bucket{$gateway}[1h])))
+          p95: |-
+            histogram_quantile(0.95, sum by (le) (rate(singable_audio_seconds_bucket{$gateway}[1h])))
+
+  - title: Backlog
+    panels:
+      - title: Audio identified
+        description: Seconds of audio a second.
+        unit: none
+        queries:
+          audio: sum(rate(singable_audio_seconds_sum{$gateway}[$__rate_interval]))
+      - title: Waiting for review
+        description: Every gateway reports the one queue.
+        unit: none
+        queries:
+          items: max(singable_review_waiting{$gateway})
+      - title: Longest wait for review
+        unit: s
+        queries:
+          oldest: max(singable_review_oldest_seconds{$gateway})
+
   - title: Gateways
     panels:
       - title: Requests by pod

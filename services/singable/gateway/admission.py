@@ -2,9 +2,12 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from prometheus_client import generate_latest
 
 from singable.engine import Engine, Identification
 from singable.errors import FATAL_ERRORS, SingableError
@@ -16,11 +19,12 @@ from singable.gateway.metrics import Metrics
 from singable.gateway.readiness import Readiness
 from singable.gateway.request_context import RequestContext, current_request
 from singable.gateway.settings import GatewaySettings
-from singable.stages import tracing
+from singable.stages import Trace, tracing
 
 log = logging.getLogger(__name__)
 
 FEWEST_WORKERS_FOR_TRITON = 8  # They mostly wait, and with fewer it has nothing to batch.
+SECONDS_FOR_BACKLOG = 0.5
 
 
 class Gateway:
@@ -46,6 +50,7 @@ class Gateway:
         self.annotation = Lane("annotation", settings.annotation_workers, settings.annotation_queue)
         self.lanes = (self.text, self.audio, self.write, self.review, self.annotation)
         self.metrics = Metrics(self.lanes, lambda: self.readiness.ready)
+        self._reading_backlog: asyncio.Task[None] | None = None
 
     @contextmanager
     def admit(
@@ -88,7 +93,22 @@ class Gateway:
     def record_verdict(self, request: RequestContext, result: Identification) -> None:
         """Logs and counts an identification."""
         log_verdict(request, result)
-        self.metrics.verdicts.labels(result.verdict.value).inc()
+        self.metrics.identified(result)
+
+    async def scrape(self) -> bytes:
+        """The metrics as Prometheus reads them. A slow catalogue leaves the queue's stale."""
+        if self.readiness.warm:
+            if not self._reading_backlog or self._reading_backlog.done():
+                self._reading_backlog = asyncio.create_task(asyncio.to_thread(self._read_backlog))
+            await asyncio.wait([self._reading_backlog], timeout=SECONDS_FOR_BACKLOG)
+        return generate_latest(self.metrics.registry)
+
+    def _read_backlog(self) -> None:
+        try:
+            with tracing(Trace(cancelled=lambda: self.readiness.closed)):
+                self.metrics.set_backlog(*self.engine.reviews.backlog())
+        except SingableError:
+            self.metrics.set_backlog(math.nan, math.nan)
 
     def _record(self, request: RequestContext, code: str) -> None:
         seconds = time.monotonic() - request.started

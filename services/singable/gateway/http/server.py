@@ -10,7 +10,6 @@ from http import HTTPStatus
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from prometheus_client import generate_latest
 
 from singable.errors import InvalidInputError
 from singable.gateway.admission import Gateway
@@ -73,7 +72,7 @@ async def serving_http(gateway: Gateway) -> AsyncIterator[HttpPort]:
 
 def _application(gateway: Gateway, port: HttpPort) -> web.Application:
     async def metrics(_: web.Request) -> web.Response:
-        return _text(generate_latest(gateway.metrics.registry))
+        return _text(await gateway.scrape())
 
     async def alive(_: web.Request) -> web.Response:
         return _text(b"alive\n")
