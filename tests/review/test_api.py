@@ -1,6 +1,6 @@
 import json
 import logging
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import pytest
 from servers import until
@@ -50,6 +50,66 @@ def test_uploads_are_read_as_what_they_are(serve, recording, examples, spool):
     assert not list(spool.iterdir())
 
 
+def test_a_file_is_lyrics_whatever_its_extension_and_a_picture_is_no_song(served, songs):
+    api, lines = Api(served), songs["spare-key"].splitlines()
+    cues = "".join(f"0:00:{n:02}.000,0:00:{n:02}.900\n{text}\n\n" for n, text in enumerate(lines))
+    for name, text in (("a.sbv", cues), ("a.md", songs["spare-key"]), ("a.TEXT", "\n".join(lines))):
+        answer = api(f"POST identify?name={name}", text.encode()).json
+        assert (answer["query"], answer["lyrics"]["lines"][0]["text"]) == ("a", lines[0])
+    for name, head in (("a.webp", b"RIFF\0\1\0\0WEBPVP8 "), ("a.mp3", b"\x89PNG\r\n\x1a\n")):
+        error = api(f"POST identify?name={name}", head + bytes(range(99))).json["error"]
+        assert error["message"].startswith(f"{name} is not a song")
+
+
+def test_an_upload_is_filtered_and_queued_with_its_own_fields(
+    serve, keys, engine, songs, recording
+):
+    words = songs["night-train"]
+    engine.add(Source("twin", words, fields={"territories": ["US", "CA"], "year": 1999}))
+    served = serve(api_keys_file=keys)
+    api, own = Api(served, "admin"), {"title": "Demo", "fields": {"channel": "007", "plays": 3}}
+    asked = {"name": "up/1", "lyrics": words, "enqueue": "review"} | own
+
+    for where in ({"Territories": "US"}, {"year": 1999}):
+        narrowed = api("POST identify", asked | {"where": where}).json
+        assert [match["id"] for match in narrowed["matches"]] == ["twin"]
+    assert api("POST identify", asked | {"where": {"teritory": "US"}}).refusal[1] == "unknown_field"
+    tie = api("POST identify", asked).json
+    assert (tie["reason"], tie["item_state"], tie["fields"]) == ("tie", "pending", own["fields"])
+    assert all(tie[name] for name in ("sha256", "answered_at", "version", "calibration"))
+
+    in_url = {"name": "x.wav", "id": "up.2", "enqueue": "true"}
+    in_url |= {"fields": json.dumps(own["fields"]), "where": '{"id": "twin"}'}
+    heard = api(f"POST identify?{urlencode(in_url)}", recording.read_bytes()).json
+    assert (heard["query"], len(heard["matches"])) == ("up.2", 1)
+    for answer in (tie, heard):
+        [item] = api(f"GET items?query={quote(answer['query'])}").json["items"]
+        assert (item["id"], item["fields"]) == (answer["item"], own["fields"])
+    assert api("GET items?query=up").json["items"] == []
+
+    accept = {"decision": "accept", "song_id": "twin", "note": "cleared"}
+    api(f"POST items/{tie['item']}/decisions", accept)
+    again = {"name": "up/3", "lyrics": words}
+    made = [
+        Api(served, who)("POST identify", again).json["decision"] for who in ("admin", "reader")
+    ]
+    assert [(one["song_id"], one["note"]) for one in made] == [("twin", "cleared"), ("twin", None)]
+
+
+def test_the_metrics_show_drift_and_the_backlog_with_bounded_labels(served, spanish, recording):
+    api = Api(served)
+    api("POST identify", {"lyrics": spanish, "enqueue": True})
+    api("POST identify", {"lyrics": "Mae'r trên yn mynd dros y bryn", "language": "cy"})
+    api("POST identify?name=a.wav", recording.read_bytes())
+    for language, how in (("es", "text"), ("other", "text"), ("en", "audio")):
+        assert served.metric("singable_languages_total", language=language, input=how) == 1
+    assert served.metric("singable_reasons_total") == 3
+    assert served.metric("singable_best_score_count") == 3
+    assert served.metric("singable_audio_seconds_sum") == pytest.approx(30, abs=0.1)
+    until(lambda: served.metric("singable_review_waiting") == 1)
+    until(lambda: served.metric("singable_review_oldest_seconds") > 0)
+
+
 def test_a_bad_request_is_named_and_never_a_crash(served, enqueue, spanish):
     api, item = Api(served), enqueue("one", spanish)
     named, as_json = {"X-Reviewer": "x"}, {"Content-Type": "application/json"}
@@ -59,6 +119,10 @@ def test_a_bad_request_is_named_and_never_a_crash(served, enqueue, spanish):
         ("POST identify", {"lyrics": "\ud800"}, "JSON"),
         ("POST identify", {"lyrics": "a b c", "language": "qqq9"}, "qqq9"),
         ("POST identify", {"lyrics": "a b c", "keep_audio": True}, "`enqueue`"),
+        ("POST identify", {"lyrics": "a b c", "fields": {"id": "b"}}, "reserved"),
+        ("POST identify", {"lyrics": "a b c", "where": "label=a"}, "`where`"),
+        ("POST identify", {"song_id": "spare-key", "fields": {"a": 1}}, "its own"),
+        ("POST identify", {"transcript": {}}, "`transcripts`"),
         ("POST identify", b"[" * 9999, "JSON"),
         ("POST evidence", {"query": {}, "song_id": "spare-key"}, "one of"),
         ("GET songs?limit=0", None, "`limit`"),
@@ -132,7 +196,7 @@ def test_two_reviewers_on_two_replicas_share_one_queue(
     assert "key-0123" not in caplog.text
 
 
-def test_the_catalogue_is_searched_without_case_or_accents(served, engine, monkeypatch):
+def test_the_catalogue_is_searched_without_case_or_accents(served, engine):
     engine.add(Source("a/../b", "강물은 흘러 바다로 간다", title="ПЕСНЯ", fields={"isrc": "QZ1"}))
     api = Api(served)
 
@@ -146,10 +210,9 @@ def test_the_catalogue_is_searched_without_case_or_accents(served, engine, monke
     assert hit["line"] == "I put my suitcase by the door"
     assert api("GET song?id=a/../b").json["lyrics"]["language"] == "ko"
 
-    monkeypatch.setattr("singable.catalogue.text_search.MOST_SONGS_READ", 4)
-    assert api("GET songs?q=train").json == {"songs": [], "next": "monday-shift"}
-    assert found("train", "&after=monday-shift") == found("night-train") == ["night-train"]
-    assert api("GET songs?after=monday-shift").json["next"] is None
+    page = api("GET songs?q=the&lyrics=true&limit=1").json
+    assert len(found("the", f"&lyrics=true&after={page['next']}")) == page["count"] - 1 > 0
+    assert api("GET songs?q=the&after=nothing").refusal == (400, "invalid")
 
 
 @pytest.mark.slow

@@ -20,7 +20,11 @@ def test_every_route_is_documented_and_needs_the_scope_that_is_written_there(ser
     add_routes(served.gateway, app)
     routes = {f"{one.method} {one.resource.canonical}" for one in app.router.routes()}
     documented = dict(re.findall(r"^\| `([A-Z]+ /\S+)` \| (.+?) \|", DOCS.read_text("utf-8"), re.M))
-    assert {one.replace(API, "") for one in routes if API in one} == set(documented)
+    assert {one.replace(API, "") for one in routes if API in one} == {
+        *documented,
+        "GET /openapi.json",
+        "HEAD /openapi.json",
+    }
     for route, scopes in documented.items():
         route = re.sub("[{}]", "", route.replace(" /", " "))
         assert Api(served)(route).refusal == (401, "unauthenticated")

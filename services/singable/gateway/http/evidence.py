@@ -1,15 +1,17 @@
 """The methods that look closely at lines: the evidence for a pair of songs, and explanations."""
 
-from dataclasses import asdict
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from singable.analysis import Report
 from singable.analysis.html import evidence_html
+from singable.annotation.model import Explanation
 from singable.engine import Query
 from singable.errors import InvalidInputError
 from singable.gateway.http.handlers import HttpCall
-from singable.gateway.http.schemas import Given, Label
+from singable.gateway.http.schemas import Given, Label, values_of
 from singable.gateway.keys import Scope
 from singable.gateway.request_context import UNNAMED
 from singable.limits import check_lines
@@ -22,7 +24,7 @@ Seconds = Annotated[float, Field(ge=0, le=1e7)]
 class GivenLine(BaseModel):
     """A line from an earlier reply. Its language and syllables are ignored, and derived again."""
 
-    model_config = ConfigDict(extra="ignore")
+    model_config = ConfigDict(extra="ignore", json_schema_extra={"additionalProperties": True})
 
     text: Annotated[str, Field(min_length=1)]
     start: Seconds | None = None
@@ -48,26 +50,57 @@ class Subject(Given):
     name: Label = UNNAMED
 
 
-class Pair(Given):
+class Comparing(Given):
     query: Subject
     song_id: Label
 
 
-class Question(Given):
+class Lines(Given):
     of: Subject
+
+
+class Question(Lines):
     line: int
+    """Counted from 1."""
 
 
-def evidence(call: HttpCall) -> dict[str, Any]:
-    given = call.given(Pair)
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A report, as data and as a fragment of HTML."""
+
+    report: Report
+    html: str
+
+
+@dataclass(frozen=True, slots=True)
+class Explained(Explanation):
+    """The explanation of a line. `provenance` says where it came from, or why there is none."""
+
+    provenance: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Explainable:
+    """The numbers of the lines that the annotator would not decline."""
+
+    lines: list[int]
+
+
+def evidence(call: HttpCall, given: Comparing) -> Evidence:
+    """Compare a subject with a stored song, line by line."""
     report = call.engine.report(_query(call, given.query), call.engine.song(given.song_id))
-    return {"report": report, "html": evidence_html(report)}
+    return Evidence(report, evidence_html(report))
 
 
-def explain(call: HttpCall) -> dict[str, Any]:
-    given = call.given(Question)
+def explain(call: HttpCall, given: Question) -> Explained:
+    """Explain a line."""
     [explanation] = call.engine.annotate(_query(call, given.of), [given.line])
-    return asdict(explanation) | {"provenance": explanation.provenance}
+    return Explained(**values_of(explanation), provenance=explanation.provenance)
+
+
+def explainable(call: HttpCall, given: Lines) -> Explainable:
+    """Tell which lines can be explained."""
+    return Explainable(call.engine.explainable(_query(call, given.of)))
 
 
 def _query(call: HttpCall, subject: Subject) -> Query:

@@ -1,12 +1,12 @@
 """Turns the API's methods into HTTP handlers, which admit a call and map its errors."""
 
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from http import HTTPStatus
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, TypeVar
+from typing import IO, Any, Literal, TypeVar, get_type_hints
 from urllib.parse import unquote
 
 from aiohttp import web
@@ -27,11 +27,12 @@ from singable.review.records import ConflictError, ItemNotFoundError, WithdrawnE
 Model = TypeVar("Model", bound=BaseModel)
 
 JSON, JSON_LINES = "application/json", "application/x-ndjson"
+CSV, MP3 = "text/csv", "audio/mpeg"
 REQUEST_ID, REVIEWER = "X-Request-Id", "X-Reviewer"
 LONGEST_REVIEWER = 100
 BODY_BYTES_IN_MEMORY = 2**18  # A larger body waits for its turn in a temporary file.
 # Any other error is about the input.
-STATUSES: dict[type, HTTPStatus] = {
+STATUSES: dict[type[errors.SingableError], HTTPStatus] = {
     errors.SongNotFoundError: HTTPStatus.NOT_FOUND,
     errors.LimitExceededError: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
     errors.CatalogueError: HTTPStatus.SERVICE_UNAVAILABLE,
@@ -53,6 +54,45 @@ _ADVICE = {
     HTTPStatus.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
     HTTPStatus.TOO_MANY_REQUESTS: {"Retry-After": "1"},
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """A method of the API, for callers with `any_of` those scopes.
+
+    The method blocks, in the gateway's lane of that name. It takes the call and, if it has a
+    parameter `given`, the request as that type. It returns a dataclass, or else a response of one
+    of the `media_types`. A method with no `lane` is a coroutine, and chooses its own.
+    """
+
+    name: str
+    any_of: tuple[Scope, ...]
+    lane: Literal["text", "review", "annotation"] | None
+    method: Callable[..., Any]
+    media_types: tuple[str, ...] = ()
+
+    @property
+    def takes(self) -> type[BaseModel] | None:
+        return get_type_hints(self.method).get("given")
+
+    @property
+    def returns(self) -> Any:
+        return get_type_hints(self.method)["return"]
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """An error's stable code, and a message that names its cause."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """The reply to a request that failed."""
+
+    error: Problem
 
 
 class HttpCall:
@@ -152,34 +192,25 @@ def encoded(value: Any) -> bytes:
 def refusal(error: errors.SingableError, message: str | None = None) -> web.Response:
     kinds = (kind for kind in type(error).__mro__ if kind in STATUSES)
     status = next(map(STATUSES.__getitem__, kinds), HTTPStatus.BAD_REQUEST)
-    response = reply({"error": {"code": error.code, "message": message or str(error)}}, status)
+    response = reply(Refusal(Problem(error.code, message or str(error))), status)
     response.headers.update(_ADVICE.get(status, {}))
     return response
 
 
-def on_lane(
-    lane: Lane, method: Callable[[HttpCall], Any]
-) -> Callable[[HttpCall], Awaitable[web.Response]]:
-    """Answers by running the blocking `method` in `lane`. It returns a response, or JSON values."""
+def handler(gateway: Gateway, route: Route) -> Handler:
+    """The handler of a route."""
+    name, takes = f"http.{route.name}", route.takes
 
     def work(call: HttpCall) -> web.Response:
-        value = method(call)
+        value = route.method(call, call.given(takes)) if takes else route.method(call)
         return value if isinstance(value, web.Response) else reply(value)
 
     async def answer(call: HttpCall) -> web.Response:
-        async with call.with_json(lane) as run:
+        if not route.lane:
+            response: web.Response = await route.method(call)
+            return response
+        async with call.with_json(getattr(gateway, route.lane)) as run:
             return await run(lambda: work(call))
-
-    return answer
-
-
-def handler(
-    gateway: Gateway,
-    name: str,
-    any_of: Sequence[Scope],
-    answer: Callable[[HttpCall], Awaitable[web.Response]],
-) -> Handler:
-    """The handler of a route, for callers with `any_of` those scopes."""
 
     async def handle(http: web.Request) -> web.StreamResponse:
         request, call = RequestContext(name, http.headers.get(REQUEST_ID), None), None
@@ -193,7 +224,7 @@ def handler(
                 check_same_site(http)
                 if gateway.readiness.closed:
                     raise refusals.NotReadyError("the gateway is stopping: try again")
-                caller.require(*any_of)
+                caller.require(*route.any_of)
                 call = HttpCall(gateway, request, http, caller)
                 response = await answer(call)
         except errors.SingableError as error:

@@ -1,20 +1,21 @@
 """The routes: each method of the API with its scopes and its lane, and the page's files."""
 
-from dataclasses import asdict
+import json
+from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from singable.analysis.html import STYLESHEET
-from singable.analysis.wording import REASONS
 from singable.errors import SingableError
 from singable.gateway.admission import Gateway
 from singable.gateway.errors import TlsRequiredError
-from singable.gateway.http import evidence, reviews, songs
-from singable.gateway.http.handlers import HttpCall, handler, on_lane, refusal
+from singable.gateway.http import evidence, reviews, session, songs
+from singable.gateway.http.handlers import CSV, JSON, JSON_LINES, MP3, Route, handler, refusal
 from singable.gateway.http.identify import identify
+from singable.gateway.http.openapi import describe
 from singable.gateway.http.security import check_connection, security_headers
 from singable.gateway.keys import Scope
 
@@ -29,42 +30,40 @@ TYPES = {
 }
 
 READ, REVIEW, EITHER = (Scope.READ,), (Scope.REVIEW,), (Scope.READ, Scope.REVIEW)
+ROUTES = {
+    "GET /session": Route("Session", EITHER, "review", session.get),
+    "POST /identify": Route("Identify", READ, None, identify),
+    "POST /evidence": Route("Evidence", EITHER, "text", evidence.evidence),
+    "POST /explain": Route("Explain", EITHER, "annotation", evidence.explain),
+    "POST /explainable": Route("Explainable", EITHER, "text", evidence.explainable),
+    "GET /songs": Route("SearchSongs", EITHER, "text", songs.search),
+    "GET /song": Route("GetSong", EITHER, "text", songs.get),
+    "POST /changes": Route("Changes", EITHER, "review", songs.changes),
+    "GET /items": Route("ListItems", REVIEW, "review", reviews.page),
+    "POST /items/next": Route("TakeItem", REVIEW, "review", reviews.take),
+    "GET /items/{item}": Route("GetItem", REVIEW, "review", reviews.get),
+    "GET /items/{item}/audio": Route("GetAudio", REVIEW, "review", reviews.audio, (MP3,)),
+    "PUT /items/{item}/lease": Route("HoldItem", REVIEW, "review", reviews.hold),
+    "DELETE /items/{item}/lease": Route("ReleaseItem", REVIEW, "review", reviews.release),
+    "POST /items/{item}/decisions": Route("Decide", REVIEW, "review", reviews.decide),
+    "DELETE /items/{item}/decisions/{decision}": Route("Undo", REVIEW, "review", reviews.undo),
+    "GET /decisions": Route("ExportDecisions", REVIEW, "review", reviews.export, (JSON_LINES, CSV)),
+}
 
 
 def add_routes(gateway: Gateway, app: web.Application) -> None:
-    """Adds the JSON API and the review page to `app`."""
-    text, review, annotation = gateway.text, gateway.review, gateway.annotation
-    methods = {
-        "GET /session": ("Session", EITHER, on_lane(review, _session)),
-        "POST /identify": ("Identify", READ, identify),
-        "POST /evidence": ("Evidence", EITHER, on_lane(text, evidence.evidence)),
-        "POST /explain": ("Explain", EITHER, on_lane(annotation, evidence.explain)),
-        "GET /songs": ("SearchSongs", EITHER, on_lane(text, songs.search)),
-        "GET /song": ("GetSong", EITHER, on_lane(text, songs.get)),
-        "GET /items": ("ListItems", REVIEW, on_lane(review, reviews.page)),
-        "POST /items/next": ("TakeItem", REVIEW, on_lane(review, reviews.take)),
-        "GET /items/{item}": ("GetItem", REVIEW, on_lane(review, reviews.get)),
-        "GET /items/{item}/audio": ("GetAudio", REVIEW, on_lane(review, reviews.audio)),
-        "PUT /items/{item}/lease": ("HoldItem", REVIEW, on_lane(review, reviews.hold)),
-        "DELETE /items/{item}/lease": ("ReleaseItem", REVIEW, on_lane(review, reviews.release)),
-        "POST /items/{item}/decisions": ("Decide", REVIEW, on_lane(review, reviews.decide)),
-        "DELETE /items/{item}/decisions/{decision}": (
-            "Undo",
-            REVIEW,
-            on_lane(review, reviews.undo),
-        ),
-        "GET /decisions": ("ExportDecisions", REVIEW, on_lane(review, reviews.export)),
-    }
-    for route, (name, any_of, answer) in methods.items():
-        verb, path = route.split()
-        app.router.add_route(verb, API + path, handler(gateway, f"http.{name}", any_of, answer))
+    """Adds the JSON API, its description and the review page to `app`."""
+    for address, route in ROUTES.items():
+        verb, path = address.split()
+        app.router.add_route(verb, API + path, handler(gateway, route))
+    app.router.add_get(f"{API}/openapi.json", _file(gateway, _description, JSON))
 
     files = {
         file.name: file.read_text("utf-8") for file in STATIC.iterdir() if file.suffix in TYPES
     }
     for name, content in (files | {"evidence.css": STYLESHEET}).items():
         path = "/" if name == "index.html" else f"/static/{name}"
-        app.router.add_get(path, _file(gateway, content, TYPES[Path(name).suffix]))
+        app.router.add_get(path, _file(gateway, partial(str, content), TYPES[Path(name).suffix]))
 
     headers = security_headers(gateway.settings)
 
@@ -74,29 +73,21 @@ def add_routes(gateway: Gateway, app: web.Application) -> None:
     app.on_response_prepare.append(secure)
 
 
-def _session(call: HttpCall) -> dict[str, Any]:
-    gateway = call.gateway
-    return {
-        "name": call.proven_name,
-        "scopes": sorted(call.caller.scopes),
-        "limits": asdict(gateway.limits),
-        "withholds_lyrics": gateway.withholds_lyrics,
-        "lease_seconds": gateway.settings.lease_seconds,
-        "audio_origins": gateway.settings.audio_origins,
-        "reasons": REASONS,
-    }
+@cache
+def _description() -> str:
+    return json.dumps(describe(API, ROUTES), ensure_ascii=False)
 
 
-def _file(gateway: Gateway, content: str, content_type: str) -> Handler:
-    """The handler of one of the page's files. They hold no songs, so they need no key."""
+def _file(gateway: Gateway, content: Callable[[], str], content_type: str) -> Handler:
+    """The handler of a file that never changes. These hold no songs, so they need no key."""
 
     async def handle(http: web.Request) -> web.Response:
         try:
             check_connection(http, gateway.settings)
         except TlsRequiredError:
-            raise web.HTTPTemporaryRedirect(f"https://{http.host}/") from None
+            raise web.HTTPTemporaryRedirect(f"https://{http.host}{http.path}") from None
         except SingableError as error:
             return refusal(error)
-        return web.Response(text=content, content_type=content_type)
+        return web.Response(text=content(), content_type=content_type)
 
     return handle
