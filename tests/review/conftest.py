@@ -3,6 +3,7 @@ import json
 from dataclasses import dataclass
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from singable import Source
 from tests.gateway.conftest import (  # noqa: F401
@@ -15,7 +16,12 @@ from tests.gateway.conftest import (  # noqa: F401
     spool,
     wav,
 )
+from tests.review.browsing import sign_in
 
+PATIENCE_MILLISECONDS = 120_000
+# It reaches loopback and nothing else. `rebound.test` is a name that its owner has pointed there.
+RULES = "MAP rebound.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+FLAGS = [f"--host-resolver-rules={RULES}", "--no-proxy-server", "--disable-gpu", "--disable-quic"]
 KEYS = {"first": "review", "second": "review", "reader": "read", "admin": "read,write,review"}
 
 
@@ -46,6 +52,36 @@ def enqueue(engine):
 def spanish(examples):
     """A translation of `paper-boats`."""
     return (examples / "paper-boats.es.txt").read_text("utf-8")
+
+
+@pytest.fixture(scope="module")
+def browser(need):
+    expect.set_options(timeout=PATIENCE_MILLISECONDS)
+    chromium = need("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+
+
+@pytest.fixture
+def visit(browser, serve):  # noqa: F811
+    """Opens the page as a new person. No script may fail, and none may break the policy."""
+    faults = []
+
+    def visit(site, screen="", name=None, host="127.0.0.1", **options):
+        page = browser.new_context(**options).new_page()
+        page.set_default_timeout(PATIENCE_MILLISECONDS)
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.goto(f"http://{host}:{site.gateway.settings.http_port}/#/{screen}")
+        if name:
+            sign_in(page, key_of(name))
+        return page
+
+    yield visit
+    for context in browser.contexts:
+        context.close()
+    assert not faults
 
 
 @dataclass

@@ -6,51 +6,18 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from servers import until
 
 from singable import Source
 from singable.annotation.model import AnnotationPair, Excerpt
 from singable.annotation.retrieval import save_retrieval
+from tests.review.browsing import line, paste, ready_for, sign_in
 from tests.review.conftest import key_of
 
 pytestmark = pytest.mark.slow
 
-PATIENCE_MILLISECONDS = 120_000
-# It reaches loopback and nothing else. `rebound.test` is a name that its owner has pointed there.
-RULES = "MAP rebound.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
-FLAGS = [f"--host-resolver-rules={RULES}", "--no-proxy-server", "--disable-gpu", "--disable-quic"]
 MARKUP = '<img src=x onerror="alert(1)"><script>alert(2)</script>'
-
-
-@pytest.fixture(scope="module")
-def browser(need):
-    expect.set_options(timeout=PATIENCE_MILLISECONDS)
-    chromium = need("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
-
-
-@pytest.fixture
-def visit(browser, serve):
-    """Opens the page as a new person. No script may fail, and none may break the policy."""
-    faults = []
-
-    def visit(served, screen="", name=None, host="127.0.0.1", **options):
-        page = browser.new_context(**options).new_page()
-        page.set_default_timeout(PATIENCE_MILLISECONDS)
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.goto(f"http://{host}:{served.gateway.settings.http_port}/#/{screen}")
-        if name:
-            sign_in(page, key_of(name))
-        return page
-
-    yield visit
-    for context in browser.contexts:
-        context.close()
-    assert not faults
 
 
 @pytest.fixture
@@ -62,25 +29,6 @@ def other_site(tmp_path):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://localhost:{server.server_port}"
         server.shutdown()
-
-
-def sign_in(page, key):
-    page.get_by_label("API key").fill(key)
-    page.keyboard.press("Enter")
-
-
-def paste(page, text):
-    page.get_by_label("Or paste its lyrics").fill(text)
-    page.get_by_role("button", name="Identify").click()
-
-
-def ready_for(page, title):
-    expect(page.get_by_role("heading", level=1)).to_have_text(title)
-    expect(page.get_by_role("button", name="Reject")).to_be_enabled()
-
-
-def line(page, side, number):
-    return page.locator(f"#ev-lines .ev-line[data-side={side}][data-line='{number}']")
 
 
 def hears_line(page, number, start, end):
@@ -163,6 +111,7 @@ def test_decisions_by_keyboard_survive_a_restart(visit, serve, keys, enqueue, sp
     expect(page.locator("dialog .row")).to_have_count(1)
     page.keyboard.type("\n\n")
     ready_for(page, "five")
+    ready_for(other, "two")
     other.keyboard.press("u")
     ready_for(other, "three")
 

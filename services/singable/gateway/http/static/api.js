@@ -1,6 +1,7 @@
 // The JSON API. The key lasts as long as the tab, and is never in a cookie or a URL.
 
 const BASE = "api/v1/";
+const CHECKS_A_LEASE = 4;
 
 /** The caller's name, scopes and limits, as `GET /session` gave them. */
 export const session = { scopes: [] };
@@ -57,12 +58,24 @@ async function send(method, path, body, signal) {
 }
 
 export async function call(method, path, body, signal) {
-  const reply = await (await send(method, path, body, signal)).json();
+  const response = await send(method, path, body, signal);
+  const reply = await response.json().catch((error) => {
+    throw signal?.aborted ? error : unreachable();
+  });
   if (reply.counts) dispatchEvent(new CustomEvent("counts", { detail: reply.counts }));
   return reply;
 }
 
 export const download = async (path, signal) => (await send("GET", path, undefined, signal)).blob();
+
+/** Runs `check` a few times a lease, and when the tab is shown or hidden. Failures are ignored. */
+export function keepChecking(check, signal) {
+  if (signal.aborted) return;
+  const run = () => check().catch(() => {});
+  const timer = setInterval(run, (1000 * session.lease_seconds) / CHECKS_A_LEASE);
+  document.addEventListener("visibilitychange", run, { signal });
+  signal.addEventListener("abort", () => clearInterval(timer));
+}
 
 /** Posts a file or an object and reports its progress, which only XMLHttpRequest can do. */
 export function watch(path, body, onProgress, signal) {
@@ -87,7 +100,7 @@ export function watch(path, body, onProgress, signal) {
     };
     request.onerror = () => reject(unreachable());
     request.onabort = () => reject(signal.reason);
-    signal.addEventListener("abort", () => request.abort());
+    signal?.addEventListener("abort", () => request.abort());
     request.send(body instanceof Blob ? body : JSON.stringify(body));
   });
 }

@@ -1,13 +1,14 @@
 // Browse and search the catalogue, and read a song.
 
-import { call, may, session } from "./api.js";
-import { address, button, fill, h, loading, own, problem } from "./dom.js";
+import { call, keepChecking, may, session } from "./api.js";
+import { address, empty, fill, h, own } from "./dom.js";
 import { Lines, sheet } from "./lines.js";
+import { addPages, keepPlace, returnTo } from "./lists.js";
 import { linkedAudio } from "./player.js";
-import { dotted, fieldList, language, titleOf } from "./wording.js";
+import { counted, dotted, fieldList, language, titleOf } from "./wording.js";
 
-const PAGE = 50;
 const TYPING_MILLISECONDS = 200;
+const MOST_SONGS_CHECKED = 1000; // The gateway's limit.
 
 function row(song, onPick) {
   const attributes = onPick
@@ -15,7 +16,7 @@ function row(song, onPick) {
     : { href: address("#/song", { id: song.id }) };
   return h(
     onPick ? "button.row" : "a.row",
-    attributes,
+    { ...attributes, "data-id": song.id },
     h(
       "span.cell",
       {},
@@ -26,14 +27,25 @@ function row(song, onPick) {
     h(
       "span.cell",
       {},
-      own(song.id),
+      song.title && own(song.id),
       song.work && song.work !== song.id && h("small", {}, "work ", own(song.work)),
     ),
   );
 }
 
+/** Takes the songs that were taken down out of a list. */
+async function dropRemoved(rows) {
+  const shown = [...rows.children];
+  for (let at = 0; at < shown.length; at += MOST_SONGS_CHECKED) {
+    const some = shown.slice(at, at + MOST_SONGS_CHECKED);
+    const song_ids = some.map((one) => one.dataset.id);
+    const { removed } = await call("POST", "changes", { song_ids });
+    for (const one of some) if (removed.includes(one.dataset.id)) one.remove();
+  }
+}
+
 /** A search box over its results, which are links unless `onPick` is given. */
-export function songSearch({ signal, onPick, onSearch, q = "", lyrics = false }) {
+export function songSearch({ signal, onPick, onSearch, q = "", lyrics = true }) {
   const box = h("input", {
     type: "search",
     value: q,
@@ -43,36 +55,27 @@ export function songSearch({ signal, onPick, onSearch, q = "", lyrics = false })
     "aria-label": "Search the catalogue",
     placeholder: "Title, artist, id, work or any field",
   });
-  const inLyrics = h("input", { type: "checkbox", checked: lyrics });
+  const inLyrics = h("input", { type: "checkbox", checked: lyrics && !session.withholds_lyrics });
   const [rows, foot] = [h("div.card.rows.songs"), h("div.more")];
+  const total = h("p.muted.total", { role: "status" });
   let searching = new AbortController();
   let timer;
 
-  // The gateway reads only so many songs a request, so one page of results may take several.
-  async function search(after) {
+  function stop() {
+    clearTimeout(timer);
     searching.abort();
+  }
+
+  async function search(place) {
     const mine = (searching = new AbortController()).signal;
     const terms = { q: box.value, lyrics: inLyrics.checked };
-    if (!after) fill(rows);
-    fill(foot, loading("Searching"));
-    onSearch?.(terms);
-    const wanted = rows.children.length + PAGE;
-    try {
-      do {
-        const page = await call("GET", address("songs", { ...terms, after }), undefined, mine);
-        rows.append(...page.songs.map((song) => row(song, onPick)));
-        after = page.next;
-      } while (after && rows.children.length < wanted);
-      const none = terms.q ? "No song fits." : "The catalogue is empty: `singable add` fills it.";
-      fill(
-        foot,
-        after
-          ? button("Show more", () => search(after))
-          : !rows.children.length && h("p.muted", {}, none),
-      );
-    } catch (error) {
-      if (!mine.aborted) fill(foot, problem(error));
-    }
+    onSearch?.(terms, place);
+    const page = async (after) => {
+      const found = await call("GET", address("songs", { ...terms, after }), undefined, mine);
+      fill(total, found.count ? counted(found.count, "song") : nothingFits(terms));
+      return { elements: found.songs.map((song) => row(song, onPick)), next: found.next };
+    };
+    if (await addPages(rows, foot, page, mine, { atLeast: place?.rows })) returnTo(place, rows);
   }
 
   function onkeydown(event) {
@@ -84,45 +87,76 @@ export function songSearch({ signal, onPick, onSearch, q = "", lyrics = false })
   }
 
   function oninput() {
-    clearTimeout(timer);
-    searching.abort();
-    fill(rows); // Or Enter could pick from the results of what was typed before.
+    stop();
+    for (const part of [rows, foot, total]) fill(part); // Or Enter could pick an earlier result.
     timer = setTimeout(search, TYPING_MILLISECONDS);
   }
 
-  signal.addEventListener("abort", () => {
-    clearTimeout(timer);
-    searching.abort();
-  });
-  search();
+  signal.addEventListener("abort", stop);
+  keepChecking(() => dropRemoved(rows), signal);
+  search(onPick ? null : keepPlace(rows, signal));
   const lyricsToo =
     !session.withholds_lyrics && h("label.check", {}, inLyrics, "In the lyrics too");
   return h(
     "div.search",
     { onkeydown },
     h("div.search-box", { oninput }, box, lyricsToo),
+    total,
     rows,
     foot,
   );
 }
 
+function nothingFits({ q, lyrics }) {
+  if (!q.trim()) return "The catalogue is empty: `singable add` fills it.";
+  const unread = !lyrics && !session.withholds_lyrics;
+  return unread ? "No song fits. The lyrics were not searched." : "No song fits.";
+}
+
 export function catalogueScreen(main, parameters, signal) {
-  const onSearch = (terms) => history.replaceState(null, "", address("#/catalogue", terms));
   const search = songSearch({
     signal,
-    onSearch,
+    onSearch: ({ q, lyrics }, place) => {
+      const url = address("#/catalogue", { q, lyrics: !lyrics && "false" });
+      history.replaceState(place ?? null, "", url);
+    },
     q: parameters.get("q") ?? "",
-    lyrics: parameters.has("lyrics"),
+    lyrics: parameters.get("lyrics") !== "false",
   });
   fill(main, h("div.page", {}, h("div.heading", {}, h("h1", {}, "Catalogue")), search));
 }
 
 export async function songScreen(main, parameters, signal) {
-  const song = await call("GET", address("song", { id: parameters.get("id") }), undefined, signal);
+  const id = parameters.get("id");
+  let [shown, showing] = [undefined, new AbortController()];
+
+  async function follow() {
+    const song = await call("GET", address("song", { id }), undefined, signal).catch((error) => {
+      if (error.code !== "song_not_found") throw error;
+      return null;
+    });
+    if (JSON.stringify(song) === shown) return;
+    showing.abort();
+    [shown, showing] = [JSON.stringify(song), new AbortController()];
+    const gone = h("p", {}, own(id), " was taken down, or was never added.");
+    fill(
+      main,
+      song
+        ? songView(song, AbortSignal.any([signal, showing.signal]))
+        : empty("Not in the catalogue", gone),
+    );
+  }
+
+  await follow();
+  keepChecking(follow, signal);
+}
+
+function songView(song, signal) {
   const lines = new Lines(signal);
   lines.show(sheet(song.lyrics, "song"), { song: { song_id: song.id } });
   lines.players.song.load(linkedAudio(song.fields));
   const how = song.lyrics.heard_by ? "heard in a recording" : "read from text";
+  const others = address("#/identify", { song: song.id });
   const about = h(
     "section.card.query",
     {},
@@ -130,20 +164,9 @@ export async function songScreen(main, parameters, signal) {
     h("p.muted", {}, dotted(song.artist, language(song.lyrics.language), how)),
     fieldList({ id: song.id, work: song.work, ...song.fields }),
     lines.players.song.audio,
-    may("read") &&
-      h(
-        "p",
-        {},
-        h(
-          "a.button",
-          { href: address("#/identify", { song: song.id }) },
-          "Find its other versions",
-        ),
-      ),
+    may("read") && h("p", {}, h("a.button", { href: others }, "Find its other versions")),
   );
   const words = h("section.proof", { "aria-label": "Lines" }, lines.element, lines.keys);
-  fill(
-    main,
-    h("div.workspace.alone", {}, h("aside", {}, about), words, h("footer.dock", {}, lines.bar)),
-  );
+  const dock = h("footer.dock", {}, lines.bar);
+  return h("div.workspace.alone", {}, h("aside", {}, about), words, dock);
 }

@@ -1,9 +1,10 @@
-// Drop in a recording or paste lyrics, watch the work, and see the answer.
+// Drop in a recording or paste lyrics, and watch the work.
 
-import { Refusal, may, session, watch } from "./api.js";
-import { address, button, fill, h, own, problem, sentence, toast } from "./dom.js";
+import { setAnswer } from "./answer.js";
+import { session } from "./api.js";
+import { button, fill, h, own, problem, toast } from "./dom.js";
+import { send } from "./jobs.js";
 import { percent } from "./wording.js";
-import { Workspace } from "./workspace.js";
 
 const STEPS = {
   sending: "Sending",
@@ -13,37 +14,18 @@ const STEPS = {
 };
 
 const UNNAMED = "Pasted lyrics";
-const draft = { lyrics: "", language: "", name: "" }; // Survives a failure, and a look at another screen.
-let last = null;
+const BLANK = { lyrics: "", language: "", name: "" };
+const draft = { ...BLANK }; // Survives a failure, and a look at another screen.
+let job = null; // The one under way, or one whose end has not been shown.
 
-/** Sends a query. `asked` has a `file`, or else the JSON request's own fields. */
-function send({ file, ...asked }, onProgress, signal) {
-  if (!file) return watch("identify", asked, onProgress, signal);
-  const most = session.limits.max_audio_bytes;
-  if (file.size > most) {
-    const message = `${file.name} is larger than ${most.toLocaleString("en")} bytes (SINGABLE_MAX_AUDIO_BYTES)`;
-    return Promise.reject(new Refusal({ code: "limit_exceeded", message }));
-  }
-  return watch(address("identify", { ...asked, name: file.name }), file, onProgress, signal);
-}
-
-async function identify(main, asked, signal) {
+/** Starts to identify. The job's `card` shows its progress, and `ended` resolves to any error. */
+function start(asked) {
   const cancel = new AbortController();
-  const [doing, bar, share] = [
-    h("span", { role: "status" }, STEPS.sending),
-    h("progress"),
-    h("span"),
-  ];
-  const name = asked.file?.name ?? asked.name ?? asked.song_id;
+  const name = asked.id ?? asked.file?.name ?? asked.name ?? asked.song_id;
+  const doing = h("span", { role: "status" }, STEPS.sending);
+  const [bar, share] = [h("progress"), h("span")];
   const stop = button("Cancel", () => cancel.abort(), { key: "Esc" });
-  fill(
-    main,
-    h(
-      "div.page.narrow",
-      {},
-      h("section.card.working", {}, h("h1", {}, own(name)), h("p", {}, doing, share), bar, stop),
-    ),
-  );
+  const parts = [h("h1", {}, own(name)), h("p", {}, doing, share), bar, stop];
   const onProgress = (progress) => {
     const known = Number.isFinite(progress.share);
     fill(doing, progress.doing ?? STEPS[progress.step]);
@@ -51,25 +33,48 @@ async function identify(main, asked, signal) {
     if (known) bar.value = progress.share;
     else bar.removeAttribute("value");
   };
-  try {
-    last = {
-      asked,
-      answer: await send(asked, onProgress, AbortSignal.any([signal, cancel.signal])),
-    };
-    if (asked.song_id)
-      location.replace("#/answer"); // Or going back would ask again.
-    else location.hash = "#/answer";
-  } catch (error) {
-    if (!signal.aborted) showForm(main, signal, !cancel.signal.aborted && error);
+  const ended = send(asked, onProgress, cancel.signal).then(
+    (answer) => {
+      setAnswer(asked, answer);
+      if (!asked.song_id) Object.assign(draft, BLANK);
+    },
+    (error) => error,
+  );
+  job = {
+    name,
+    ended,
+    isOfSong: Boolean(asked.song_id),
+    card: h("section.card.working", {}, parts),
+  };
+}
+
+/** Shows the job until it ends. If its screen was left, its end waits for the next visit. */
+async function watchJob(main, signal) {
+  const mine = job;
+  fill(main, h("div.page.narrow", {}, mine.card));
+  mine.screen = signal;
+  const error = await mine.ended;
+  mine.hasEnded = true;
+  if (mine.screen !== signal) return;
+  if (signal.aborted) {
+    const link = h("a", { href: "#/identify" }, error ? "See why" : "See the answer");
+    return toast(own(mine.name), error ? " could not be identified. " : " is identified. ", link);
   }
+  job = null;
+  if (error) showForm(main, signal, error.name !== "AbortError" && error);
+  else if (mine.isOfSong)
+    location.replace("#/answer"); // So that Back returns to the song.
+  else location.hash = "#/answer";
 }
 
 function showForm(main, signal, error) {
-  const ask = (asked) =>
-    identify(main, { ...asked, language: draft.language.trim() || null }, signal);
+  const ask = (asked) => {
+    start({ ...asked, language: draft.language.trim() || null });
+    watchJob(main, signal);
+  };
   const upload = (files) => {
     if (files.length > 1) toast("One file at a time here. `singable identify` takes folders.");
-    else if (files.length) ask({ file: files[0] });
+    else if (files.length) ask({ file: files[0], id: draft.name.trim() || null });
   };
   const remembered = (element, name) => {
     element.value = draft[name];
@@ -91,7 +96,7 @@ function showForm(main, signal, error) {
     "language",
   );
   const name = remembered(
-    h("input", { placeholder: UNNAMED, maxlength: 256, dir: "auto", autocomplete: "off" }),
+    h("input", { placeholder: "Optional", maxlength: 256, dir: "auto", autocomplete: "off" }),
     "name",
   );
   const drop = h(
@@ -128,62 +133,28 @@ function showForm(main, signal, error) {
       {},
       h("h1", {}, "Which song is it a version of?"),
       error && problem(error),
-      drop,
-      h("label", {}, "Or paste its lyrics", lyrics),
+      // First, since a file is sent as soon as it is dropped.
       h(
         "div.inline",
         {},
         h("label", {}, "Their id or name", name),
         h("label", {}, "Language", language),
-        h("button.primary", {}, "Identify"),
       ),
+      drop,
+      h("label", {}, "Or paste its lyrics", lyrics),
+      h("button.primary", {}, "Identify"),
     ),
   );
   fill(main, form);
 }
 
 export function identifyScreen(main, parameters, signal) {
-  if (parameters.has("song")) identify(main, { song_id: parameters.get("song") }, signal);
+  if (parameters.has("song")) {
+    history.replaceState(null, "", "#/identify"); // Or coming back would ask again.
+    if (job && !job.hasEnded)
+      toast("One at a time: ", own(job.name), " is still being identified.");
+    else start({ song_id: parameters.get("song") });
+  }
+  if (job) watchJob(main, signal);
   else showForm(main, signal);
-}
-
-export function answerScreen(main, _, signal) {
-  if (!last) return location.replace("#/identify");
-  const { asked, answer } = last;
-  const subject = asked.song_id
-    ? { song_id: asked.song_id }
-    : { lyrics: answer.lyrics, name: answer.query };
-  const notices = answer.notices.map((notice) => h("p.notice", {}, sentence(notice)));
-  const space = new Workspace(answer, subject, signal, notices);
-  const recording = answer.heard_by && asked.file;
-  if (recording) space.player.load(recording);
-
-  const keep = h("input", { type: "checkbox" });
-  const enqueue = button(
-    "Add to the queue",
-    async () => {
-      enqueue.disabled = true;
-      try {
-        const { item } = await send(
-          { ...asked, enqueue: true, keep_audio: keep.checked },
-          () => {},
-          signal,
-        );
-        if (may("review")) location.hash = address("#/review", { item });
-        else toast("It is in the queue.");
-      } catch (error) {
-        enqueue.disabled = false;
-        if (!signal.aborted) toast(sentence(error.message));
-      }
-    },
-    { key: "q", kind: "primary" },
-  );
-  const queueing = [enqueue, recording && h("label.check", {}, keep, "Keep a copy of the audio")];
-  fill(
-    space.actions,
-    (may("review") || may("write")) && queueing,
-    h("a.button.last", { href: "#/identify" }, "Identify another"),
-  );
-  fill(main, space.element);
-  space.open();
 }

@@ -19,7 +19,7 @@ const HELP = {
     ["Space", "Hear the line"],
     ["P", "Play or pause the recording"],
     ["E", "Explain the line"],
-    ["/", "In the catalogue: search"],
+    ["/", "In a list: search"],
     ["Esc", "Close, or leave a text field"],
   ],
 };

@@ -1,7 +1,7 @@
 // Lyric lines on the page: select one, hear it, have it explained.
 
 import { call } from "./api.js";
-import { button, fill, h, loading, problem } from "./dom.js";
+import { button, fill, h, loading, problem, toast } from "./dom.js";
 import { Player } from "./player.js";
 import { clock } from "./wording.js";
 
@@ -31,6 +31,7 @@ export class Lines {
   element = h("div.lines");
   bar = h("section.line-bar", { "aria-label": "The selected line", hidden: true });
   #subjects = {};
+  #explainable = {}; // For each side, a promise of its lines that can be explained.
   #selected = null;
   #asking = new AbortController();
 
@@ -42,6 +43,7 @@ export class Lines {
       { hidden: true },
       button("", () => this.#move(1), { key: "j", "data-repeats": true }),
       button("", () => this.#move(-1), { key: "k", "data-repeats": true }),
+      button("", () => this.#explain(), { key: "e" }),
       button("", () => this.players[this.#selected?.dataset.side ?? "query"].toggle(), {
         key: "p",
       }),
@@ -54,7 +56,7 @@ export class Lines {
   /** Shows new lines. `subjects` names each side as the API takes it. */
   show(content, subjects = {}) {
     this.#select(null);
-    this.#subjects = subjects;
+    [this.#subjects, this.#explainable] = [subjects, {}];
     fill(this.element, content);
     for (const [at, line] of this.#all().entries()) {
       line.role = "button";
@@ -102,29 +104,45 @@ export class Lines {
     this.#selected = line;
     this.bar.hidden = !line;
     if (!line) return fill(this.bar);
-    const answer = h("div.explanation", { "aria-live": "polite" });
+    const explain = button("Explain this line", () => this.#explain(), { key: "e", hidden: true });
     fill(
       this.bar,
       h("p.quoted", { lang: line.lang, dir: "auto" }, line.textContent),
       h(
         "div.buttons",
         {},
+        explain,
         "playable" in line.dataset &&
           button("Hear it", () => this.#activate(line), { key: "Space" }),
-        !("withheld" in line.dataset) &&
-          button("Explain this line", () => this.#explain(line, answer), { key: "e" }),
         button("Close", () => this.#select(null), { key: "Esc", kind: "quiet" }),
       ),
-      answer,
+      h("div.explanation", { "aria-live": "polite" }),
     );
+    this.#canExplain(line).then((can) => (explain.hidden = !can));
     line.classList.add("is-selected");
     line.focus({ preventScroll: true });
     line.scrollIntoView({ block: "nearest" });
   }
 
-  async #explain(line, answer) {
+  async #canExplain({ dataset: { side, line } }) {
+    const known = this.#explainable;
+    try {
+      known[side] ??= call("POST", "explainable", { of: this.#subjects[side] });
+      return (await known[side]).lines.includes(+line);
+    } catch {
+      delete known[side];
+      return true; // Asking for the explanation then shows what is wrong.
+    }
+  }
+
+  async #explain() {
+    const line = this.#selected;
+    if (!line) return;
+    if (!(await this.#canExplain(line))) return toast("This line cannot be explained.");
+    if (line !== this.#selected) return;
     this.#asking.abort();
     const { signal } = (this.#asking = new AbortController());
+    const answer = this.bar.querySelector(".explanation");
     line.focus({ preventScroll: true }); // So that Space plays it again.
     fill(answer, loading("Explaining. The first line takes longest, as the model loads."));
     try {

@@ -1,11 +1,13 @@
 // The address's fragment names the screen. A screen's signal aborts when it is left.
 
+import { answerScreen } from "./answer.js";
 import { call, may, reviewer, session } from "./api.js";
 import { catalogueScreen, songScreen } from "./catalogue.js";
 import { button, dialog, fill, h, own, problem } from "./dom.js";
-import { answerScreen, identifyScreen } from "./identify.js";
+import { identifyScreen } from "./identify.js";
 import { reviewScreen } from "./item.js";
 import { pressKey, showHelp } from "./keyboard.js";
+import { remember } from "./memory.js";
 import { queueScreen } from "./queue.js";
 import { signIn } from "./signin.js";
 
@@ -38,6 +40,7 @@ async function route() {
   }
   document.querySelector("dialog")?.close();
   fill(main).focus({ preventScroll: true });
+  scrollTo(0, 0);
   try {
     await screen(main, new URLSearchParams(query), signal);
   } catch (error) {
@@ -58,7 +61,7 @@ function showWho() {
 function showAccount() {
   const signOut = () => {
     leaving.abort(); // Which gives the item back, while there is still a key to do it with.
-    sessionStorage.removeItem("key");
+    sessionStorage.clear();
     localStorage.removeItem("reviewer");
     location.reload();
   };
@@ -78,13 +81,17 @@ function switchTheme() {
   );
 }
 
+history.scrollRestoration = "manual"; // A list scrolls once its rows are there.
 document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
 byId("theme").addEventListener("click", switchTheme);
 byId("help").addEventListener("click", showHelp);
 byId("who").addEventListener("click", showAccount);
 addEventListener("keydown", pressKey);
 addEventListener("named", showWho);
-addEventListener("signedout", () => location.reload());
+addEventListener("signedout", () => {
+  remember("answer", null);
+  location.reload();
+});
 addEventListener("counts", ({ detail }) =>
   fill(byId("waiting"), detail.pending > 0 && detail.pending.toLocaleString()),
 );
@@ -102,7 +109,7 @@ links[0].parentElement.hidden = false;
 showWho();
 if (may("review")) await call("GET", "items?limit=1").catch(() => {}); // For the count.
 addEventListener("hashchange", ({ newURL }) => {
-  history.replaceState(null, "", newURL); // The old screen may have rewritten it meanwhile.
+  history.replaceState(history.state, "", newURL); // The old screen may have rewritten it.
   route();
 });
 route();

@@ -48,6 +48,7 @@ export class Player {
     URL.revokeObjectURL(this.audio.src);
     if (source) this.audio.src = source instanceof Blob ? URL.createObjectURL(source) : source;
     else this.audio.removeAttribute("src");
+    this.audio.load(); // Or it would keep the sound that it had.
     this.audio.hidden = !source;
     this.markPlayable();
   }

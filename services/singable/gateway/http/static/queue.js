@@ -2,29 +2,47 @@
 
 import { call, download } from "./api.js";
 import { address, button, empty, fill, h, own, sentence, toast } from "./dom.js";
-import { LABELS, badge, dotted, language, moment, titleOf, workOf } from "./wording.js";
+import { addPages, keepPlace, returnTo } from "./lists.js";
+import { badge, dotted, labelOf, language, moment, titleOf, workOf } from "./wording.js";
 
 function row(item) {
-  const [best] = item.matches;
   const { decision } = item;
   const cell = (first, second) => h("span.cell", {}, h("span", {}, first), h("small", {}, second));
+  const isWaiting = item.state === "pending";
+  const [best] = isWaiting && item.verdict !== "no_match" ? item.matches : [];
   const candidate =
-    best &&
-    item.verdict !== "no_match" &&
-    cell(own(titleOf(best)), `best candidate, score ${best.score.toFixed(2)}`);
+    best && cell(own(titleOf(best)), `best candidate, score ${best.score.toFixed(2)}`);
+  const how = [item.heard_by && "recording", isWaiting && item.returned && "back in the queue"];
   return h(
     "a.row",
     { href: address("#/review", { item: item.id }) },
     cell(
       h("strong", {}, own(titleOf(item))),
-      dotted(item.artist, language(item.language), item.heard_by && "recording"),
+      dotted(item.title && item.query, item.artist, language(item.language), ...how),
     ),
-    badge(decision ? item.state : item.verdict),
+    badge(isWaiting ? item.verdict : item.state),
     decision ? cell(own(workOf(item, decision)), own(decision.note ?? "")) : candidate || cell(),
     decision
       ? cell(own(decision.reviewer), moment(decision.decided_at))
       : cell(item.held_by && ["With ", own(item.held_by)], moment(item.queued_at)),
   );
+}
+
+function finder(query) {
+  const box = h("input", {
+    type: "search",
+    value: query,
+    maxlength: 2000,
+    dir: "auto",
+    "data-key": "/",
+    "aria-label": "Find an upload by its id",
+    placeholder: "An upload's id",
+  });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    location.hash = address("#/queue", { query: box.value.trim() });
+  };
+  return h("form.search-box", { onsubmit }, box, h("button", {}, "Find"));
 }
 
 async function save(format) {
@@ -38,6 +56,7 @@ async function save(format) {
 }
 
 function nothing(state, counts) {
+  if (!state) return empty("No upload has that id");
   if (Object.values(counts).some(Boolean)) {
     return empty(state === "pending" ? "Nothing is waiting" : "No items here");
   }
@@ -50,25 +69,22 @@ function nothing(state, counts) {
 }
 
 export async function queueScreen(main, parameters, signal) {
-  const state = parameters.get("state") ?? "pending";
-  const page = (after) => call("GET", address("items", { state, after }), undefined, signal);
-  const first = await page();
+  const query = parameters.get("query");
+  const state = query ? null : (parameters.get("state") ?? "pending");
+  const [rows, foot] = [h("div.card.rows.items"), h("div.more")];
+  const items = (after) =>
+    call("GET", address("items", { state, query, after }), undefined, signal);
+  const first = await items();
   const { counts } = first;
-  const [rows, foot] = [h("div.card.rows.items"), h("p.more")];
-  const add = ({ items, next }) => {
-    rows.append(...items.map(row));
-    const more = () => {
-      fill(foot);
-      page(next).then(add, (error) => signal.aborted || toast(sentence(error.message)));
-    };
-    fill(foot, next && button("Show more", more));
+  const page = async (after) => {
+    const found = after ? await items(after) : first;
+    return { elements: found.items.map(row), next: found.next };
   };
-  add(first);
   const tab = ([name, count]) =>
     h(
       "a",
       { href: address("#/queue", { state: name }), "aria-current": name === state && "page" },
-      LABELS[name][1],
+      labelOf(name),
       " ",
       h("span.count", {}, count.toLocaleString()),
     );
@@ -97,7 +113,10 @@ export async function queueScreen(main, parameters, signal) {
           .filter(([name, count]) => count || name !== "withdrawn")
           .map(tab),
       ),
+      finder(query),
       first.items.length ? [rows, foot] : nothing(state, counts),
     ),
   );
+  const place = keepPlace(rows, signal);
+  if (await addPages(rows, foot, page, signal, { atLeast: place?.rows })) returnTo(place, rows);
 }

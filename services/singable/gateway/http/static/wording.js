@@ -1,9 +1,10 @@
 // Codes, numbers and times as a person reads them.
 
+import { session } from "./api.js";
 import { h, own } from "./dom.js";
 
 // Each has a sign and a word, so that nobody needs to tell them apart by colour.
-export const LABELS = {
+const LABELS = {
   match: ["✓", "Match"],
   review: ["?", "Review"],
   no_match: ["×", "No match"],
@@ -14,15 +15,35 @@ export const LABELS = {
   other: ["→", "Another work"],
   unsure: ["?", "Unsure"],
   withdrawn: ["–", "Withdrawn"],
+  unmatched: ["×", "Unmatched"],
+  changed: ["!", "Changed"],
 };
+const RELATIONS = { adaptation: "adaptation: its words are changed, as in a parody" };
 
-export const sign = (code) => h("span.sign", { "aria-hidden": "true" }, LABELS[code][0]);
-export const badge = (code) => h(`span.badge.is-${code}`, {}, sign(code), LABELS[code][1]);
+// A newer gateway may send a code that the page does not know.
+const spelledOut = (code) => code.replaceAll("_", " ");
+export const labelOf = (code) => LABELS[code]?.[1] ?? spelledOut(code);
+export const relation = (code) => RELATIONS[code] ?? spelledOut(code);
+export const reason = (code) => session.reasons[code] ?? relation(code);
+
+export const sign = (code) => h("span.sign", { "aria-hidden": "true" }, LABELS[code]?.[0]);
+export const badge = (code) => h(`span.badge.is-${code}`, {}, sign(code), labelOf(code));
 
 export const titleOf = (song) => song.title || song.query || song.id;
-/** A decision's work, by its title if it is among the item's candidates. */
-export const workOf = ({ matches }, { song_id, work }) =>
-  matches.find((match) => match.id === song_id)?.title ?? work;
+export const namesakes = (matches, match) =>
+  matches.filter((one) => one !== match && titleOf(one) === titleOf(match));
+/** A candidate's title, with its id first if another has the same title. */
+export const nameAmong = (matches, match) =>
+  namesakes(matches, match).length ? `${match.id} (${titleOf(match)})` : titleOf(match);
+
+/** A decision's work, by its title if it is among the candidates. */
+export function workOf({ matches }, { song_id, work }) {
+  const match = matches.find((one) => one.id === song_id);
+  return match?.title ? nameAmong(matches, match) : work;
+}
+
+export const counted = (number, noun) =>
+  `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const confidence = (share) => `${(Math.min(share, 0.999) * 100).toFixed(1)}%`;
 export const clock = (seconds) =>
@@ -43,8 +64,9 @@ export function language(code) {
 export const dotted = (...parts) =>
   parts.filter(Boolean).map((part, at) => [at > 0 && " · ", own(part)]);
 
+export const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
 export function fieldList(fields) {
-  const shown = (value) => (typeof value === "string" ? value : JSON.stringify(value));
   const rows = Object.entries(fields).filter(([, value]) => value !== null && value !== "");
   const pairs = rows.map(([name, value]) => [
     h("dt", {}, own(name)),
