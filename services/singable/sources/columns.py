@@ -118,8 +118,7 @@ class Layout:
     @property
     def score(self) -> int:
         """How many of our columns the header has, or 0 if none can give an id."""
-        by_audio = "audio" in self.places and "id" not in self._given and len(self.places) > 1
-        return len(self.places) if "id" in self.places or by_audio else 0
+        return len(self.places) if "id" in self.places else 0
 
     @property
     def has_words(self) -> bool:
@@ -158,8 +157,6 @@ class Layout:
         if "lyrics file" in row:
             file = row.pop("lyrics file")
             row["lyrics"] = row.get("lyrics") or file
-        if "id" not in row and "id" not in self._given and isinstance(row.get("audio"), str):
-            row["id"] = row["audio"].replace("\\", "/").rsplit(".", 1)[0]
         if self._is_ours and row.get("lyrics") and "audio" in row and self._is_guess("audio"):
             row["audio"] = None
         return row | {
