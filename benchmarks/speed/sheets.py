@@ -34,7 +34,7 @@ def rows(count: int, lines: int) -> Iterator[list[str | int]]:
     yield list(HEADER)
     for n in range(1, count + 1):
         lyrics = "\n".join(" ".join(chance.choices(WORDS, k=6)) for _ in range(lines))
-        album = [f"{n // 10:012}", f"Album {n // 10}", n % 10 + 1]
+        album: list[str | int] = [f"{n // 10:012}", f"Album {n // 10}", n % 10 + 1]
         yield [*album, f"Song {n}", f"Artist {n // 50}", f"XXA01{n:07}", f"T{n:09}0", lyrics]
 
 

@@ -105,7 +105,9 @@ class Merger:
         return change
 
     def _stored(self, song_id: str) -> Song | None:
-        return self._planned.get(song_id) or (self._catalogue and self._catalogue.get(song_id))
+        if song_id in self._planned or self._catalogue is None:
+            return self._planned.get(song_id)
+        return self._catalogue.get(song_id)
 
     def _is_blocked(self, song_id: str) -> bool:
         return bool(self._catalogue and self._catalogue.blocks.has_id(song_id))
