@@ -17,6 +17,7 @@ CHANGED = [
 ]
 UNCHANGED = [
     "12345",
+    "0.1.0",
     "0",
     "QZABC2400001",
     "May",

@@ -173,11 +173,17 @@ def test_a_takedown_is_previewed_and_its_block_knows_the_song_again(desk, stored
     assert b"keeper" not in stored_bytes(location)
     retyped = LIGHTHOUSE.upper().replace("GULLS", "GULS,").replace("DAWN\n", "DAWN ")
     timed = "\n".join(f"[00:{n}0.00]{line}" for n, line in enumerate(LIGHTHOUSE.splitlines()[:6]))
+    misheard = LIGHTHOUSE
+    for word in ("counts", "winds", "mainland", "sings", "study", "maps", "erases", "lonely"):
+        misheard = misheard.replace(word, "hm")
+    heard = {"audio_sha256": "0", "model": "m", "language": "en", "given_language": None}
+    heard["lines"] = [{"text": line} for line in misheard.splitlines()]
     returns = (
         {"id": "light", "lyrics": "Quite other words under the same name"},
         {"id": "by-code", "lyrics": "Quite other words again", "ISRC": "qz-abc-24-00001"},
         {"id": "retyped", "lyrics": retyped},
         {"id": "timed", "lyrics": timed},
+        {"id": "misheard", "transcripts": [heard]},
         {"id": "cover", "lyrics": LIGHTHOUSE},
     )
     quoting = {"id": "quoting", "lyrics": f"{ORCHARD}\n{LIGHTHOUSE.splitlines()[0]}"}

@@ -21,8 +21,9 @@ from singable.errors import SongNotFoundError
 # Stored sketches depend on the first two.
 SHINGLE_BYTES = 16  # Three or four words, in most scripts.
 SKETCH_SIZE = 64
-HASHES_LOOKED_UP = 16
+HASHES_LOOKED_UP = 32
 SAME_WORDS = 0.5  # The least Jaccard similarity. A misspelling in one word of 20 leaves about 0.7.
+SAME_WORDS_HEARD = 0.2  # For a transcript. Mishearing one word of five leaves about that.
 
 Sketch = Sequence[int]
 
@@ -42,12 +43,17 @@ class Block:
 
 @dataclass(frozen=True, slots=True)
 class Marks:
-    """All by which a song can be recognised. It has a sketch of its lyrics and its transcript."""
+    """All by which a song can be recognised.
+
+    It has a sketch of its lyrics and one of its transcript, if it has those. `is_heard` says that
+    it has a transcript.
+    """
 
     id: str
     isrcs: Sequence[str]
     audio_sha256: str | None
     sketches: Sequence[Sketch]
+    is_heard: bool = False
 
     def lookup_keys(self) -> set[str]:
         lowest = (f"words {one}" for sketch in self.sketches for one in sketch[:HASHES_LOOKED_UP])
@@ -60,7 +66,8 @@ class Marks:
             return f"the ISRC {min(isrcs)}"
         if self.audio_sha256 and self.audio_sha256 == other.audio_sha256:
             return "the recording"
-        if any(_similarity(a, b) >= SAME_WORDS for a in self.sketches for b in other.sketches):
+        least = SAME_WORDS_HEARD if self.is_heard or other.is_heard else SAME_WORDS
+        if any(_similarity(a, b) >= least for a in self.sketches for b in other.sketches):
             return "the words"
         return "the id" if self.id == other.id else None
 
@@ -135,6 +142,7 @@ class Blocks:
 def put_block(sql: Connection, song: Marks, blocked_at: str) -> None:
     _delete(sql, song.id)
     record = asdict(song) | {"blocked_at": blocked_at}
+    del record["is_heard"]
     sql.execute(blocks.insert(), {"id": song.id, "record": record})
     if keys := [{"key": key, "song_id": song.id} for key in song.lookup_keys()]:
         sql.execute(block_keys.insert(), keys)
@@ -148,7 +156,8 @@ def restore_block(sql: Connection, row: Mapping[str, Any]) -> None:
 
 def _marks(record: Mapping[str, Any]) -> Marks:
     sketches = [list(map(int, sketch)) for sketch in record["sketches"]]
-    return Marks(record["id"], record["isrcs"], record["audio_sha256"], sketches)
+    audio_sha256 = record["audio_sha256"]  # A stored song has one only with its transcript.
+    return Marks(record["id"], record["isrcs"], audio_sha256, sketches, bool(audio_sha256))
 
 
 def _delete(sql: Connection, song_id: str) -> bool:

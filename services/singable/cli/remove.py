@@ -98,7 +98,8 @@ def _preview(
     for item, query in uploads.items():
         line = f"would erase the words and audio of the upload {query} (item {item})"
         _report(reporter, {"item": item, "query": query, "status": "would_erase"}, line)
-    erased = f", with the words of {count(len(uploads), 'upload')} and all cached transcripts"
+    theirs = f"the words of {count(len(uploads), 'upload')} and " if uploads else ""
+    erased = f", with {theirs}all cached transcripts"
     blocked = " and blocked" if block else ""
     notice(f"{songs} would be removed{blocked}{erased if songs else ''}. Nothing was changed")
 

@@ -21,10 +21,10 @@ def rescreen(options: BackendOptions, output: Output = None, as_json: Json = Fal
         for answer in reporter.successes(summary.counting(backend.rescreen())):
             if answer.item:
                 reporter.result(answer, show_identification)
-    summary.show("screened again")
     if summary.total:
+        summary.show("screened again")
         notice(f"{summary.queued} of them in the review queue")
     else:
-        notice("No song has come since the uploads that `identify --enqueue` has kept, if any")
+        notice("0 screened again: no kept upload predates a song (`identify --enqueue` keeps them)")
     if reporter.failures:
         raise typer.Exit(1)

@@ -39,7 +39,8 @@ def marks_of(song: Song, recording: Recording | None = None) -> Marks:
     heard = song.transcript
     texts = _sung_text(song), "\n".join(line.text for line in heard.lines) if heard else ""
     audio_sha256 = recording.sha256 if recording else heard.audio_sha256 if heard else None
-    return Marks(song.id, isrcs, audio_sha256, list(filter(None, map(sketch_of, texts))))
+    sketches = list(filter(None, map(sketch_of, texts)))
+    return Marks(song.id, isrcs, audio_sha256, sketches, is_heard=heard is not None)
 
 
 def _sung_text(song: Song) -> str:

@@ -26,7 +26,8 @@ _CONVERTED = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_CONVERTED = 400
-_SHOWN_AS_TYPED = re.compile(rf"0|[1-9][0-9]{{0,{MOST_DIGITS_SHOWN - 1}}}")
+# A short whole number, or a version such as 0.1.0, which cannot be a date.
+_SHOWN_AS_TYPED = re.compile(rf"0|[1-9][0-9]{{0,{MOST_DIGITS_SHOWN - 1}}}|0\.[0-9]+\.[0-9]+")
 
 Cell = str | int | float | None
 
