@@ -75,7 +75,7 @@ def test_every_command_shown_exists_and_takes_its_options(page):
         if program == "python":
             assert importlib.util.find_spec(words[1]), words
         elif command := PROGRAMS.get(program):
-            while hasattr(command, "commands") and words and words[0].islower():
+            while hasattr(command, "commands") and words and words[0][0].islower():
                 command = command.commands[words.pop(0)]
             given = {word.split("=")[0] for word in words if word.startswith("--")}
             assert given <= options_of(command) | {"--help"}, words
