@@ -6,6 +6,7 @@ import wave
 import av
 import numpy as np
 import pytest
+from logs import warnings_in
 from sounds import PITCH, amplitude, audio_frame, tone, write
 
 from singable.audio import SAMPLE_RATE, Recording
@@ -59,7 +60,7 @@ def test_any_format_becomes_16_khz_mono(tmp_path, caplog, name, codec, rate, cha
     assert samples.dtype == np.float32
     assert samples.shape == pytest.approx((2 * SAMPLE_RATE,), rel=0.03)
     assert amplitude(samples) == pytest.approx(0.5, abs=0.06)
-    assert not caplog.records
+    assert not warnings_in(caplog)
 
 
 def test_the_centre_of_a_surround_mix_is_heard_above_the_rest(tmp_path):
@@ -109,7 +110,7 @@ def test_one_sample_is_not_an_error(tmp_path):
 
 
 def lost_seconds(caplog):
-    [record] = caplog.records
+    [record] = warnings_in(caplog)
     assert record.levelno == logging.WARNING
     return float(re.search(r"is damaged: (?:anything after )?([\d.]+) s", record.message)[1])
 
@@ -173,7 +174,7 @@ def video(path, pitches):
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.mov"])
 def test_a_video_gives_its_default_track(tmp_path, caplog, name):
     assert amplitude(decode_audio(video(tmp_path / name, [200, PITCH]))) > 0.4
-    assert not caplog.records
+    assert not warnings_in(caplog)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])

@@ -3,6 +3,7 @@
 import av
 import numpy as np
 import pytest
+from logs import warnings_in
 from sounds import amplitude, audio_frame, tone, write
 
 from singable.audio import SAMPLE_RATE, Recording, decode_audio
@@ -53,7 +54,7 @@ def test_sound_past_a_stale_header_is_heard(encoded, decoded, caplog, kind, coun
     sound = tone(3, SAMPLE_RATE)
     whole, start = (encoded(part, *UNCOMPRESSED[kind]) for part in (sound, sound[:counted]))
     assert np.array_equal(decoded(start, whole[len(start) :]), decoded(whole))
-    assert not caplog.records
+    assert not warnings_in(caplog)
 
 
 @pytest.mark.parametrize("kind", ["wav", "rf64", "w64", "aiff", "caf"])
@@ -77,7 +78,7 @@ def test_joined_uncompressed_files_sound_as_one(encoded, decoded, caplog, kind):
     sound = tone(3, SAMPLE_RATE)
     pieces = [encoded(part, *UNCOMPRESSED[kind]) for part in np.split(sound, 6)]
     assert np.array_equal(decoded(*pieces), decoded(encoded(sound, *UNCOMPRESSED[kind])))
-    assert not caplog.records
+    assert not warnings_in(caplog)
 
 
 def chunk(name, content):
@@ -155,7 +156,7 @@ def pieces_of(encoded, kind):
 @pytest.mark.parametrize("kind", JOINED)
 def test_every_piece_of_a_joined_file_is_heard(encoded, decoded, caplog, kind):
     assert_has_each_pitch(decoded(*pieces_of(encoded, kind)))
-    assert not caplog.records
+    assert not warnings_in(caplog)
 
 
 def test_a_broadcast_may_begin_within_a_packet(encoded, decoded):

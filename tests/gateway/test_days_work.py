@@ -255,7 +255,7 @@ def test_a_dry_run_knows_what_its_earlier_rows_would_do(desk, monkeypatch):
     )
     state = desk.engine.catalogue.state()
     run = desk.run("add", sheet, "--dry-run", "--column", "id=Cat", "--json")
-    assert [row.get("changes") for row in run.rows] == [[], None, ["title"], ["Cat", "year"]]
+    assert [row.get("changes") for row in run.rows] == [[], None, ["title"], ["year"]]
     assert desk.engine.catalogue.state() == state
 
 

@@ -44,7 +44,10 @@ def test_concurrent_requests_equal_their_solo_results_and_a_malformed_one_fails_
     solo = [served.stub.Identify(request).identification for request in requests]
     bad = pb.IdentifyRequest(lyrics=lines[0], language="nonsense")
     calls = [served.stub.Identify.future(request) for request in [*requests, bad] * 3]
-    assert [call.result().identification for call in calls if not call.exception()] == solo * 3
+    together = [call.result().identification for call in calls if not call.exception()]
+    for answer in solo + together:
+        answer.ClearField("answered_at")
+    assert together == solo * 3
     assert [call.code() for call in calls[2::3]] == [grpc.StatusCode.INVALID_ARGUMENT] * 3
 
 

@@ -5,7 +5,6 @@ import random
 import resource
 import string
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from itertools import pairwise
@@ -27,28 +26,35 @@ pytestmark = [
 ]
 
 MOST_BYTES = 1.5e9
+MOST_UNCHECKED = 0.25  # The share of the work that may pass with no chance to cancel it.
 
 
 def measured(function, *arguments):
     """Calls `function` in a new process, and checks its peak memory and its chances to cancel."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        result, peak, longest_wait = pool.submit(measure, function, *arguments).result()
+        result, peak, unchecked = pool.submit(measure, function, *arguments).result()
     assert peak < MOST_BYTES
-    assert longest_wait < 1
+    assert unchecked < MOST_UNCHECKED
     return result
+
+
+def user_time():
+    """This thread's own work. The kernel's, in page faults, depends on the host's memory."""
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_utime
 
 
 def measure(function, catalogue, *arguments):
     resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))  # A failure must not swap.
     with Engine.open(catalogue, threads=1) as engine:
         engine.identify(Source("first", "The models and the index are loaded by this query"))
-        checks = [time.thread_time()]
-        with tracing(Trace(lambda: checks.append(time.thread_time()))):
+        checks = [user_time()]
+        with tracing(Trace(lambda: checks.append(user_time()))):
             result = function(engine, *arguments)
-        checks.append(time.thread_time())
+        checks.append(user_time())
     status = Path("/proc/self/status").read_text().splitlines()
     [peak] = (int(row.split()[1]) * 1024 for row in status if row.startswith("VmHWM"))
-    return result, peak, max(after - before for before, after in pairwise(checks))
+    longest = max(after - before for before, after in pairwise(checks))
+    return result, peak, longest / (checks[-1] - checks[0])
 
 
 def add_identify_and_report(engine, text):

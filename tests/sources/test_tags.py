@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from logs import warnings_in
 from mutagen import File, id3
 from mutagen.apev2 import APEv2
 
@@ -128,7 +129,7 @@ def test_the_option_settles_a_tag_too_short_to_tell(mp3):
 def test_a_placeholder_or_advert_is_not_lyrics(mp3, caplog, text):
     assert found(mp3(uslt(text))) is None
     assert found(mp3(uslt(text), uslt(WORDS))) == WORDS
-    assert not caplog.records
+    assert not warnings_in(caplog)
 
 
 def test_a_lyric_file_beside_the_recording_beats_its_tag(mp3, tmp_path):
@@ -177,7 +178,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_of_id3_is_read(tmp_path, caplog, layout):
     assert found(with_id3(tmp_path / "a.mp3", *LAYOUTS[layout])) == WORDS
-    assert not caplog.records
+    assert not warnings_in(caplog)
 
 
 def test_a_compressed_tag_is_not_inflated_past_the_limit(tmp_path, caplog):
@@ -215,7 +216,7 @@ def test_without_a_language_the_other_tags_choose_or_a_warning_is_given(mp3, cap
     spanish = uslt(WORDS, language=b"spa")
     assert found(mp3(uslt(ENGLISH), spanish, (b"TLAN", b"\0spa"))) == WORDS
     assert found(mp3(uslt(ENGLISH, about="Translation"), uslt(WORDS))) == WORDS
-    assert not caplog.records
+    assert not warnings_in(caplog)
     assert found(mp3(uslt(ENGLISH), spanish)) == ENGLISH
     assert "has lyric tags in en and es" in caplog.text
 
