@@ -18,7 +18,7 @@ from singable.errors import InvalidInputError, SingableError
 from singable.files import atomic_write
 from singable.models.cache import ModelCache
 from singable.models.hub import DEMUCS_FILES, demucs_repository, download
-from singable.models.profiles import PROFILES, SCORING_PART, STATISTICS_PART
+from singable.models.profiles import PROFILES, SCORING_PART, STATISTICS_PART, WORDS_PART
 from singable.models.triton.layout import GENERATOR_MODEL
 from singable.sources.pairs import read_pairs
 from singable.terminal import notice, prepare_terminal, progress
@@ -82,7 +82,11 @@ def triton(
     ] = Target.CPU,
     profile_name: Annotated[
         str | None,
-        typer.Option("--profile", help="default, minilm or large.", show_default="the catalogue's"),
+        typer.Option(
+            "--profile",
+            help="default, minilm-labse, minilm or large.",
+            show_default="the catalogue's",
+        ),
     ] = None,
     backbone: Backbone = None,
     trained_parts: Parts = None,
@@ -155,6 +159,23 @@ def train(
     quieten_libraries()
     settings = TrainingOptions(rank, epochs, batch_size, learning_rate, seed)
     notice(f"Wrote {train_encoder(lines, profile, output, settings, device, progress)}")
+
+
+@app.command()
+def train_words(
+    pairs: Annotated[list[Path], typer.Argument(help="JSONL: line_a, lang_a, line_b, lang_b.")],
+    output: Output,
+    profile_name: ProfileName = "default",
+    backbone: Backbone = None,
+) -> None:
+    """Distil a word table from LaBSE, for the encoder in --output or for the untrained one."""
+    lines = [pair for path in pairs for pair in read_pairs(path)]
+    from singable_export.word_table import train_word_table
+
+    output.mkdir(parents=True, exist_ok=True)
+    with _engine(profile_name, backbone, output) as engine:
+        train_word_table(lines, engine.models, output / WORDS_PART, progress)
+    notice(f"Wrote {output / WORDS_PART}")
 
 
 @app.command()

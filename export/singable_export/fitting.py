@@ -1,5 +1,6 @@
 """Fit the parts that follow the encoder: statistics to songs, and scoring to labelled queries."""
 
+import math
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -7,11 +8,11 @@ import numpy as np
 
 from singable.engine import Engine
 from singable.errors import InvalidInputError
-from singable.evaluation.calibration import fit_calibration
+from singable.evaluation.calibration import all_absent, check_enough, fit_curve
 from singable.evaluation.queries import labelled_queries
 from singable.evaluation.trials import Numbers, Trial, fit_choices, run_trials
-from singable.matching import Scoring, Statistics, fit_statistics
-from singable.matching.evidence import FEATURES
+from singable.matching import Calibration, Scoring, Statistics, fit_statistics
+from singable.matching.features import FEATURES
 from singable.models.profiles import PROFILES
 from singable.sources import Failure
 from singable_export.variants import variants_of
@@ -19,7 +20,7 @@ from singable_export.variants import variants_of
 FALSE_MATCH_RATE = 0.02
 WEIGHT_DECAY = 0.02
 FEWEST_EXAMPLES = 20
-UNLABELLED_VERSIONS = 0.015  # The share of trials whose strongest "wrong" answer is in fact right.
+MATCH_CONFIDENCE, REVIEW_CONFIDENCE = 0.7, 0.1
 
 
 def statistics_of(engine: Engine, manifests: Sequence[str]) -> Statistics:
@@ -51,24 +52,32 @@ def gather_trials(sets: Sequence[tuple[Engine, Sequence[str]]]) -> tuple[list[Tr
 def scoring_of(given: list[Trial], made: list[Trial], fingerprint: str) -> Scoring:
     """The score's weights and their calibration, fitted to trials.
 
-    The weights learn from every trial, both with its right answer and with that hidden. The
-    calibration uses only the given trials, which are in their true proportions.
+    Every trial serves twice: as it is, and with its right answer hidden. The calibration uses only
+    the given trials, and is for even odds of a version.
     """
+    check_enough(given, FALSE_MATCH_RATE)
     trials = given + made
     prior, strength = _prior(trials)
-    for hiding in (False, True, True):  # Which song stands for a work depends on the weights.
-        hidden = [trial.without_its_version() for trial in trials if hiding]
-        hidden = sorted((one for one in hidden if one.candidates), key=_best_score)
-        hidden = hidden[: round(len(hidden) * (1 - UNLABELLED_VERSIONS))]
-        weights, _ = fit_choices(
-            [trial for trial in trials if trial.right_work is not None] + hidden,
-            lambda candidate: candidate.evidence.features,
-            prior,
-            strength,
-        )
+    for _ in range(2):  # Which song stands for a work depends on the weights.
+        weights, bias = fit_choices(_both_ways(trials), _features, prior, strength)
+        weights[FEATURES.index("bias")] -= bias
         trials = [trial.scored_by(weights) for trial in trials]
-    calibration = fit_calibration(trials[: len(given)], fingerprint, FALSE_MATCH_RATE)
+    both = _both_ways(trials[: len(given)])
+    slope, bias = fit_curve(both)
+    present = sum(trial.right_work is not None for trial in both)
+    bias += math.log(present / (len(both) - present))
+    calibration = Calibration(
+        fingerprint, round(slope, 4), round(bias, 4), MATCH_CONFIDENCE, REVIEW_CONFIDENCE
+    )
     return Scoring(dict(zip(FEATURES, weights.round(4).tolist(), strict=True)), calibration)
+
+
+def _both_ways(trials: list[Trial]) -> list[Trial]:
+    return [trial for trial in trials if trial.right_work is not None] + all_absent(trials)
+
+
+def _features(trial: Trial) -> Numbers:
+    return np.array([one.evidence.features for one in trial.best_of_each_work()])
 
 
 def _prior(trials: list[Trial]) -> tuple[Numbers, Numbers]:
@@ -79,14 +88,10 @@ def _prior(trials: list[Trial]) -> tuple[Numbers, Numbers]:
     """
     right = [one for trial in trials for one in trial.candidates if one.work == trial.right_work]
     examples = np.count_nonzero([one.evidence.features for one in right], axis=0)
-    default = Scoring.of(PROFILES["minilm"]).weights
+    default = Scoring.of(PROFILES["default"]).weights
     taught = examples >= FEWEST_EXAMPLES
     prior = np.where(taught, 0, [default[name] for name in FEATURES])
     return prior, np.where(taught, WEIGHT_DECAY, 1e6)
-
-
-def _best_score(trial: Trial) -> float:
-    return trial.candidates[0].score
 
 
 def stop_at(failure: Failure) -> NoReturn:

@@ -12,7 +12,9 @@ from singable.settings import load_settings
 MODEL_HELP = "A folder, a hub name or NAME@COMMIT"
 
 Output = Annotated[Path, typer.Option(help="The folder to write.")]
-ProfileName = Annotated[str, typer.Option("--profile", help="default, minilm or large.")]
+ProfileName = Annotated[
+    str, typer.Option("--profile", help="default, minilm-labse, minilm or large.")
+]
 Backbone = Annotated[str | None, typer.Option(help=f"{MODEL_HELP}, instead of the profile's.")]
 
 

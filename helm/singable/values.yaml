@@ -26,7 +26,7 @@ postgres:
   passwordKey: "" # If the password is not in the URL.
 
 models:
-  profile: "" # minilm or large. If empty, a catalogue is opened with its own.
+  profile: "" # minilm-labse, minilm or large. If empty, a catalogue is opened with its own.
   # Each replaces the profile's: a Hugging Face name, or a folder in extraVolumes.
   backbone: ""
   whisper: ""

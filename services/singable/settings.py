@@ -38,7 +38,7 @@ class Settings(BaseSettings):
     annotator: str | None = None
 
     # The share of uploads that have a version in the catalogue: the prior of every confidence.
-    version_share: float = Field(default=0.05, gt=0, lt=1)
+    version_share: float = Field(default=0.1, gt=0, lt=1)
 
     withhold_lyrics: bool = False
 

@@ -7,7 +7,7 @@ def test_the_report_goes_to_the_terminal_to_json_and_to_a_page(singable, example
         tmp_path / "r.html",
     )
     shown = singable("compare", *songs).out
-    for part in ("16 of 16 lines paired", "lines 5-8, 13-16", "작은 종이배를 접어", "Heat map"):
+    for part in ("16 of 16 lines alike", "lines 5-8, 13-16", "작은 종이배를 접어", "Heat map"):
         assert part in shown
     [row] = singable("compare", *songs, "--json", "--html", page).rows
     assert list(row)[:6] == ["a", "b", "verdict", "reason", "paper_score", "match"]

@@ -33,6 +33,23 @@ def test_evaluate_covers_builds_a_catalogue_from_a_manifest(singable, examples, 
     assert (figures["mr1"], figures["top1"], figures["absent_match"]) == (3.5, 0.5, 0)
 
 
+def test_evaluate_covers_plots_precision_recall_and_reliability(
+    singable, examples, tmp_path, works
+):
+    files = {"paper-boats.ko.txt": works["paper-boats"], "unrelated.txt": "absent"}
+    rows = [
+        {"id": file, "work": work, "lyrics": (examples / file).read_text("utf-8")}
+        for file, work in files.items()
+    ]
+    command = ["evaluate", "covers", manifest(tmp_path / "queries.jsonl", rows)]
+    refused = singable(*command, "--plot", tmp_path / "plots.txt")
+    assert (refused.status, refused.out, ".png, .svg or .pdf" in refused.err) == (1, "", True)
+    assert singable(*command, "--plot", tmp_path / "plots.svg").status == 0
+    drawn = (tmp_path / "plots.svg").read_text("utf-8")
+    for text in ("10% have a version", "match: precision 100.0%, recall 100.0%", "Reliability"):
+        assert text in drawn
+
+
 def test_a_catalogue_against_itself_has_no_self_matches(singable, examples):
     [figures] = singable("evaluate", "covers", examples / "catalogue.jsonl", "--json").rows
     assert (figures["absent"], figures["absent_match"], figures["map"]) == (6, 0, None)

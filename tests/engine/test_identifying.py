@@ -145,10 +145,18 @@ def test_the_paper_score_is_equation_one_on_the_encoders_vectors(engine, runtime
     assert best.score == pytest.approx(expected, abs=0.003)
 
 
-def test_korean_in_latin_letters_is_never_a_confident_no_match(engine):
+def test_romanised_korean_is_reviewed_only_where_it_cannot_be_searched_by_sound(
+    engine, examples, tmp_path, monkeypatch
+):
     text = "neoui gyeote isseojulge\nsaranghae neoreul saranghae\nbiga naerineun achime\n"
-    result = engine.identify(Source("q", text + "jongibaereul ttuiwo bonaeyo\nnaui maeumeul dama"))
-    assert (result.verdict, result.reason) == ("review", "romanised")
+    query = Source("q", text + "jongibaereul ttuiwo bonaeyo\nnaui maeumeul dama")
+    monkeypatch.setattr("singable.matching.scan.RERANKED_WORKS", (2, 2))
+    assert engine.identify(query, top=1).verdict == "no_match"
+    with Engine.open(tmp_path / "soundless", profile="minilm") as soundless:
+        soundless.add(examples / "catalogue.jsonl")
+        result = soundless.identify(query, top=1)
+        assert (result.verdict, result.reason) == ("review", "romanised")
+        assert soundless.identify(query, top=6).verdict == "no_match"  # All were compared.
 
 
 def test_catalogue_lines_can_be_withheld(open_engine, catalogue, examples):

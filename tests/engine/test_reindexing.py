@@ -94,7 +94,7 @@ def test_a_catalogue_opens_with_its_own_profile_and_can_go_back(other_models, ca
 def test_a_running_engine_never_undoes_a_reindex(
     engine, open_engine, other_models, catalogue, query
 ):
-    pinned = open_engine(catalogue, profile="default")
+    pinned = open_engine(catalogue, profile="minilm-labse")
     engine.check_ready()
     pinned.check_ready()
     other_models.reindex()

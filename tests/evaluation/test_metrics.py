@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from singable.evaluation.calibration import fit_calibration
-from singable.evaluation.metrics import average_precision, calibration_error
+from singable.evaluation.covers import QueryResult, summarise
+from singable.evaluation.metrics import average_precision
 from singable.evaluation.trials import Trial
 from singable.matching.rerank import Candidate
+from singable.matching.results import Verdict
 
 
 def test_average_precision_of_a_worked_example():
@@ -12,8 +14,11 @@ def test_average_precision_of_a_worked_example():
 
 
 def test_calibration_error_of_a_worked_example():
-    error = calibration_error([1.0, 0.9, 0.25, 0.25], [True, False, True, False])
-    assert error == pytest.approx((0.9 + 0.5) / 4)
+    cases = [(1.0, [1]), (0.9, []), (0.25, [1]), (0.25, [])]
+    answers = [QueryResult(np.array(ranks), Verdict.REVIEW, sure) for sure, ranks in cases]
+    assert summarise(answers)["calibration_error"] == pytest.approx((0.9 + 0.5) / 4)
+    # With a version for one query in four, the lower bin is exactly right.
+    assert summarise(answers, share=0.25)["calibration_error"] == pytest.approx(0.9 * 3 / 8)
 
 
 def simulate(seed, count, works=1000, shift=4.0):
@@ -31,6 +36,5 @@ def test_calibration_recovers_the_truth_and_holds_its_rate_on_new_queries():
     fitted = fit_calibration(list(simulate(0, 1500)), "fingerprint", rate=0.02)
     assert fitted.slope == pytest.approx(0.5, abs=0.06)
     fresh = [trial.without_its_version() for trial in simulate(1, 1500)]
-    scores = [np.array([one.score for one in trial.candidates]) for trial in fresh]
-    alarms = [fitted.confidences(one, 1000)[0] >= fitted.match for one in scores]
+    alarms = [fitted.confidences(trial.scores(), 1000)[0] >= fitted.match for trial in fresh]
     assert 0.003 < np.mean(alarms) <= 0.02

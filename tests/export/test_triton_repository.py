@@ -24,7 +24,7 @@ TYPES = {onnx.TensorProto.INT64: "TYPE_INT64", onnx.TensorProto.FLOAT: "TYPE_FP3
 
 @pytest.fixture(scope="module")
 def served(runtime):
-    recipe = runtime.models.recipe
+    recipe = runtime.models.graphs.recipe
     return Served(recipe, recipe_of(head_for(runtime.profile, recipe.backbone)), 16)
 
 
@@ -34,7 +34,7 @@ def built(runtime, tmp_path_factory):
     for name in ("line_encoder", "their_model"):  # An earlier build, and a neighbour.
         (folder / name).mkdir()
         (folder / name / "old").touch()
-    runtime.models.recipe.save(folder)
+    runtime.models.graphs.recipe.save(folder)
     build_triton_repository(runtime.cache, Target.CUDA, folder, Progress())
     return folder
 

@@ -12,7 +12,7 @@ UNRELATED = -6.0
 
 def link(pair, odds, stretches=(ALL, ALL), is_copy=False):
     is_whole = stretches == (ALL, ALL)
-    return Link(*pair, odds, odds, Relation.TRANSLATION, is_whole, is_copy, stretches)
+    return Link(*pair, odds, odds, Relation.TRANSLATION, odds >= 1, is_whole, is_copy, stretches)
 
 
 class Table:
@@ -41,25 +41,26 @@ def merged(links, table=None):
 @pytest.mark.parametrize(
     ("links", "unasked", "works"),
     [
-        pytest.param({"ab": 1}, {}, ["a", "b"], id="a weak link joins nothing"),
+        pytest.param({"ab": 0.5}, {}, ["a", "b"], id="a weak link joins nothing"),
         pytest.param({"ab": 20, "xy": 20, "bx": 9}, {}, ["ab", "xy"], id="nor one strong link"),
         pytest.param({"ab": 20, "xy": 20, "bx": 15}, {}, ["ab", "xy"], id="nor a sure one"),
         pytest.param({"ab": 20, "xy": 20, "bx": 3}, {"ay": 3}, ["abxy"], id="unless borne out"),
         pytest.param({"am": 8, "mx": 7}, {}, ["am", "x"], id="a song between two joins one"),
-        pytest.param({"ab": 20, "bc": 1}, {"ac": 4}, ["abc"], id="other songs lift a weak link"),
+        pytest.param({"ab": 20, "bc": 0.5}, {"ac": 4}, ["ab", "c"], id="a review joins nothing"),
     ],
 )
 def test_a_link_holds_only_if_other_songs_confirm_it(links, unasked, works):
     assert merged([link(*one) for one in links.items()], Table(**unasked)) == works
 
 
-def test_a_shared_passage_alone_joins_nothing():
-    passage = link("ab", 9, (FIRST_HALF, FIRST_HALF))._replace(relation=Relation.SHARED_PASSAGE)
+def test_a_link_that_a_search_would_doubt_joins_nothing_however_strong():
+    passage = link("ab", 9, (FIRST_HALF, FIRST_HALF))._replace(can_join=False)
     assert merged([passage]) == ["a", "b"]
 
 
 def test_a_copy_confirms_no_link():
-    links = [link("ab", 30, is_copy=True), link("ax", 1), link("bx", 1)]
+    links = [link("ab", 30, is_copy=True), link("ax", -0.5), link("bx", -0.5)]
+    links = [one._replace(can_join=True) for one in links]
     table = Table()
     assert merged(links, table) == ["ab", "x"]
     assert table.asked == 0

@@ -1,5 +1,6 @@
 """The fingerprint, the statistics and the thresholds."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +9,30 @@ from safetensors.numpy import load, save
 
 from singable import Source
 from singable.catalogue import Song
+from singable.engine.runtime import Runtime
 from singable.errors import ModelUnavailableError
 from singable.index import Index
 from singable.matching import LyricsEncoder, Scoring, Searcher, SearchOptions, Statistics
 from singable.models.thresholds import Thresholds
+from singable.settings import Settings
 
 
-def test_the_fingerprint_is_the_one_that_catalogues_and_calibrations_hold(runtime):
-    assert runtime.encoder().fingerprint == "6e2494ac8e6b5450"
+@pytest.mark.parametrize(
+    ("profile", "fingerprint"),
+    [("minilm", "6e2494ac8e6b5450"), ("minilm-labse", "2d3a63d4ecf8d7cc")],
+)
+def test_the_fingerprint_is_the_one_that_catalogues_and_calibrations_hold(profile, fingerprint):
+    runtime = Runtime(Settings(profile=profile))
+    assert runtime.encoder().fingerprint == fingerprint
+    assert Scoring.of(runtime.profile).calibration.fingerprint == fingerprint
+
+
+def test_a_scoring_of_other_features_gives_way_to_the_shipped_one(runtime, tmp_path, caplog):
+    calibration = {"fingerprint": "theirs", "slope": 1, "bias": 0, "match": 0.9, "review": 0.4}
+    theirs = {"weights": {"across.reuse": -4.0}, "calibration": calibration}
+    (tmp_path / "scoring.json").write_text(json.dumps(theirs))
+    assert Scoring.of(replace(runtime.profile, parts=tmp_path)) == Scoring.of(runtime.profile)
+    assert "run `singable-export scoring` again" in caplog.text
 
 
 def changed(content, **tensors):

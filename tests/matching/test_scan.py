@@ -8,6 +8,7 @@ from singable.index import Index
 from singable.lyrics import Line, Lyrics
 from singable.matching import Calibration, scan
 from singable.matching.scan import Scan, finalists
+from singable.matching.scoring import crowding
 from singable.models.vectors import meaning_of, unit
 
 
@@ -71,15 +72,21 @@ def test_a_filter_is_applied_before_the_shortlist(order):
 
 def test_confidence_falls_with_catalogue_size_and_with_rivals():
     calibration = Calibration("", slope=1, bias=0, match=0.9, review=0.2)
-    assert calibration.alone(np.log(300), works=300) == pytest.approx(0.5)
-    assert calibration.alone(8, 3) > calibration.alone(8, 300) > calibration.alone(8, 30_000)
+    assert calibration.alone(np.log(5000), works=5000) == pytest.approx(0.5)
+    assert calibration.alone(8, 3) == calibration.alone(8, 300) > calibration.alone(8, 30_000)
     assert calibration.confidences(np.array([900.0, 900.0]), 300) == pytest.approx([0.5, 0.5])
+
+
+def test_strong_runners_up_count_against_a_score_unless_the_catalogue_is_small():
+    crowded, lonely = [12.0, 7, 7, 6, 6, 5], [12.0, 1, 1, 0, 0, 0]
+    assert crowding(crowded, 5000) > 2 > -2 > crowding(lonely, 5000)
+    assert (crowding(crowded, 6), crowding([12.0], 5000)) == pytest.approx((0, 0), abs=0.01)
 
 
 def test_whitening_can_be_undone_in_known_and_unknown_languages(runtime):
     statistics = runtime.encoder().statistics
-    lines = [Line("The river runs", "en", 4), Line("Joki virtaa", "fi", 4)]
+    lines = [Line("The river runs", "en", 4), Line("Mto unatiririka", "sw", 7)]
     meaning = meaning_of(runtime.models.encode(lines))
-    whitened = statistics.whiten(meaning, ["en", "fi"])
+    whitened = statistics.whiten(meaning, lines)
     assert not np.allclose(whitened, meaning, atol=0.01)
-    assert statistics.unwhiten(whitened, ["en", "fi"]) == pytest.approx(meaning, abs=1e-4)
+    assert statistics.unwhiten(whitened, lines) == pytest.approx(meaning, abs=1e-4)

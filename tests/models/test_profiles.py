@@ -43,16 +43,12 @@ def build_of(profile):
     return ModelCache(profile.registry.root, profile).line_encoder_build().locate()
 
 
-def test_the_default_and_a_catalogue_with_no_record_are_minilm(resolve):
+def test_a_new_catalogue_gets_the_default_and_one_with_no_record_keeps_minilm(resolve):
     pinned = {"backbone": with_pin(MINILM.backbone), "whisper": with_pin(MINILM.whisper)}
-    for profile in (
-        resolve(),
-        resolve(profile="default"),
-        resolve(FORMAT_4_RECORD),
-        resolve(**pinned),
-    ):
-        assert profile == MINILM
-        assert profile.record() == {"name": "minilm"}
+    for settings in ({}, {"profile": "default"}, pinned):
+        assert resolve(**settings).record() == {"name": "minilm-labse"}
+        assert resolve(FORMAT_4_RECORD, **settings) == MINILM
+        assert resolve(FORMAT_4_RECORD, **settings).record() == {"name": "minilm"}
 
 
 def test_a_record_holds_whatever_the_default_has_become(resolve, monkeypatch):

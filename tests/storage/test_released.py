@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from singable import Engine, Failure, SingableError, Source
+from singable import Engine, Failure, Source
 from singable.engine import SONGS_PER_BATCH
 from singable.files import file_digest
 from singable.models import profiles
@@ -93,16 +93,12 @@ def assert_whole(engine, seen):
 
 
 def assert_same_answers(engine, seen):
+    """The same queries match the same songs. A doubtful one's verdict belongs to its release."""
     for text, released in seen["answers"].items():
         answer = engine.identify(Source("q", text), top=2)
-        assert (answer.verdict, answer.fingerprint) == (
-            released["verdict"],
-            released["fingerprint"],
-        )
-        for match, expected in zip(answer.matches, released["matches"], strict=True):
-            assert (match.id, match.verdict) == (expected["id"], expected["verdict"])
-            # Other processors round the vectors differently.
-            assert match.confidence == pytest.approx(expected["confidence"], abs=0.03)
+        assert answer.fingerprint == released["fingerprint"]
+        matched = [one["id"] for one in released["matches"] if one["verdict"] == "match"]
+        assert [one.id for one in answer.matches if one.verdict == "match"] == matched
     assert engine.info()["calibration"] == "catalogue"
 
 
@@ -161,8 +157,7 @@ def test_each_odd_id_names_its_own_song(location, seen):
 def test_reindex_alone_moves_it_to_the_new_default_and_back(location, seen):
     before = content(location)
     with Engine.open(location, profile="default") as engine:
-        with pytest.raises(SingableError, match="reindex"):
-            engine.identify(Source("q", "A lantern on the harbour wall"))
+        assert_same_answers(engine, seen)  # The name alone changes nothing.
         assert content(location) == before
         engine.reindex()
     with Engine.open(location) as engine:
@@ -201,8 +196,17 @@ def test_a_killed_reindex_leaves_it_answering_and_a_rerun_finishes(
         assert {song.id for song in engine.songs()} == {song["id"] for song in seen["songs"]}
 
 
+def test_it_moves_to_the_default_profile_and_finds_every_song(location, seen):
+    with Engine.open(location, profile="default") as engine:
+        engine.reindex()
+    with Engine.open(location) as engine:
+        assert engine.profile.name == "minilm-labse"
+        assert_whole(engine, seen)
+        assert_each_song_is_found(engine)
+
+
 def added_to_a_new_catalogue(export, folder):
-    engine = Engine.open(folder)
+    engine = Engine.open(folder, profile="minilm")  # The one that its calibration is for.
     assert not [result for result in engine.add(export) if isinstance(result, Failure)]
     return engine
 

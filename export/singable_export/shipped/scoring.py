@@ -1,6 +1,6 @@
-"""Fit the default profile's statistics and scoring, as shipped, to the evaluation data.
+"""Fit a profile's scoring to the evaluation data as shipped, after its statistics if it has none.
 
-python -m singable_export.shipped.scoring --output services/singable/models/trained/default
+python -m singable_export.shipped.scoring --output services/singable/models/trained/minilm-labse
 """
 
 import json
@@ -17,13 +17,12 @@ LONGEST_BALLAD = 100
 
 
 def unlabelled_songs(data: EvaluationData) -> list[Row]:
-    """Songs of no work that dev or test asks about."""
+    """Hymns and pop songs, of no work that dev or test asks about."""
     asked = ("covers/dev/*", "covers/test/*", "covers/reverse/*/*", "pairs/[dt]e*", "audio/*.jsonl")
     held_out = {row["work"] for pattern in asked for row in data.rows(pattern)}
-    songs = [row for row in data.rows("covers/catalogue.jsonl") if row["work"] not in held_out]
-    ids = {row["id"] for row in songs}
-    training = data.rows("covers/train-songs.jsonl")
-    return songs + [row for row in training if row["id"] not in ids and row["language"] != "en"]
+    hymns = [row for row in data.rows("covers/catalogue.jsonl") if row["work"] not in held_out]
+    pop = data.rows("pop/pool.jsonl") + data.rows("pop/train-songs.jsonl")
+    return hymns + pop
 
 
 def training_ballads(data: EvaluationData) -> list[Row]:
@@ -46,7 +45,10 @@ def training_ballads(data: EvaluationData) -> list[Row]:
 def dev_sets(data: EvaluationData) -> list[tuple[Engine, list[str]]]:
     """Each catalogue, with the manifests of its dev queries."""
     ballads = data.manifest("training-ballads", training_ballads(data))
+    # Its `new-words` share only a tune with their songs, so no score of words should find them.
+    pop = [file for file in data.files("pop/dev/*") if Path(file).stem != "new-words"]
     return [
+        (data.catalogue("pop"), pop),
         (data.catalogue("covers"), [*data.files("covers/dev/*"), ballads]),
         (data.catalogue("covers/reverse"), data.files("covers/reverse/dev/*")),
     ]
@@ -57,9 +59,10 @@ def main() -> None:
     parser.add_argument("--output", type=Path, required=True, help="holds the trained encoder")
     args = parser.parse_args()
     data = EvaluationData(args.data, args.work, args.output)
-    statistics = statistics_of(data.engine(), [data.manifest("songs", unlabelled_songs(data))])
-    with atomic_write(args.output / STATISTICS_PART) as file:
-        file.write(statistics.content)
+    if not (args.output / STATISTICS_PART).exists():  # Stored vectors depend on them.
+        statistics = statistics_of(data.engine(), [data.manifest("songs", unlabelled_songs(data))])
+        with atomic_write(args.output / STATISTICS_PART) as file:
+            file.write(statistics.content)
     scoring = fit_scoring(dev_sets(data))
     scoring.save(args.output / SCORING_PART)
     print(json.dumps(asdict(scoring)))

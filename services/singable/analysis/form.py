@@ -31,7 +31,7 @@ class Form:
 
     @classmethod
     def of(cls, lyrics: EncodedLyrics, sung: SungLines, statistics: Statistics | None) -> "Form":
-        texts, rarity = list(lyrics.syllables), rarity_of(statistics)
+        texts, rarity = list(lyrics.texts), rarity_of(statistics)
         starts = range(0, len(texts), LINES_COMPARED)
         blocks = (Trigrams.of(texts[start : start + LINES_COMPARED]) for start in starts)
         similarities = (trigram_similarity(block, block, rarity) for block in blocks)

@@ -1,18 +1,20 @@
 """Pairs the lines of two songs for a report.
 
-Between versions of one song, the order of the lines is trusted. Between other songs, only lines
-that are more alike than chance are paired.
+The search has said which lines are more alike than chance. Between versions of one song the order
+of the lines is trusted too, so that a freely translated line keeps its place.
 """
 
-import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
 
 import numpy as np
 
 from singable.analysis.similarity import SungSimilarities
-from singable.matching.alignment import Floats, Pairing, align
+from singable.matching.alignment import SHAPES, Floats, Pairing, align
+from singable.matching.results import Match
+from singable.stages import cancellable
 
 # Tuned on the dev songs, in log odds.
 VERSION_ODDS = (-2.0, 8.0)  # A free translation strays for a line, and one line proves no verse.
@@ -22,13 +24,47 @@ VERSION_JUMP = 9.0
 SECOND_CLAIM = 7.5  # The gain that a second claim on a line of the song needs.
 WIDEST_GAP_FILLED = 3
 
-WORST_IN_A_PASSAGE = -4.0
-PASSAGE_MARGIN = 1.2
-MOST_OF_ONE_LINE = 0.7  # Of the evidence that a passage needs: one line is no passage.
+ALIKE_JUMP = 0.1  # Of one pairing's gain: enough to keep a repeated passage in one run.
+
+
+@dataclass(frozen=True, slots=True)
+class Alike:
+    """A match's paired lines, at every place where they are sung. Lines count from 0."""
+
+    query_lines: set[int]
+    song_lines: set[int]
+    pairings: list[Pairing]
+
+    @classmethod
+    def of(cls, match: Match, similar: SungSimilarities) -> "Alike":
+        sides = np.array(similar.query.rows), np.array(similar.song.rows)
+        gains = np.full(similar.odds.shape, -np.inf, dtype=np.float32)
+        covered: tuple[set[int], set[int]] = set(), set()
+        for pair in cancellable(match.lines):
+            ends, lengths = [], []
+            for rows, passage, lines in zip(sides, (pair.query, pair.song), covered, strict=True):
+                first, last = (
+                    rows == rows[passage.first_line - 1],
+                    rows == rows[passage.last_line - 1],
+                )
+                lines.update(np.flatnonzero(first | last).tolist())
+                lengths.append(1 if passage.first_line == passage.last_line else 2)
+                ends.append(np.flatnonzero(last & np.roll(first, lengths[-1] - 1)))
+            gains[SHAPES.index((lengths[0], lengths[1]))][np.ix_(*ends)] = 1
+        return cls(*covered, _best_path(gains, ALIKE_JUMP))
+
+    def holds(self, pairing: Pairing) -> bool:
+        ours, theirs = pairing.query_lines, pairing.song_lines
+        return not (self.query_lines.isdisjoint(ours) or self.song_lines.isdisjoint(theirs))
+
+    def passages(self, similar: SungSimilarities) -> list[list[Pairing]]:
+        """The runs of pairings that hold at least two different lines."""
+        rows = similar.query.rows
+        return [run for run in _runs(self.pairings) if len({rows[x.query_line] for x in run}) > 1]
 
 
 def align_versions(similar: SungSimilarities, shared: Sequence[Pairing]) -> list[Pairing]:
-    """Every pairing of two versions, weak ones included. `shared` is from `find_shared`."""
+    """Every pairing of two versions, weak ones included. `shared` are those of `Alike`."""
     odds = similar.odds + VERSION_SYLLABLES * similar.syllables - VERSION_COSTS
     path = _best_path(odds.clip(*VERSION_ODDS), VERSION_JUMP)
     path = _without_weak_claims(path, similar.query.rows)
@@ -37,29 +73,6 @@ def align_versions(similar: SungSimilarities, shared: Sequence[Pairing]) -> list
     path += [pairing for pairing in shared if paired.isdisjoint(pairing.query_lines)]
     path.sort(key=lambda pairing: pairing.query_line)
     return list(_with_gaps_filled(path, *odds.shape[1:]))
-
-
-def find_shared(similar: SungSimilarities) -> tuple[list[Pairing], list[list[Pairing]]]:
-    """The pairings that chance does not explain, and the passages among them."""
-    query, song = similar.query, similar.song
-    ours, theirs = query.distinct.weights, song.distinct.weights
-    # Longer songs offer more places to agree by luck.
-    needed = math.log((len(ours) + 4) * (len(theirs) + 4)) + PASSAGE_MARGIN
-    odds = np.clip(similar.odds, WORST_IN_A_PASSAGE, needed + 1)
-    weights = np.sqrt(ours[query.rows, None] * theirs[song.rows])
-    gains = np.where(odds > 0, odds * weights, odds)
-
-    def is_passage(run: list[Pairing]) -> bool:
-        once = {query.rows[pairing.query_line]: pairing.gain for pairing in run}
-        return sum(min(gain, MOST_OF_ONE_LINE * needed) for gain in once.values()) > needed
-
-    runs = _runs(_best_path(gains, needed))
-    passages = [run for run in runs if is_passage(run)]
-    alone = [
-        pairing for run in runs if not is_passage(run) for pairing in run if pairing.gain > needed
-    ]
-    pairings = [*alone, *(pairing for run in passages for pairing in run)]
-    return sorted(pairings, key=lambda pairing: pairing.query_line), passages
 
 
 def _best_path(gains: Floats, jump_cost: float) -> list[Pairing]:

@@ -1,14 +1,14 @@
 """Builds a `Report` from a comparison and its two songs."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
 from statistics import fmean
 
 import numpy as np
 
 from singable.analysis.form import Form
-from singable.analysis.pairing import align_versions, find_shared
+from singable.analysis.pairing import Alike, align_versions
 from singable.analysis.results import (
     Chorus,
     HeatMap,
@@ -26,11 +26,11 @@ from singable.catalogue import EncodedLyrics, Song
 from singable.errors import LimitExceededError
 from singable.matching import Statistics
 from singable.matching.alignment import Floats, Pairing
-from singable.matching.evidence import VERBATIM_TRIGRAMS
 from singable.matching.results import Comparison, Passage, Relation, Span, Verdict
 from singable.models.thresholds import Thresholds
 from singable.stages import checkpoint
 
+VERBATIM_TRIGRAMS = 0.8
 MOST_CELLS_A_SIDE = 100  # Of the heat map.
 # Twice what two songs within the default limits can have. Each takes about 130 bytes.
 MOST_LINE_PAIRS = 8_000_000
@@ -67,8 +67,8 @@ def analyse(
     if comparison.match is None:
         return Report(
             **summary,
-            query=_side(query, _plain_form(query), ()),
-            song=_side(song, _plain_form(song), ()),
+            query=_side(query, _plain_form(query), (), ()),
+            song=_side(song, _plain_form(song), (), ()),
             pairs=(),
             passages=(),
             heat_map=HeatMap(1, 1, ()),
@@ -81,34 +81,34 @@ def analyse(
             f"songs of {lengths[0]:,} and {lengths[1]:,} lines are too long to lay side by side: "
             f"a report holds at most {MOST_LINE_PAIRS:,} pairs of lines"
         )
-    similar = SungSimilarities.between(
-        SungLines.of(query.lyrics), SungLines.of(song.lyrics), statistics, thresholds
-    )
+    sung = SungLines.of(query.lyrics, statistics), SungLines.of(song.lyrics, statistics)
+    similar = SungSimilarities.between(*sung, statistics, thresholds)
     checkpoint()
     match = comparison.match
     relation = None if match.verdict is Verdict.NO_MATCH else match.relation
     whole = relation in (Relation.SAME_TEXT, Relation.TRANSLATION)
-    pairings, runs = find_shared(similar)
-    if versions := whole or relation is Relation.EXCERPT:
+    alike = Alike.of(match, similar)
+    pairings = alike.pairings
+    if versions := whole or relation in (Relation.EXCERPT, Relation.ADAPTATION):
         pairings = align_versions(similar, pairings)
-    pairs = tuple(_pair(pairing, query, song, similar, thresholds) for pairing in pairings)
+    pairs = tuple(_pair(pairing, query, song, similar, alike) for pairing in pairings)
     ours = Form.of(query.lyrics, similar.query, statistics)
     theirs = Form.of(song.lyrics, similar.song, statistics)
-    query_side = _side(query, ours, ((pair.query, pair.support) for pair in pairs))
+    query_side = _side(query, ours, alike.query_lines, (pair.query for pair in pairs))
+    runs = () if whole else alike.passages(similar)
 
     translation = None
-    if versions and (
-        relation is Relation.TRANSLATION or query.lyrics.language != song.lyrics.language
-    ):
+    across = similar.query.distinct.song_languages[0] != similar.song.distinct.song_languages[0]
+    if relation is Relation.TRANSLATION or (versions and across):
         lines = enumerate(query_side.lines)
         unpaired = [query.passage(range(at, at + 1)) for at, line in lines if not line.covered]
         translation = check_translation(pairs, unpaired, ours, theirs, thresholds)
     return Report(
         **summary,
         query=query_side,
-        song=_side(song, theirs, ((pair.song, pair.support) for pair in pairs)),
+        song=_side(song, theirs, alike.song_lines, (pair.song for pair in pairs)),
         pairs=pairs,
-        passages=() if whole else tuple(_shared(run, query, song, similar) for run in runs),
+        passages=tuple(_shared(run, query, song, similar) for run in runs),
         heat_map=_heat_map(similar.meaning[0]),
         translation=translation,
     )
@@ -119,11 +119,11 @@ def _plain_form(subject: Subject) -> Form:
     return Form(list(range(len(subject.lyrics.lines))), [], [], {})
 
 
-def _side(subject: Subject, form: Form, paired: Iterable[tuple[Span, Support]]) -> Side:
+def _side(subject: Subject, form: Form, alike: Collection[int], paired: Iterable[Span]) -> Side:
     """One song's side of the report. A line is covered if it is paired anywhere that it is sung."""
-    covered: dict[int, Support] = {}
-    for span, support in sorted(paired, key=lambda entry: entry[1] == "alike"):
-        covered |= dict.fromkeys(form.firsts[span.first_line - 1 : span.last_line], support)
+    placed = {
+        first for span in paired for first in form.firsts[span.first_line - 1 : span.last_line]
+    }
     rhymes = form.rhymes()
     lines = tuple(
         ReportedLine(
@@ -133,7 +133,7 @@ def _side(subject: Subject, form: Form, paired: Iterable[tuple[Span, Support]]) 
             start=line.start,
             end=line.end,
             confidence=line.confidence,
-            covered=covered.get(first),
+            covered="alike" if at in alike else "position" if first in placed else None,
             repeats=None if first == at else first + 1,
             rhyme=rhymes[at][0] if at in rhymes else None,
         )
@@ -147,7 +147,7 @@ def _side(subject: Subject, form: Form, paired: Iterable[tuple[Span, Support]]) 
         language=subject.lyrics.language,
         heard_by=subject.heard_by,
         withheld=False,
-        coverage=round(sum(bool(line.covered) for line in lines) / max(1, len(lines)), 3),
+        coverage=round(len(alike) / max(1, len(lines)), 3),
         lines=lines,
         choruses=tuple(Chorus(tuple(map(subject.span, places))) for places in form.choruses),
         verses=tuple(
@@ -163,12 +163,10 @@ def _pair(
     query: Subject,
     song: Subject,
     similar: SungSimilarities,
-    thresholds: Thresholds,
+    alike: Alike,
 ) -> Pair:
-    meaning, trigrams = similar.meaning.item(pairing[:3]), similar.trigrams.item(pairing[:3])
-    support: Support = (
-        "alike" if max(meaning, trigrams) >= thresholds.alike_in_a_run else "position"
-    )
+    meaning = similar.meaning.item(pairing[:3])
+    support: Support = "alike" if alike.holds(pairing) else "position"
     ours, theirs = query.passage(pairing.query_lines), song.passage(pairing.song_lines)
     return Pair(ours, theirs, round(meaning, 3), support)
 

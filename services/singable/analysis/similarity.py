@@ -11,8 +11,15 @@ from numpy.typing import NDArray
 from singable.catalogue import EncodedLyrics
 from singable.matching import Statistics
 from singable.matching.alignment import Floats
-from singable.matching.gains import Lines, in_each_shape, line_similarities, with_previous
-from singable.matching.statistics import rarity_of
+from singable.matching.gains import (
+    Lines,
+    by_meaning_or_sound,
+    in_each_shape,
+    meaning_similarity,
+    with_previous,
+)
+from singable.matching.statistics import rarity_of, sound_dims_of
+from singable.matching.trigrams import Trigrams, trigram_similarity
 from singable.models.thresholds import Thresholds
 from singable.stages import checkpoint
 
@@ -25,14 +32,16 @@ class SungLines:
     """A song in sung order. `rows` says which of its `distinct` lines is sung at each place."""
 
     distinct: Lines
+    trigrams: Trigrams
     rows: list[int]
     languages: NDArray[np.str_]
 
     @classmethod
-    def of(cls, lyrics: EncodedLyrics) -> "SungLines":
+    def of(cls, lyrics: EncodedLyrics, statistics: Statistics | None) -> "SungLines":
         rows = {line.text: row for row, line in enumerate(lyrics.distinct)}
         languages = np.array([line.language for line in lyrics.lines])
-        return cls(Lines.of([lyrics]), [rows[line.text] for line in lyrics.lines], languages)
+        distinct, trigrams = Lines.of([lyrics], sound_dims_of(statistics)), Trigrams.of([*rows])
+        return cls(distinct, trigrams, [rows[line.text] for line in lyrics.lines], languages)
 
     def pair_norms(self) -> Floats:
         """The length of each line's vector added to the one before it."""
@@ -64,10 +73,12 @@ class SungSimilarities:
         thresholds: Thresholds,
     ) -> "SungSimilarities":
         ours, theirs, sung = query.distinct, song.distinct, np.ix_(query.rows, song.rows)
-        cosines, spelling = line_similarities(ours, theirs, rarity_of(statistics))
-        if statistics is None:  # Unwhitened vectors are all alike, so the usual cosine becomes 0.
-            usual = np.quantile(cosines, 0.25).clip(max=0.9)
-            cosines = (cosines - usual) / (1 - usual)
+        cosines = meaning_similarity(ours, theirs, statistics is not None)
+        sound = ours.sounds @ theirs.sounds.T
+        spelling = trigram_similarity(query.trigrams, song.trigrams, rarity_of(statistics))
+        # One text in two scripts agrees in both.
+        cosines, spelling = (by_meaning_or_sound(one, sound) for one in (cosines, spelling))
+        checkpoint()
         norms = query.pair_norms()[:, None], song.pair_norms()
         meaning = in_each_shape(cosines[sung], *norms).clip(-1, 1)
         trigrams = in_each_shape(spelling[sung], 2**0.5, 2**0.5)

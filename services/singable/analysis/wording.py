@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from singable.analysis.layout import lines_of
 from singable.analysis.results import Chorus, LineCheck, Report, SharedPassage, Side
-from singable.matching.results import Comparison, Match, Passage, Reason, Relation, Span, Verdict
+from singable.matching.results import Comparison, Match, Passage, Reason, Span, Verdict
 
 WITHHELD = "(withheld)"
 MOST_PLACES_NAMED = 8
@@ -20,7 +20,7 @@ REASONS = {
     Reason.ADAPTATION: "the song's frame with its words changed, as in a parody",
     Reason.TOO_FEW_WORDS: "too few words are shared to be sure",
     Reason.UNCALIBRATED: "these models are not calibrated: see `singable calibrate`",
-    Reason.ROMANISED: "typed in Latin letters, it cannot be compared with its own script",
+    Reason.ROMANISED: "this catalogue cannot be searched by sound until it is reindexed",
     Reason.WEAK_EVIDENCE: "nothing is alike enough",
     Reason.NO_CANDIDATES: "there are no songs to search",
     Reason.NO_WORDS: "no words were found",
@@ -73,10 +73,11 @@ def figures(result: Comparison) -> list[tuple[str, str]]:
     found = [("score", f"{match.score:.2f}"), ("paper's score", str(result.paper_score))]
     if match.verdict is Verdict.NO_MATCH:
         return found
-    # With no rival, a passage alone earns a confidence that would read as one in the whole song.
-    if match.relation is not Relation.SHARED_PASSAGE:
-        found.insert(0, ("confidence", confidence(match)))
-    return [("relation", match.relation.replace("_", " ")), *found]
+    return [
+        ("relation", match.relation.replace("_", " ")),
+        ("confidence", confidence(match)),
+        *found,
+    ]
 
 
 def source(side: Side, language: str) -> str:
@@ -92,9 +93,10 @@ def facts(side: Side) -> str:
 
 def coverage(side: Side) -> str:
     covered = Counter(line.covered for line in side.lines)
-    paired = len(side.lines) - covered[None]
-    text = f"{paired:,} of {count(len(side.lines), 'line')} paired"
-    return f"{text}, {covered['position']:,} by position alone" if covered["position"] else text
+    text = f"{covered['alike']:,} of {count(len(side.lines), 'line')} alike"
+    return (
+        f"{text}, {covered['position']:,} more paired by position" if covered["position"] else text
+    )
 
 
 def passage(shared: SharedPassage) -> str:

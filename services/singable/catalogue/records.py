@@ -136,9 +136,15 @@ class EncodedLyrics:
         return cls(lyrics.language, lines, traits, vectors)
 
     def mean_vector(self) -> Vectors:
-        """Return one vector for the whole song: the weighted sum of its lines' meanings."""
+        """Return one vector for the whole song: the weighted sum of its lines, less syllables."""
         meanings = self.vectors[:, :-SYLLABLE_DIMS].astype(np.float32)
         return np.asarray((self.traits["scale"] * self.traits["weight"]) @ meanings)
+
+    def sound_alone(self, sound_dims: int) -> "EncodedLyrics":
+        """Return the song with nothing left in its vectors but the sound that they begin with."""
+        vectors = self.vectors.copy()
+        vectors[:, sound_dims:] = 0
+        return EncodedLyrics(self.language, self.lines_json, self.traits, vectors)
 
     @cached_property
     def lines(self) -> tuple[Line, ...]:
@@ -149,9 +155,9 @@ class EncodedLyrics:
         )
 
     @cached_property
-    def syllables(self) -> dict[str, int]:
-        """The syllable count of each distinct text. Much quicker to get than `lines`."""
-        return {text: syllables for text, _, syllables, *_ in json.loads(self.lines_json)}
+    def texts(self) -> dict[str, tuple[str, int]]:
+        """Each distinct text, with its language and syllables. Much quicker to get than `lines`."""
+        return {row[0]: (row[1], row[2]) for row in json.loads(self.lines_json)}
 
     @cached_property
     def positions(self) -> list[int]:

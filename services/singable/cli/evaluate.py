@@ -24,6 +24,7 @@ from singable.engine import Engine, Use
 from singable.evaluation.covers import answer, summarise
 from singable.evaluation.lines import evaluate_lines
 from singable.evaluation.paper import PaperProtocol
+from singable.evaluation.plots import check_plot, draw_plots
 from singable.evaluation.queries import labelled_queries
 from singable.evaluation.transcription import hear_labelled, summarise_hearings
 from singable.lyrics import read_text
@@ -55,6 +56,10 @@ def covers(
     score: ScoreOption = "singable",
     use: UseOption = None,
     as_json: Json = False,
+    plot: Annotated[
+        Path | None,
+        named("FILE", "Draw precision-recall and reliability plots: .png, .svg or .pdf."),
+    ] = None,
     paper: Annotated[
         bool,
         typer.Option(
@@ -68,6 +73,10 @@ def covers(
 
     --catalogue is a catalogue's folder, or a manifest to build a temporary one from.
     """
+    if plot:
+        if paper:
+            raise typer.BadParameter("--paper gives no verdicts to plot", param_hint="--plot")
+        check_plot(plot)
     if paper:
         source = context.get_parameter_source("score")
         if score != "paper" and source and source.name != "DEFAULT":
@@ -78,12 +87,15 @@ def covers(
         return
     with reporting(as_json) as reporter, _open_or_build(catalogue, use, reporter) as engine:
         snapshot = engine.snapshot()
-        rows = []
+        rows, every, share = [], [], snapshot.searcher.share
         for path in queries:
             labelled = labelled_queries(engine, snapshot, [path], use, reporter.failure)
             answers = [answer(snapshot.searcher, query, score) for query in labelled]
-            rows.append({"manifest": path, **summarise(answers)})
+            rows.append({"manifest": path, **summarise(answers, share)})
+            every += answers
         _print_rows(rows, as_json)
+        if plot and every:
+            draw_plots(every, share, plot)
 
 
 @evaluate.command()

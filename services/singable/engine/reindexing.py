@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
-from singable.catalogue import EncodedLyrics, Song
+from singable.catalogue import EncodedLyrics, Song, State
 from singable.engine.failures import attempt
 from singable.engine.queries import song_lyrics
 from singable.engine.runtime import Runtime
@@ -36,8 +36,7 @@ def encoder_for_writing(runtime: Runtime) -> LyricsEncoder:
 
 def reindex(runtime: Runtime, *, refit: bool) -> None:
     """Switches to this runtime's models, with new statistics if `refit`."""
-    state = runtime.catalogue().state()
-    runtime.follow(state.fingerprint, state.profile)
+    state = _load_target(runtime)
     statistics = _fit_statistics(runtime) if refit else _usable(runtime, state.statistics)
     is_current = (state.profile or {}).get("reading_rules") == READING_RULES
     if runtime.encoder(statistics).fingerprint == state.fingerprint and not is_current:
@@ -47,8 +46,7 @@ def reindex(runtime: Runtime, *, refit: bool) -> None:
 
 def prepare_reindex(runtime: Runtime) -> str:
     """Encodes what `reindex` would, without switching. Returns the new fingerprint."""
-    state = runtime.catalogue().state()
-    runtime.follow(state.fingerprint, state.profile)
+    state = _load_target(runtime)
     encoder = runtime.encoder(_usable(runtime, state.statistics))
     _encode_lacking(runtime, encoder)
     return encoder.fingerprint
@@ -77,6 +75,21 @@ def switch(runtime: Runtime, statistics_name: str | None) -> None:
     encoder = runtime.encoder(statistics_name)
     while not runtime.catalogue().activate(encoder.fingerprint, statistics_name, runtime.record()):
         _encode_lacking(runtime, encoder)
+
+
+def _load_target(runtime: Runtime) -> State:
+    """Loads the models to move to, and returns the catalogue's state.
+
+    They are the catalogue's own unless a setting names others. Only here does `default` do so.
+    """
+    state = runtime.catalogue().state()
+    if runtime.settings.profile == "default":
+        runtime.follow(None, None)
+    else:
+        runtime.follow(state.fingerprint, state.profile)
+    if runtime.profile.name == "minilm" and not runtime.settings.profile:
+        log.info("The catalogue keeps its profile: `--profile default` moves it to a better one")
+    return state
 
 
 def _usable(runtime: Runtime, statistics_name: str | None) -> str | None:

@@ -16,6 +16,7 @@ from singable.index import Follower, Index, Shortlists
 from singable.lyrics import Lyrics
 from singable.matching import Calibration, LyricsEncoder, Scoring, Searcher, SearchOptions
 from singable.matching.normalisation import SAMPLE_SIZES
+from singable.matching.statistics import sound_dims_of
 from singable.models.repository import digest
 from singable.stages import stage
 
@@ -135,7 +136,8 @@ class LiveCatalogue:
             )
         among = Filter(options.where, options.excluded_id)
         with stage("shortlist"):
-            index = self._shortlists.index_for(query, state, among, options.top)
+            sound_dims = sound_dims_of(encoder.statistics)
+            index = self._shortlists.index_for(query, sound_dims, state, among, options.top)
         return self._snapshot_of(state, encoder, index)
 
     def _snapshot_of(self, state: State, encoder: LyricsEncoder, index: Index) -> Snapshot:
@@ -175,6 +177,6 @@ def searcher_for(
 
 def scoring_of(runtime: Runtime, encoder: LyricsEncoder, catalogue: Catalogue | None) -> Scoring:
     """The profile's scoring, with the catalogue's own calibration if it has one."""
-    scoring = Scoring.of(runtime.profile)
+    scoring = Scoring.of(runtime.profile, runtime.settings.version_share)
     fitted = catalogue.calibration(encoder.fingerprint) if catalogue else None
-    return replace(scoring, calibration=Calibration(**fitted)) if fitted else scoring
+    return replace(scoring, calibration=Calibration(**fitted), share=None) if fitted else scoring

@@ -11,7 +11,7 @@ from singable.evaluation.metrics import share_interval
 from singable.evaluation.trials import Trial, fit_choices
 from singable.matching import Calibration
 from singable.matching.results import Verdict
-from singable.matching.verdicts import FEWEST_WORKS_ASSUMED, judge
+from singable.matching.verdicts import judge
 
 FEWEST_WITH_A_VERSION = 20
 LEAST_MATCH_CONFIDENCE = 0.5  # However lax the rate, a match is likelier right than wrong.
@@ -38,11 +38,27 @@ def fit_calibration(trials: Sequence[Trial], fingerprint: str, rate: float) -> C
     The threshold is the lowest at which, with 95% confidence, at most `rate` of the queries with no
     version in the catalogue get `match`. Each trial serves as such a query, with its work hidden.
     """
-    absent = _all_absent(trials)
-    needed = math.ceil(math.log(0.05) / math.log(1 - rate))
-    if len(absent) < needed:
+    check_enough(trials, rate)
+    absent = all_absent(trials)
+    fitted = Calibration(fingerprint, *fit_curve(trials), 1, REVIEW_CONFIDENCE)
+
+    allowed_errors = 0
+    while share_interval(allowed_errors + 1, len(absent), "less")[1] <= rate:
+        allowed_errors += 1
+    false_alarms = sorted(
+        (fitted.confidences(trial.scores(), trial.works).max().item() for trial in absent),
+        reverse=True,
+    )
+    threshold = math.nextafter(false_alarms[allowed_errors], 2)
+    return replace(fitted, match=max(threshold, LEAST_MATCH_CONFIDENCE))
+
+
+def check_enough(trials: Sequence[Trial], rate: float) -> None:
+    """Raise unless the trials could show a false-match rate as low as `rate`."""
+    absent, needed = len(all_absent(trials)), math.ceil(math.log(0.05) / math.log(1 - rate))
+    if absent < needed:
         raise InvalidInputError(
-            f"{len(absent)} queries cannot support a false-match rate of {rate:g}: "
+            f"{absent} queries cannot support a false-match rate of {rate:g}: "
             f"that takes {needed}, against a catalogue of several works"
         )
     present = sum(trial.right_work is not None for trial in trials)
@@ -51,18 +67,12 @@ def fit_calibration(trials: Sequence[Trial], fingerprint: str, rate: float) -> C
             f"only {present} queries have a version in the catalogue, "
             f"and calibration takes {FEWEST_WITH_A_VERSION}: check the `work` labels"
         )
-    one = np.ones(1)
-    slope, bias = fit_choices(
-        trials, lambda candidate: one * candidate.score, prior=one, strength=one
-    )
-    fitted = Calibration(fingerprint, float(slope[0]), bias, 1, REVIEW_CONFIDENCE)
 
-    allowed_errors = 0
-    while share_interval(allowed_errors + 1, len(absent), "less")[1] <= rate:
-        allowed_errors += 1
-    false_alarms = sorted((_cautious_confidence(trial, fitted) for trial in absent), reverse=True)
-    threshold = math.nextafter(false_alarms[allowed_errors], 2)
-    return replace(fitted, match=max(threshold, LEAST_MATCH_CONFIDENCE))
+
+def fit_curve(trials: Sequence[Trial]) -> tuple[float, float]:
+    """The slope and the bias that turn these trials' scores into confidences."""
+    slope, bias = fit_choices(trials, lambda trial: trial.scores()[:, None], np.ones(1), np.ones(1))
+    return float(slope[0]), bias
 
 
 def expected_outcomes(trials: Sequence[Trial], calibration: Calibration) -> dict[str, Share]:
@@ -71,7 +81,7 @@ def expected_outcomes(trials: Sequence[Trial], calibration: Calibration) -> dict
     def verdict(trial: Trial) -> Verdict:
         return judge(trial.query, trial.candidates, trial.works, calibration)[0].verdict
 
-    absent = [verdict(trial) for trial in _all_absent(trials)]
+    absent = [verdict(trial) for trial in all_absent(trials)]
     present = [
         (verdict(trial), trial.candidates[0].work == trial.right_work)
         for trial in trials
@@ -86,11 +96,6 @@ def expected_outcomes(trials: Sequence[Trial], calibration: Calibration) -> dict
     }
 
 
-def _all_absent(trials: Sequence[Trial]) -> list[Trial]:
+def all_absent(trials: Sequence[Trial]) -> list[Trial]:
+    """Every trial as it would be with no version in the catalogue."""
     return [hidden for trial in trials if (hidden := trial.without_its_version()).candidates]
-
-
-def _cautious_confidence(trial: Trial, calibration: Calibration) -> float:
-    """The best candidate's confidence, with a small catalogue counted as the verdicts count it."""
-    scores = np.array([one.score for one in trial.best_of_each_work()])
-    return float(calibration.confidences(scores, max(trial.works, FEWEST_WORKS_ASSUMED)).max())

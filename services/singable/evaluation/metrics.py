@@ -28,13 +28,6 @@ def rounded_mean(values: Sequence[float]) -> float | None:
     return round(float(np.mean(values)), 4) if values else None
 
 
-def calibration_error(confidences: Sequence[float], right: Sequence[bool], bins: int = 10) -> float:
-    """The mean gap between confidence and accuracy, over equal-width bins of confidence."""
-    which = np.minimum(np.multiply(confidences, bins).astype(int), bins - 1)
-    gaps = np.bincount(which, np.subtract(confidences, np.array(right, dtype=float)))
-    return float(np.abs(gaps).sum() / len(confidences))
-
-
 def share_interval(count: int, total: int, sides: str = "two-sided") -> tuple[float, float]:
     """The exact (Clopper-Pearson) 95% interval; `sides="less"` gives an upper bound alone."""
     from scipy.stats import binomtest

@@ -8,12 +8,17 @@ from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
 from singable.evaluation.queries import LabelledQuery
-from singable.matching import Searcher, has_lyrics
+from singable.matching import Searcher, SearchOptions, has_lyrics
 from singable.matching.rerank import Candidate
+from singable.matching.scoring import chances_of_luck, crowding
 
 Numbers = NDArray[np.float64]
 
+KEPT = 40  # Candidates. The rest are too weak to bear on a fit.
 BIAS_STRENGTH = 0.5  # Keeps the bias finite when every query has its version.
+# The chance that a label is wrong: that an "absent" query has an unlabelled version, or that a
+# "version" shares none of the words.
+MISLABELLED = {"absent": 4e-3, "present": 1e-4}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +42,14 @@ class Trial:
         return replace(self, candidates=sorted(rescored, key=lambda one: -one.score))
 
     def best_of_each_work(self) -> list[Candidate]:
-        return list({one.work: one for one in reversed(self.candidates)}.values())
+        """The best candidate of each work, best first."""
+        best = {one.work: one for one in reversed(self.candidates)}
+        return sorted(best.values(), key=lambda one: -one.score)
+
+    def scores(self) -> Numbers:
+        """The score of each work, best first, as a verdict takes it: less the crowding."""
+        scores = [one.score for one in self.best_of_each_work()]
+        return np.array(scores) - crowding(scores, self.works)
 
 
 def run_trials(searcher: Searcher, queries: Iterable[LabelledQuery]) -> list[Trial]:
@@ -46,22 +58,24 @@ def run_trials(searcher: Searcher, queries: Iterable[LabelledQuery]) -> list[Tri
     for query in queries:
         allowed = index.select({}, query.itself)
         if has_lyrics(query.lyrics) and allowed.any():
-            candidates, _ = searcher.candidates(query.lyrics, allowed)
+            candidates, _ = searcher.candidates(query.lyrics, allowed, SearchOptions())
             right = int(index.works[query.right][0]) if query.right.any() else None
-            trials.append(Trial(query.lyrics, candidates, index.count_works(allowed), right))
+            kept = [one for at, one in enumerate(candidates) if at < KEPT or one.work == right]
+            trials.append(Trial(query.lyrics, kept, index.count_works(allowed), right))
     return trials
 
 
 def fit_choices(
     trials: Sequence[Trial],
-    describe: Callable[[Candidate], Numbers],
+    describe: Callable[[Trial], Numbers],
     prior: Numbers,
     strength: Numbers,
 ) -> tuple[Numbers, float]:
     """The weights and bias under which each trial's truth is likeliest.
 
-    A trial chooses one work, with logit `describe(candidate) @ weights`, or none of them, with
-    logit `bias + log(works)`. `strength` pulls each weight toward its `prior`.
+    `describe` gives a row for each of a trial's works, best first. A trial chooses one of them,
+    with logit `row @ weights`, or none, with logit `bias + log(works)`. `strength` pulls each
+    weight toward its `prior`.
     """
     from scipy.optimize import minimize
 
@@ -69,8 +83,8 @@ def fit_choices(
     for trial in trials:
         best = trial.best_of_each_work()
         block = np.zeros((len(best) + 1, len(prior) + 2))  # Weights, bias, and log(works).
-        block[0, -2:] = 1, np.log(trial.works)
-        block[1:, :-2] = [describe(candidate) for candidate in best]
+        block[0, -2:] = 1, chances_of_luck(trial.works)
+        block[1:, :-2] = describe(trial)
         right = (at for at, one in enumerate(best, start=1) if one.work == trial.right_work)
         truths.append(offsets[-1] + next(right, 0))
         offsets.append(offsets[-1] + len(block))
@@ -78,6 +92,8 @@ def fit_choices(
     table, starts, sizes = np.concatenate(blocks), offsets[:-1], np.diff(offsets)
     options, fixed = np.ascontiguousarray(table[:, :-1]), table[:, -1]
     centre, pull = np.append(prior, 0), np.append(strength, BIAS_STRENGTH)
+    mislabelled = np.where(np.equal(truths, starts), MISLABELLED["absent"], MISLABELLED["present"])
+    trust = np.ones(len(trials))
 
     def chances(parameters: Numbers) -> Numbers:
         logits = options @ parameters + fixed
@@ -85,13 +101,19 @@ def fit_choices(
 
     def loss(parameters: Numbers) -> tuple[float, Numbers]:
         log_chances, away = chances(parameters), parameters - centre
-        gradient = np.exp(log_chances) @ options - options[truths].sum(axis=0) + pull * away
-        return -log_chances[truths].sum() + pull @ away**2 / 2, gradient
+        expected = np.exp(log_chances) * np.repeat(trust, sizes)
+        gradient = expected @ options - trust @ options[truths] + pull * away
+        return -trust @ log_chances[truths] + pull @ away**2 / 2, gradient
 
     def curvature(parameters: Numbers) -> Numbers:
         weighted = options * np.exp(chances(parameters))[:, None]
         means = np.add.reduceat(weighted, starts)
-        return np.asarray(weighted.T @ options - means.T @ means + np.diag(pull))
+        squares = (weighted.T * np.repeat(trust, sizes)) @ options - (means.T * trust) @ means
+        return np.asarray(squares + np.diag(pull))
 
-    fitted = minimize(loss, centre, jac=True, hess=curvature, method="trust-exact").x
+    fitted = centre
+    for _ in range(4):  # Expectation-maximisation: a label that is beyond belief loses its say.
+        fitted = minimize(loss, fitted, jac=True, hess=curvature, method="trust-exact").x
+        believed = np.exp(chances(fitted)[truths])
+        trust = believed / (believed + mislabelled)
     return fitted[:-1], float(fitted[-1])

@@ -1,9 +1,8 @@
 """Links: the evidence that two stored songs are one work, from an alignment of their vectors."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from singable.catalogue import Catalogue, EncodedLyrics
@@ -11,21 +10,26 @@ from singable.lyrics.filler import content_word_count
 from singable.matching import Calibration
 from singable.matching.alignment import Pairing
 from singable.matching.evidence import Evidence
+from singable.matching.medleys import FEWEST_LINES, Part
 from singable.matching.rerank import Reranker
 from singable.matching.results import Relation
-from singable.matching.verdicts import FEWEST_WORDS_TO_MATCH, FEWEST_WORKS_ASSUMED
+from singable.matching.verdicts import FEWEST_WORDS_TO_MATCH, doubt_about
+from singable.models.vectors import unit
 
 # A link is whole if the first share of each song's lines is paired, and the second share firmly.
 # A medley of two songs gives each about half.
 WHOLE, FIRMLY_WHOLE = 0.8, 0.65
 STRETCH_PARTS = 16
-NO_ODDS = -10.0
+NO_ODDS = -12.0
+MEDLEY_SHARE = 0.2  # Of a song's distinct lines.
+ONE_TOPIC = 0.45  # A cosine that two songs' mean vectors seldom reach.
 
 
 class Link(NamedTuple):
     """The alignment of two songs, with the log `odds` that they are one work.
 
-    `stretches` has a bit mask for each song, with a bit for each sixteenth that is firmly paired.
+    It `can_join` them if a search would give `match`, and neither may be a medley. `stretches` has
+    a bit mask for each song, with a bit for each sixteenth that is firmly paired.
     """
 
     a: str
@@ -33,6 +37,7 @@ class Link(NamedTuple):
     score: float
     odds: float
     relation: Relation
+    can_join: bool
     is_whole: bool
     is_copy: bool
     stretches: tuple[int, int]
@@ -55,10 +60,9 @@ class LinkModel:
     songs: int
     has_statistics: bool
 
-    def odds(self, score: float) -> float:
-        """The log odds of one work. As in a search, a larger catalogue asks for more evidence."""
-        luck = math.log(max(self.songs, FEWEST_WORKS_ASSUMED))
-        return self.calibration.slope * score - self.calibration.bias - luck
+    def is_match(self, score: float) -> bool:
+        """Whether a search would be sure enough of a song with this score and no rival."""
+        return self.calibration.alone(score, self.songs) >= self.calibration.match
 
 
 class Linker:
@@ -75,21 +79,25 @@ class Linker:
         for a, others in requests:
             if a in songs and (others := [b for b in others if b in songs]):
                 weighed = self._model.reranker.weigh(songs[a], [songs[b] for b in others])
-                for b, (score, evidence) in zip(others, weighed, strict=True):
-                    yield self._link((a, songs[a]), (b, songs[b]), score, evidence)
+                for b, evidence in zip(others, weighed, strict=True):
+                    yield self._link((a, songs[a]), (b, songs[b]), evidence)
 
     def _link(
-        self,
-        a: tuple[str, EncodedLyrics],
-        b: tuple[str, EncodedLyrics],
-        score: float,
-        evidence: Evidence,
+        self, a: tuple[str, EncodedLyrics], b: tuple[str, EncodedLyrics], evidence: Evidence
     ) -> Link:
-        odds = self._model.odds(score)
+        model, score = self._model, evidence.score
+        odds = model.calibration.log_odds(score, model.songs)
         if odds > 0 and _fewest_words(a[1], b[1], evidence.path) < FEWEST_WORDS_TO_MATCH:
             odds = NO_ODDS
-        if not (self._model.has_statistics or evidence.verbatim):
+        if not (model.has_statistics or evidence.is_verbatim):
             odds = NO_ODDS
+        can_join = (
+            odds > NO_ODDS
+            and model.is_match(score)
+            and not doubt_about(a[1], evidence)
+            and not _may_be_medley(a[1], [one.query_lines for one in evidence.path])
+            and not _may_be_medley(b[1], [one.song_lines for one in evidence.path])
+        )
         firm = _firm_pairings(evidence)
         ours = _stretch((pairing.query_lines for pairing in firm), len(a[1].traits))
         theirs = _stretch((pairing.song_lines for pairing in firm), len(b[1].traits))
@@ -97,12 +105,30 @@ class Linker:
             min(evidence.query_coverage, evidence.song_coverage) >= WHOLE
             and min(ours.bit_count(), theirs.bit_count()) >= FIRMLY_WHOLE * STRETCH_PARTS
         )
-        is_copy = is_whole and evidence.verbatim
-        return Link(a[0], b[0], score, odds, evidence.relation, is_whole, is_copy, (ours, theirs))
+        flags = can_join, is_whole, is_whole and evidence.is_verbatim
+        return Link(a[0], b[0], score, odds, evidence.relation, *flags, (ours, theirs))
+
+
+def _may_be_medley(song: EncodedLyrics, paired: Sequence[range]) -> bool:
+    """Whether a song goes on, before or after its paired lines, with what may be another song.
+
+    A verse that the other side lacks is no such stretch if it is about the same things.
+    """
+    texts = {song.distinct[row].text for rows in paired for row in rows}
+    rows = {line.text: row for row, line in enumerate(song.distinct)}
+    whole = Part.whole(song)
+    for is_paired, lines in groupby(song.lines, lambda line: line.text in texts):
+        stretch = sorted({rows[line.text] for line in lines})
+        if not is_paired and len(stretch) >= max(FEWEST_LINES, MEDLEY_SHARE * len(rows)):
+            rest = sorted({*rows.values()} - {*stretch})
+            ours, theirs = (unit(whole.take(side).lyrics.mean_vector()) for side in (stretch, rest))
+            if ours @ theirs < ONE_TOPIC:
+                return True
+    return False
 
 
 def _fewest_words(a: EncodedLyrics, b: EncodedLyrics, path: Sequence[Pairing]) -> float:
-    ours, theirs = list(a.syllables), list(b.syllables)
+    ours, theirs = list(a.texts), list(b.texts)
     return min(
         content_word_count(ours[line] for pairing in path for line in pairing.query_lines),
         content_word_count(theirs[line] for pairing in path for line in pairing.song_lines),

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from singable.grouping.links import NO_ODDS, Link, Linker, LinkRequest
-from singable.matching.results import Relation
 
 # All are log odds, tuned on the dev queries.
 LEAST_LINK = -1.0
-ENOUGH = 2.0  # For the mean of a link and of the links between its groups, or for a link alone.
-SURE = 10.0  # A song joins a group on a single link, if that is whole and this strong.
-MOST_ODDS = 5.0  # So that no link, however strong, outweighs the other songs' evidence against it.
+ENOUGH = 0.0  # For the mean of a link and of the links between its groups.
+SURE = 8.0  # A song joins a group on a single link, if that is whole and this strong.
+MOST_ODDS = 4.0  # So that no link, however strong, outweighs the other songs' evidence against it.
 
 REPRESENTATIVES = 4
 SHARED_STRETCH = 0.25  # Two stretches that overlap by less are different parts of a song.
@@ -92,7 +91,7 @@ def choose_links(component: Component, linker: Linker) -> list[Link]:
         if link.is_whole and strength >= SURE and not (ours and theirs):
             return True
         if not (ours or theirs):
-            return strength >= ENOUGH and link.relation is not Relation.SHARED_PASSAGE
+            return strength >= ENOUGH
         others = support(
             ours[: REPRESENTATIVES - 1] or [link.a], theirs[: REPRESENTATIVES - 1] or [link.b]
         )
@@ -100,7 +99,7 @@ def choose_links(component: Component, linker: Linker) -> list[Link]:
 
     joined = []
     for link in sorted(links, key=lambda one: (-odds[_pair(*one[:2])], one[:2])):
-        if groups.name(link.a) != groups.name(link.b) and holds(link):
+        if link.can_join and groups.name(link.a) != groups.name(link.b) and holds(link):
             groups.join(link)
             joined.append(link)
     return joined

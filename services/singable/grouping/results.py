@@ -9,6 +9,7 @@ from singable.grouping.links import Link
 from singable.grouping.merging import ENOUGH
 from singable.grouping.rounds import Clustering
 from singable.matching.results import Relation
+from singable.matching.verdicts import UNSETTLED
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +50,8 @@ def proposals(
     """The groups in the order of `ids`, which are sorted. Every song is in exactly one."""
 
     def likeness(link: Link) -> Likeness:
-        confidence = round((1 + tanh(link.odds / 2)) / 2, 4) if calibrated else None
+        most = 1 if link.can_join else UNSETTLED
+        confidence = round(min((1 + tanh(link.odds / 2)) / 2, most), 4) if calibrated else None
         return Likeness(link.a, link.b, round(link.score, 2), confidence, link.relation)
 
     name = clustering.groups.name

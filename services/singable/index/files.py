@@ -27,7 +27,7 @@ from singable.index.segment import Segment, columns_of
 
 log = logging.getLogger(__name__)
 
-LAYOUT = "2"  # Raise it when a file's content changes: folders of another layout are built again.
+LAYOUT = "3"  # Raise it when a file's content changes: folders of another layout are built again.
 MANIFEST = "manifest.json"
 
 _DAMAGE = (OSError, UnwritableOutputError, ValueError, KeyError, TypeError)

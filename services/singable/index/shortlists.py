@@ -10,6 +10,7 @@ from singable.index.segment import Segment
 from singable.stages import checkpoint
 
 SONGS_SHORTLISTED = 4_000
+SONGS_BY_SOUND = 300
 MOST_ROUNDS = 8
 SONGS_PER_WORK = 8  # On average, at the most.
 
@@ -23,11 +24,17 @@ class Shortlists:
         self._catalogue, self._sample_sizes, self._threads = catalogue, sample_sizes, threads
         self._sample: tuple[object, Segment] | None = None
 
-    def index_for(self, query: EncodedLyrics, state: State, among: Filter, works: int) -> Index:
+    def index_for(
+        self, query: EncodedLyrics, sound_dims: int, state: State, among: Filter, works: int
+    ) -> Index:
         """Return an index whose living songs are the shortlist, of `works` works at least."""
         records = StoredRecords(self._catalogue.journal, state)
         with self._catalogue.nearest(state) as nearest:
-            songs = nearest.written(_shortlist(nearest, query, among, works))
+            ids = _shortlist(nearest, query, among, works)
+            if ids and sound_dims:  # A romanised query is near its song in sound alone.
+                sound = query.sound_alone(sound_dims).mean_vector()
+                ids = sorted({*ids, *nearest.to(sound, SONGS_BY_SOUND, among)})
+            songs = nearest.written(ids)
             if not songs:
                 return Index([], records)
             sample = self._sampled(nearest, state)

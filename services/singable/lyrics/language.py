@@ -35,6 +35,14 @@ _LANGUAGE_OF_MARKER = {word: code for code, words in _MARKERS.items() for word i
 _MIN_MARKER_SHARE = 0.15
 _MIN_DISTINCT_MARKERS = 7
 _MIN_ENGLISH_MARKERS = 3
+# The statistical model knows Hindi only in Devanagari.
+_HINDI_WORDS = (
+    "hai hain hoon nahin nahi naheen kya kyun kyon mera meri mere meraa tera teri tere teraa tujhe "
+    "mujhe tujhko mujhko hum tum dil pyaar pyar ishq bhi aur yeh woh koi kuch kuchh kabhi saath "
+    "sath raat zindagi jaan aaja apna apni kaise gaya gayi raha rahi phir yaar sanam duniya aankhon"
+)
+_HINDI_MARKERS = frozenset(_HINDI_WORDS.split())
+_MIN_HINDI_SHARE, _MIN_HINDI_MARKERS = 0.07, 4
 
 _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)*")
 _VOCABLE = re.compile(
@@ -74,6 +82,8 @@ def detect_language(texts: Sequence[str]) -> str:
     if script != LATIN:
         return language_of_script(script, text)
     words = [word for line in lines for word in words_of(line)]
+    if _is_romanised_hindi(words):
+        return "hi"
     return romanised_language(lines) or _by_markers(words) or _by_model(words)
 
 
@@ -141,6 +151,11 @@ def language_of_script(script: str, folded: str) -> str:
         return "ru"
     scores = language_scores(own.split())
     return max(languages, key=lambda code: scores.get(code, -math.inf))
+
+
+def _is_romanised_hindi(words: list[str]) -> bool:
+    markers = [word for word in words if word in _HINDI_MARKERS]
+    return len(markers) >= _MIN_HINDI_SHARE * len(words) and len({*markers}) >= _MIN_HINDI_MARKERS
 
 
 def _by_markers(words: list[str]) -> str | None:

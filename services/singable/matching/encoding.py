@@ -12,6 +12,7 @@ from singable.chamfer import quantise
 from singable.lyrics import Line, Lyrics
 from singable.lyrics.filler import content_word_count
 from singable.lyrics.words import without_vowel_marks
+from singable.matching.sounds import sound_vectors
 from singable.matching.statistics import BANK_SIZE, Statistics
 from singable.models import Models
 from singable.models.repository import digest
@@ -25,6 +26,9 @@ VECTOR_FORMAT = (2, 2)
 
 # Small, because languages break their lines differently, and only the rerank can join lines.
 SYLLABLE_SHARE_IN_SCAN = 0.02
+SOUND_SHARE = 0.15
+# The length of a stored vector's sound, beside a meaning of unit length.
+SOUND_SCALE = (SOUND_SHARE / (1 - SOUND_SHARE) / (1 - SYLLABLE_SHARE_IN_SCAN)) ** 0.5
 WORDS_FOR_FULL_WEIGHT = 3
 LEAST_WEIGHT = 0.05  # A song of nothing but filler still has a score.
 DOUBT = (0.1, 0.5)  # The confidence at which a heard line counts for least, and in full.
@@ -61,19 +65,19 @@ class LyricsEncoder:
             ]
 
     def vectors(self, lines: Sequence[Line]) -> Vectors:
-        """The lines' vectors as they are searched, but not yet quantised."""
+        """The lines' whitened meanings with their syllables, not yet quantised."""
         vectors = self._models.encode(
             [replace(line, text=without_vowel_marks(line.text)) for line in lines]
         )
         if self.statistics is None:
             return vectors
-        meaning = self.statistics.whiten(meaning_of(vectors), [line.language for line in lines])
+        meaning = self.statistics.whiten(meaning_of(vectors), lines)
         return with_meaning(vectors, meaning, SYLLABLE_SHARE_IN_SCAN)
 
     def _pack(self, song: Lyrics, lines: list[Line], vectors: Vectors) -> EncodedLyrics:
         """Quantises the vectors of a song's distinct lines, and works out their traits."""
         traits = np.zeros(len(lines), dtype=TRAITS)
-        quantised, traits["scale"] = quantise(vectors)
+        quantised, traits["scale"] = quantise(self.with_sounds(vectors, lines))
         repeats = Counter(line.text for line in song.lines)
         traits["repeats"] = [repeats[line.text] for line in lines]
         words = np.array([content_word_count([line.text]) for line in lines])
@@ -93,3 +97,10 @@ class LyricsEncoder:
                 traits["weight"][rows] /= echoes.sum(axis=1)
                 traits["commonness"][rows] = self.statistics.commonness(meaning[rows])
         return EncodedLyrics.of(song, traits, quantised)
+
+    def with_sounds(self, vectors: Vectors, lines: Sequence[Line]) -> Vectors:
+        """The vectors as they are stored: sound, meaning, syllables."""
+        if not (self.statistics and self.statistics.sound_dims):
+            return vectors
+        sounds = self.statistics.centre_sounds(sound_vectors(lines), lines)
+        return np.hstack([sounds * SOUND_SHARE**0.5, vectors * (1 - SOUND_SHARE) ** 0.5])

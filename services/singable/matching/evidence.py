@@ -1,170 +1,151 @@
-"""Turns alignments into evidence: the features that a score is a weighted sum of, and coverage."""
+"""Turns alignments into evidence: a score, and the pairings that are more alike than chance.
+
+A path also pairs lines that only fit in metre, or that agree by luck. Those count toward no
+coverage and no passage, and are never shown.
+"""
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from singable.matching.alignment import QUERY_LINES, SONG_LINES, Pairing, Paths
+from singable.matching.features import PRIOR_LINES, Numbers, PairingSums, features_of
 from singable.matching.gains import Lines, Similarities
 from singable.matching.results import Relation
 from singable.models.thresholds import Thresholds
 
 Flags = NDArray[np.bool_]
-Numbers = NDArray[np.float64]
 
-# A version in the same language shares its very words, so it has weights of its own.
-_EITHER = ("bias", "coverage", "theme", "commonness", "reuse")
-_ACROSS = (*_EITHER, "gain", "meaning", "syllables", "merges", "jumps", "diagonal", "song_length")
-_WITHIN = (*_EITHER, "gain_of_shorter", "spelling", "brevity")
-FEATURES = (*(f"across.{name}" for name in _ACROSS), *(f"within.{name}" for name in _WITHIN))
+SAME_WORDS, VERBATIM = 0.5, 0.7  # Similarities of sound.
+RELATED = 7.0  # The score from which two songs are worth a look in a small catalogue.
+PASSAGE_GAIN = 2.2  # Under one in a hundred of the best wrong songs has a run that earns this.
+# Their differently worded lines seldom earn this for each line, in one language and across two.
+REWORDED_GAINS = (0.1, 0.15)
+FEW_SAME_WORDS = 0.25  # Of a path's gain.
 
-PRIOR_LINES = 4  # Added to a length before dividing by it: a few lines can agree by luck.
-DIAGONAL_WIDTH = 0.2  # Of a song's length.
-
-MOSTLY = 0.6  # Of a side's lines: above this, that side is accounted for.
-PARTLY = 0.3
-SAME_TEXT_TRIGRAMS = 0.25  # Variants of one text lie above this, and translations below.
-VERBATIM_TRIGRAMS = 0.8
+MOSTLY, PARTLY = 0.6, 0.25  # Of a side's lines.
+# The two sides' coverages added up, for a whole version. In other words, fewer lines stand out.
+WHOLE_IN_SAME_WORDS, WHOLE_IN_OTHER_WORDS = 1.05, 0.8
+LONGER_THAN_A_CHORUS = 12  # Pairings.
 
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
     """What the alignment of a query with one song shows.
 
-    `features` are the values of `FEATURES`, for the whole alignment. The other fields describe
-    only its pairings that are more alike than chance. `trigrams` is their mean trigram similarity.
+    `features` are those of the whole alignment, and `score` is their weighted sum. The other
+    fields describe only its pairings that are more alike than chance. `has_passage` says whether
+    some run of them has the same words, and is too long and too rare for chance. `rare_lines`
+    counts them, with a stock line as next to nothing and a line in the same words as two.
     """
 
+    features: Numbers
+    score: float
     path: list[Pairing]
     similarities: list[float]
     query_coverage: float
     song_coverage: float
-    trigrams: float
-    features: NDArray[np.float64]
-
-    @property
-    def relation(self) -> Relation:
-        if self.song_coverage >= MOSTLY and self.query_coverage >= PARTLY:
-            return (
-                Relation.SAME_TEXT if self.trigrams >= SAME_TEXT_TRIGRAMS else Relation.TRANSLATION
-            )
-        return Relation.EXCERPT if self.query_coverage >= MOSTLY else Relation.SHARED_PASSAGE
-
-    @property
-    def verbatim(self) -> bool:
-        return self.trigrams >= VERBATIM_TRIGRAMS and self.query_coverage >= MOSTLY
-
-
-class _PairingSums:
-    """Sums over the chosen pairings of the paths. Each method gives one number for each song."""
-
-    def __init__(self, query: Lines, songs: Lines, paths: Paths, chosen: Flags) -> None:
-        self._query, self._songs, self._chosen = query, songs, chosen
-        self._owners, shapes = paths.songs[chosen], paths.shapes[chosen]
-        rows, columns = paths.query_lines[chosen], paths.song_lines[chosen]
-        self.count = self._by_song(self._owners, None)
-        twos = QUERY_LINES[shapes] == 2
-        self._ours = np.concatenate([rows, rows[twos] - 1])
-        self._our_owners = np.concatenate([self._owners, self._owners[twos]])
-        visits = np.concatenate([columns, columns[SONG_LINES[shapes] == 2] - 1])
-        self.visits = np.bincount(visits, minlength=len(songs.weights))
-
-    def total(self, of_pairings: NDArray[Any]) -> Numbers:
-        return self._by_song(self._owners, of_pairings[self._chosen])
-
-    def ours(self, of_query_lines: NDArray[Any]) -> Numbers:
-        return self._by_song(self._our_owners, of_query_lines[self._ours])
-
-    def theirs(self, of_song_lines: NDArray[Any] | float) -> Numbers:
-        """The sum over the songs' paired lines. A line that is paired twice counts once."""
-        return _song_sums(self._songs, of_song_lines * (self.visits > 0))
-
-    def commonness(self) -> Numbers:
-        """The mean commonness of the query's paired lines, plus that of the song's.
-
-        The mean of all a side's lines counts as one more line, in case none is paired.
-        """
-        ours, theirs = self._query.commonness, self._songs.commonness
-        usual = _song_sums(self._songs, theirs) / np.diff(self._songs.offsets)
-        our_mean = (self.ours(ours) + ours.mean()) / (self.ours(np.ones_like(ours)) + 1)
-        return np.asarray(our_mean + (self.theirs(theirs) + usual) / (self.theirs(1) + 1))
-
-    def _by_song(self, owners: NDArray[np.int64], values: NDArray[Any] | None) -> Numbers:
-        return np.bincount(owners, values, len(self._songs.languages)).astype(np.float64)
+    relation: Relation
+    is_verbatim: bool
+    has_passage: bool
+    rare_lines: float
 
 
 def gather_evidence(
-    query: Lines, songs: Lines, similar: Similarities, paths: Paths, thresholds: Thresholds
+    query: Lines,
+    songs: Lines,
+    similar: Similarities,
+    paths: Paths,
+    weights: Numbers,
+    thresholds: Thresholds,
 ) -> list[Evidence]:
     """The evidence for each of the songs."""
+    features = features_of(query, songs, similar, paths)
+    scores = features @ weights
     cells = paths.shapes, paths.query_lines, paths.song_lines
-    meaning, trigrams = similar.meaning[cells], similar.trigrams[cells]
-    kept = _above_chance(np.maximum(meaning, trigrams), paths.songs, thresholds)
-    alike = _PairingSums(query, songs, paths, kept)
-    pairings, similarities = paths.pairings(kept, songs.offsets), meaning[kept].tolist()
-    spans = [slice(*ends) for ends in pairwise([0, *np.cumsum(alike.count, dtype=int).tolist()])]
-    columns = (
-        [pairings[span] for span in spans],
-        [similarities[span] for span in spans],
-        (alike.ours(query.weights) / query.weights.sum()).tolist(),
-        (alike.theirs(songs.weights) / _song_sums(songs, songs.weights)).tolist(),
-        (alike.total(trigrams) / np.maximum(1, alike.count)).tolist(),
-        _features(query, songs, similar, paths),
+    alike, sound, within = similar.alike[cells], similar.sound[cells], similar.within[cells[1:]]
+    runs, same_words = _runs(paths), sound >= SAME_WORDS
+
+    reworded = _is_reworded(query, songs, paths, same_words) & (scores >= RELATED)
+    run_gains = np.bincount(runs, paths.gains * ~same_words)[runs]
+    counts = reworded[paths.songs] | (run_gains >= PASSAGE_GAIN)
+    # Lines of one language are alike by chance more often, since they share its small words.
+    alike_beyond = alike - thresholds.alike_within_a_language * within
+    near = alike_beyond >= thresholds.alike_in_a_run
+    stands_out = (alike_beyond >= thresholds.alike_alone) | (near & (_beside(near, runs) > 0))
+    # A run's weak line between two good ones is likelier a free translation than a stranger.
+    kept = counts & (stands_out | ((_beside(near, runs) == 2) & (alike_beyond > 0)))
+    quoted = np.bincount(runs, paths.gains * same_words)[runs]
+    kept |= same_words & (counts | (quoted >= thresholds.quoted_gain))
+    kept |= near & (_beside(kept & same_words, runs) == 2)
+
+    sums = PairingSums(query, songs, paths, kept)
+    count = sums.total(1.0)
+    ends = pairwise([0, *np.cumsum(count, dtype=int).tolist()])
+    pairings, similarities = paths.pairings(kept, songs.offsets), alike[kept].clip(max=1).tolist()
+    ours, theirs = sums.query_coverage().tolist(), sums.song_coverage().tolist()
+    mean_sound = sums.total(sound) / count.clip(min=1)
+    same_text = (mean_sound >= SAME_WORDS) | (sums.total(within) > MOSTLY * count)
+    has_passage = sums.total(quoted >= PASSAGE_GAIN) > 0
+    commonness = (query.commonness[cells[1]] + songs.commonness[cells[2]]) / 2
+    rare_lines = sums.total(np.interp(commonness, thresholds.stock, (1, 0.1)) * (1 + same_words))
+    return [
+        Evidence(
+            features=features[song],
+            score=scores.item(song),
+            path=pairings[start:stop],
+            similarities=similarities[start:stop],
+            query_coverage=ours[song],
+            song_coverage=theirs[song],
+            relation=_relation(
+                ours[song], theirs[song], stop - start, reworded[song], same_text[song]
+            ),
+            is_verbatim=mean_sound.item(song) >= VERBATIM and ours[song] >= MOSTLY,
+            has_passage=has_passage.item(song),
+            rare_lines=rare_lines.item(song),
+        )
+        for song, (start, stop) in enumerate(ends)
+    ]
+
+
+def _is_reworded(query: Lines, songs: Lines, paths: Paths, same_words: Flags) -> Flags:
+    """Whether each song's score rests on more than its lines with the same words.
+
+    It does for a translation that keeps an English hook, and not for a rap that borrows one.
+    """
+    same = PairingSums(query, songs, paths, same_words)
+    length, gains = query.weights.sum(), same.total(paths.gains)
+    rest = np.minimum(length, songs.sums(songs.weights)) - same.query_coverage() * length
+    others = PairingSums(query, songs, paths, ~same_words).total(paths.gains)
+    rate = np.where(songs.song_languages == query.song_languages[0], *REWORDED_GAINS)
+    enough = rate * (rest.clip(min=0) + PRIOR_LINES)
+    return np.asarray((gains < FEW_SAME_WORDS * paths.totals) | (others >= enough))
+
+
+def _relation(
+    ours: float, theirs: float, pairings: int, is_reworded: bool, is_same_text: bool
+) -> Relation:
+    """The relation, from the coverages of the query and of the song."""
+    whole = WHOLE_IN_OTHER_WORDS if is_reworded else WHOLE_IN_SAME_WORDS
+    if ours >= MOSTLY * (0.75 if is_reworded else 1) and theirs < MOSTLY * ours:
+        return Relation.EXCERPT
+    is_long = pairings >= LONGER_THAN_A_CHORUS and theirs >= PARTLY
+    if ours < PARTLY or not (is_long or ours + theirs >= whole):
+        return Relation.SHARED_PASSAGE
+    return Relation.SAME_TEXT if is_same_text else Relation.TRANSLATION
+
+
+def _runs(paths: Paths) -> NDArray[np.int64]:
+    """A number for each pairing, which is shared by those that follow each other with no jump."""
+    follows = (np.diff(paths.query_lines, prepend=-9) == QUERY_LINES[paths.shapes]) & (
+        np.diff(paths.song_lines, prepend=-9) == SONG_LINES[paths.shapes]
     )
-    return [Evidence(*values) for values in zip(*columns, strict=True)]
+    return np.cumsum(~follows | (np.diff(paths.songs, prepend=-1) != 0))
 
 
-def _features(query: Lines, songs: Lines, similar: Similarities, paths: Paths) -> Numbers:
-    paired = _PairingSums(query, songs, paths, np.ones(len(paths.songs), dtype=bool))
-    cells = shapes, rows, columns = paths.shapes, paths.query_lines, paths.song_lines
-    query_length, song_length = float(query.weights.sum()), _song_sums(songs, songs.weights)
-    lines, visits = np.diff(songs.offsets), _song_sums(songs, paired.visits)
-    steps = paired.count + 1  # One empty step draws the means of short paths toward nothing.
-    progress = (columns - songs.offsets[paths.songs] + 1) / lines[paths.songs]
-    on_diagonal = np.maximum(
-        0, 1 - np.abs((rows + 1) / len(query.weights) - progress) / DIAGONAL_WIDTH
-    )
-    skips = (np.diff(rows, prepend=0) != QUERY_LINES[shapes]) | (
-        np.diff(columns, prepend=0) != SONG_LINES[shapes]
-    )
-    measures: dict[str, Numbers | float] = {
-        "bias": 1.0,
-        "gain": paths.totals.astype(np.float64) / (query_length + 1),
-        "gain_of_shorter": paths.totals / (np.minimum(query_length, song_length) + PRIOR_LINES),
-        "coverage": paired.ours(query.weights) / query_length,
-        "meaning": paired.total(similar.meaning[cells]) / steps,
-        "syllables": paired.total(similar.syllables[cells]) / steps,
-        "spelling": similar.spelling.astype(np.float64),
-        "theme": _song_sums(songs, similar.meaning[0].mean(axis=0)) / lines,
-        "commonness": paired.commonness(),
-        "merges": paired.total(shapes > 0) / steps,
-        "jumps": paired.total(skips & _has_previous(paths.songs)) / steps,
-        "reuse": (visits - paired.theirs(1)) / np.maximum(1, visits),
-        "diagonal": paired.total(on_diagonal) / (paired.count + PRIOR_LINES),
-        "song_length": np.log(song_length + 1),
-        "brevity": PRIOR_LINES / (query_length + PRIOR_LINES),
-    }
-    within = songs.languages == query.languages[0]
-    features = [measures[name] * ~within for name in _ACROSS]
-    return np.stack(features + [measures[name] * within for name in _WITHIN], axis=1)
-
-
-def _above_chance(
-    similarity: NDArray[np.float32], owners: NDArray[np.int64], thresholds: Thresholds
-) -> Flags:
-    """Which pairings are more alike than chance. A path also pairs lines that only fit in metre."""
-    near, joined = (similarity >= thresholds.alike_in_a_run).astype(int), _has_previous(owners)
-    of_three = near + np.roll(near, 1) * joined + np.roll(near * joined, -1)
-    return np.asarray((similarity >= thresholds.alike_alone) | (of_three >= 2))
-
-
-def _has_previous(owners: NDArray[np.int64]) -> Flags:
-    """Which pairings follow another of the same song."""
-    return np.asarray(np.diff(owners, prepend=-1) == 0)
-
-
-def _song_sums(songs: Lines, of_lines: NDArray[Any]) -> Numbers:
-    return np.add.reduceat(of_lines, songs.offsets[:-1], dtype=np.float64)
+def _beside(flags: Flags, runs: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each pairing, how many of its two neighbours in its run have the flag."""
+    joined = np.diff(runs, prepend=-1) == 0
+    return np.asarray(np.roll(flags, 1) * joined * 1 + np.roll(flags & joined, -1))

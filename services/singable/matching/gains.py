@@ -1,19 +1,26 @@
-"""The gain of each pairing that an alignment could make, from meaning, trigrams and syllables."""
+"""The gain of each pairing that an alignment could make, from meaning, sound and syllables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
-from singable.matching.sounds import sound_similarity
-from singable.matching.trigrams import Trigrams, trigram_similarity
+from singable.matching.encoding import SOUND_SCALE
+from singable.matching.sounds import sound_vectors
 from singable.models.thresholds import GainRules
 from singable.models.vectors import SYLLABLE_DIMS, Vectors
 
 Floats = NDArray[np.float32]
+
+# Unrelated lines seldom sound more alike than the first. From the second, sound counts in full.
+SOUND_BY_CHANCE, SOUND_IN_FULL = 0.3, 0.6
+
+# The sounds of songs that were stored without them, for as long as those songs are in memory.
+_WORKED_OUT: WeakKeyDictionary[EncodedLyrics, NDArray[np.float16]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,30 +28,45 @@ class Lines:
     """The distinct lines of one or more songs, end to end. `offsets` says where each begins."""
 
     offsets: NDArray[np.int64]
-    languages: NDArray[np.str_]  # One for each song.
+    song_languages: NDArray[np.str_]
+    languages: NDArray[np.str_]
     meaning: Vectors
+    sounds: Vectors
     syllables: Floats
     weights: Floats
     commonness: Floats
-    texts: list[str]
-    trigrams: Trigrams
 
     @classmethod
-    def of(cls, songs: Sequence[EncodedLyrics], rows: slice = slice(None)) -> "Lines":
-        """The lines of these songs, or only those in `rows` of each."""
-        lines = [line for song in songs for line in list(song.syllables.items())[rows]]
-        texts = [text for text, _ in lines]
+    def of(
+        cls, songs: Sequence[EncodedLyrics], sound_dims: int, rows: slice = slice(None)
+    ) -> "Lines":
+        """The lines of these songs, or only those in `rows` of each.
+
+        Their stored vectors begin with `sound_dims` of sound, which may be none.
+        """
+        lines = [line for song in songs for line in list(song.texts.values())[rows]]
         traits = [song.traits[rows] for song in songs]
+        stored = np.concatenate([song.vectors[rows, :-SYLLABLE_DIMS] for song in songs], dtype="f4")
+        meaning = stored[:, sound_dims:]
+        stored /= np.sqrt(np.einsum("ij,ij->i", meaning, meaning)).clip(min=1e-12)[:, None]
+        if sound_dims:
+            sounds = stored[:, :sound_dims] / SOUND_SCALE
+        else:
+            sounds = np.concatenate([_sounds_of(song)[rows] for song in songs], dtype="f4")
         return cls(
             offsets=np.cumsum([0, *map(len, traits)], dtype=np.int64),
-            languages=np.array([song.language for song in songs]),
-            meaning=meanings([song.vectors[rows] for song in songs]),
+            song_languages=_without_scripts(song.language for song in songs),
+            languages=_without_scripts(language for language, _ in lines),
+            meaning=meaning,
+            sounds=sounds,
             syllables=np.array([count for _, count in lines], dtype=np.float32).clip(min=1),
             weights=np.concatenate([one["weight"] for one in traits]),
             commonness=np.concatenate([one["commonness"] for one in traits]),
-            texts=texts,
-            trigrams=Trigrams.of(texts),
         )
+
+    def sums(self, of_lines: NDArray[Any]) -> NDArray[np.float64]:
+        """The sum of a value over each song's lines."""
+        return np.add.reduceat(of_lines, self.offsets[:-1], dtype=np.float64)
 
     def pair_norms(self) -> Floats:
         """The length of each line's vector added to the one before it."""
@@ -55,21 +77,23 @@ class Lines:
 
 @dataclass(frozen=True, slots=True)
 class Similarities:
-    """How alike the lines of each possible pairing are, in three respects.
+    """How alike the lines of each possible pairing are.
 
-    The arrays are (shape, query line, song line), for the shapes in `alignment.SHAPES`. Only
-    `spelling` differs: it is the trigram similarity of whole texts, with one number for each song.
+    The arrays are (shape, query line, song line), for the shapes in `alignment.SHAPES`. `alike` is
+    the meaning or the sound, whichever agrees more. `within` has no shapes: it says which two
+    lines are in one language.
     """
 
-    meaning: Floats
-    trigrams: Floats
+    alike: Floats
+    sound: Floats
     syllables: Floats
-    spelling: Floats
+    within: NDArray[np.bool_]
 
     @classmethod
-    def between(cls, query: Lines, songs: Lines, rarity: Floats) -> "Similarities":
-        meaning, trigrams = line_similarities(query, songs, rarity)
-        texts = query.trigrams.joined(query.offsets), songs.trigrams.joined(songs.offsets)
+    def between(cls, query: Lines, songs: Lines, is_whitened: bool) -> "Similarities":
+        meaning = meaning_similarity(query, songs, is_whitened)
+        meaning = in_each_shape(meaning, query.pair_norms()[:, None], songs.pair_norms())
+        sound = in_each_shape(query.sounds @ songs.sounds.T, 2**0.5, 2**0.5)
         ours, theirs = query.syllables[:, None], songs.syllables
         counts = [
             (ours, theirs),
@@ -77,46 +101,53 @@ class Similarities:
             (with_previous(ours, 0), theirs),
         ]
         return cls(
-            in_each_shape(meaning, query.pair_norms()[:, None], songs.pair_norms()),
-            in_each_shape(trigrams, 2**0.5, 2**0.5),
+            by_meaning_or_sound(meaning, sound),
+            sound,
             np.stack([_syllable_fit(a, b) for a, b in counts]),
-            trigram_similarity(*texts, rarity)[0],
+            in_one_language(query, songs),
         )
 
 
-def line_similarities(query: Lines, songs: Lines, rarity: Floats) -> tuple[Floats, Floats]:
-    """The meaning and the trigram similarity of every two lines.
+def meaning_similarity(query: Lines, songs: Lines, is_whitened: bool) -> Floats:
+    """The cosine of every two lines' meanings.
 
-    Where a song is the query's text in another script, lines that sound alike are alike in both.
+    Unwhitened vectors are all alike, so what is usual among the query's own lines becomes 0.
     """
-    meaning = query.meaning @ songs.meaning.T
-    trigrams = trigram_similarity(query.trigrams, songs.trigrams, rarity)
-    for language, ends in zip(songs.languages.tolist(), pairwise(songs.offsets), strict=True):
-        song, languages = slice(*ends), (str(query.languages[0]), language)
-        sounds = sound_similarity(query.texts, songs.texts[song], languages, meaning[:, song])
-        if sounds is not None:
-            for alike in (meaning, trigrams):
-                alike[:, song] = np.where(
-                    sounds > 0, np.maximum(alike[:, song], sounds), alike[:, song]
-                )
-    return meaning, trigrams
+    cosines = query.meaning @ songs.meaning.T
+    if is_whitened:
+        return cosines
+    usual = np.quantile(query.meaning[:100] @ query.meaning[:100].T, 0.25).clip(max=0.9)
+    return np.asarray((cosines - usual) / (1 - usual), dtype=np.float32)
+
+
+def in_one_language(query: Lines, songs: Lines) -> NDArray[np.bool_]:
+    """Which two lines are in one language, whatever their scripts."""
+    names, ours = np.unique(query.languages, return_inverse=True)
+    return np.asarray((names[:, None] == songs.languages)[ours])
+
+
+def by_meaning_or_sound(meaning: Floats, sound: Floats) -> Floats:
+    """The similarity of meaning, raised to that of sound where chance does not explain that."""
+    trust = np.clip((sound - SOUND_BY_CHANCE) / (SOUND_IN_FULL - SOUND_BY_CHANCE), 0, 1)
+    return np.asarray(meaning + trust * np.maximum(sound - meaning, 0))
 
 
 def pairing_gains(query: Lines, songs: Lines, similar: Similarities, rules: GainRules) -> Floats:
     """The gains that `align` takes: each pairing's similarity, less what luck would give."""
     starts, lengths = songs.offsets[:-1], np.diff(songs.offsets)
-    # Two songs on one theme, or in one language, are alike in all their lines at once.
-    single = similar.meaning[0]
-    theme = np.repeat(np.add.reduceat(single, starts, axis=1) / (lengths + 2), lengths, axis=1)
-    theme += single.sum(axis=0) / (len(single) + 2)
-    luck = rules.theme / 2 * theme.astype(np.float32)
+    # Two songs on one theme, or in one metre, are alike in all their lines at once.
+    single = rules.theme / 2 * similar.alike[0] + rules.metre / 2 * similar.syllables[0]
+    by_song = np.add.reduceat(single, starts, axis=1) / (lengths + 2).astype(np.float32)
+    luck = np.repeat(by_song, lengths, axis=1) + single.sum(axis=0) / (len(single) + 2)
+    # In a chant every line is like every other, and its own words must still earn something.
+    spared = (luck - rules.most_luck_in_same_words).clip(min=0)
     luck += rules.commonness / 2 * (query.commonness[:, None] + songs.commonness)
-    luck += rules.same_language * np.repeat(songs.languages == query.languages[0], lengths)
+    luck += np.float32(rules.same_language) * similar.within
 
-    gains = (
-        similar.meaning + rules.trigrams * similar.trigrams + rules.syllables * similar.syllables
-    )
+    gains = similar.alike + rules.syllables * similar.syllables
     gains += rules.base - luck
+    if spared.any():
+        gains += spared * (similar.sound >= SOUND_IN_FULL)
     gains += rules.bonus * np.clip(gains, 0, rules.bonus_until) ** 2
     gains[1:] -= rules.merge_cost
     np.maximum(gains, rules.worst_gain, out=gains)
@@ -131,11 +162,15 @@ def jump_costs(songs: Lines, rules: GainRules) -> Floats:
     return np.asarray(costs, dtype=np.float32)
 
 
-def meanings(vectors: Sequence[NDArray[np.int8]]) -> Vectors:
-    """The meaning part of stored vectors, end to end and at unit length."""
-    meaning = np.concatenate([one[:, :-SYLLABLE_DIMS] for one in vectors], dtype=np.float32)
-    meaning /= np.sqrt(np.einsum("ij,ij->i", meaning, meaning)).clip(min=1e-12)[:, None]
-    return meaning
+def _without_scripts(languages: Iterable[str]) -> NDArray[np.str_]:
+    # A code has at most three letters, and only those of two ever have a script.
+    return np.strings.rstrip(np.array(list(languages), dtype="U3"), "-")
+
+
+def _sounds_of(song: EncodedLyrics) -> NDArray[np.float16]:
+    if (sounds := _WORKED_OUT.get(song)) is None:
+        sounds = _WORKED_OUT[song] = sound_vectors(song.distinct).astype(np.float16)
+    return sounds
 
 
 def with_previous(values: Floats, axis: int) -> Floats:

@@ -14,9 +14,10 @@ from singable.matching.alignment import Pairing
 from singable.matching.rerank import Candidate, Reranker
 from singable.matching.results import Reason, Verdict
 from singable.matching.scan import Scan, finalists, works_to_rerank
-from singable.matching.verdicts import FEWEST_WORDS_TO_MATCH, Judgement
+from singable.matching.verdicts import Judgement
 
-FEWEST_LINES = 3
+FEWEST_LINES, FEWEST_WORDS = 3, 8
+FEWEST_RARE_LINES = 3.2  # More than for a clip, since any stretch of a song could be tried.
 MOST_PARTS = 12
 
 
@@ -67,7 +68,8 @@ class MedleyFinder:
             elif not found:
                 break
             best = self.judge(part.lyrics, candidates)[0]
-            if best.verdict is not Verdict.MATCH:
+            is_slight = best.candidate.evidence.rare_lines < FEWEST_RARE_LINES
+            if best.verdict is not Verdict.MATCH or is_slight:
                 break
             best = replace(best, reason=Reason.MEDLEY, query_rows=part.rows)
             found.setdefault(best.candidate.work, best)
@@ -96,6 +98,6 @@ def _split(part: Part, path: Sequence[Pairing]) -> tuple[Part, Part] | None:
     sides = [*range(start, stop)], [*range(start), *range(stop, len(gains))]
     for rows in sides:
         words = content_word_count(part.lyrics.distinct[row].text for row in rows)
-        if len(rows) < FEWEST_LINES or words < FEWEST_WORDS_TO_MATCH:
+        if len(rows) < FEWEST_LINES or words < FEWEST_WORDS:
             return None
     return part.take(sides[0]), part.take(sides[1])

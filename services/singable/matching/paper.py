@@ -52,9 +52,9 @@ def _pack_plain(songs: Sequence[EncodedLyrics], statistics: Statistics | None) -
     packed = pack(songs)
     vectors, scales = packed.vectors, packed.scales
     if statistics:
-        stored = np.asarray(vectors * scales[:, None], dtype=np.float32)
-        languages = [line.language for song in songs for line in song.distinct]
-        plain = with_meaning(stored, statistics.unwhiten(meaning_of(stored), languages))
+        stored = np.asarray(vectors[:, statistics.sound_dims :] * scales[:, None], np.float32)
+        lines = [line for song in songs for line in song.distinct]
+        plain = with_meaning(stored, statistics.unwhiten(meaning_of(stored), lines))
         vectors, scales = quantise(plain)
     repeats = np.concatenate([song.traits["repeats"] for song in songs])
     return PackedSongs(vectors, scales, repeats, packed.offsets)

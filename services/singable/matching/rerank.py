@@ -4,20 +4,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from singable.catalogue import EncodedLyrics
 from singable.index import Index
+from singable.matching.adaptations import is_adaptation
 from singable.matching.alignment import align
-from singable.matching.evidence import FEATURES, Evidence, gather_evidence
-from singable.matching.gains import Lines, Similarities, jump_costs, meanings, pairing_gains
+from singable.matching.evidence import Evidence, gather_evidence
+from singable.matching.features import FEATURES
+from singable.matching.gains import Lines, Similarities, jump_costs, pairing_gains
+from singable.matching.results import Relation
 from singable.matching.scoring import Scoring
-from singable.matching.statistics import Statistics, rarity_of
+from singable.matching.statistics import Statistics, sound_dims_of
 from singable.models.thresholds import Thresholds
+from singable.models.vectors import unit
 from singable.stages import cancellable, checkpoint, stage
 
 # Memory is bounded by aligning songs in batches. A cell is one query line against one song line.
-CELLS_PER_BATCH = 2_000_000
+CELLS_PER_BATCH = 1_000_000
 CHARACTERS_PER_BATCH = 1_000_000
 # No two songs within the default limits have more cells than this. Of two that do, only a stretch
 # is aligned.
@@ -40,54 +43,55 @@ class Reranker:
     """Scores songs as versions of a query. A score depends on that song and the query alone."""
 
     weights: Mapping[str, float]
-    rarity: NDArray[np.float32]
     thresholds: Thresholds
+    sound_dims: int
+    is_whitened: bool
 
     @classmethod
     def of(cls, scoring: Scoring, statistics: Statistics | None) -> "Reranker":
-        return cls(scoring.weights, rarity_of(statistics), scoring.thresholds)
+        return cls(scoring.weights, scoring.thresholds, sound_dims_of(statistics), bool(statistics))
 
     def rerank(self, index: Index, query: EncodedLyrics, songs: Sequence[int]) -> list[Candidate]:
         """The songs at these positions as candidates, best first."""
         with stage("rerank"):
             weighed = self.weigh(query, [lyrics for _, lyrics in index.entries(songs)])
             candidates = [
-                Candidate(position, int(index.works[position]), score, evidence)
-                for position, (score, evidence) in zip(songs, weighed, strict=True)
+                Candidate(position, int(index.works[position]), evidence.score, evidence)
+                for position, evidence in zip(songs, weighed, strict=True)
             ]
         return sorted(candidates, key=lambda candidate: (-candidate.score, candidate.position))
 
-    def weigh(
-        self, query: EncodedLyrics, songs: Sequence[EncodedLyrics]
-    ) -> Iterator[tuple[float, Evidence]]:
-        """Each song's score, and the evidence that it rests on."""
-        weights = np.array([self.weights[name] for name in FEATURES])
-        ours = Lines.of([query])
+    def weigh(self, query: EncodedLyrics, songs: Sequence[EncodedLyrics]) -> Iterator[Evidence]:
+        """The evidence for each song, with its score."""
+        ours = Lines.of([query], self.sound_dims)
         for batch in cancellable(_batches(songs, len(query.traits))):
             if len(query.traits) * len(batch[0].traits) > MOST_CELLS:
                 found = [self._align_stretches(query, batch[0])]
             else:
-                found = self._align(ours, Lines.of(batch))
-            for evidence in found:
-                yield float(evidence.features @ weights), evidence
+                found = self._align(ours, Lines.of(batch, self.sound_dims))
+            for song, evidence in zip(batch, found, strict=True):
+                is_adapted = is_adaptation(query, song, evidence)
+                yield replace(evidence, relation=Relation.ADAPTATION) if is_adapted else evidence
 
     def _align(self, query: Lines, songs: Lines) -> list[Evidence]:
-        similar = Similarities.between(query, songs, self.rarity)
+        similar = Similarities.between(query, songs, self.is_whitened)
         checkpoint()
         gains = pairing_gains(query, songs, similar, self.thresholds.gains)
         paths = align(gains, songs.offsets, jump_costs(songs, self.thresholds.gains))
-        return gather_evidence(query, songs, similar, paths, self.thresholds)
+        weights = np.array([self.weights[name] for name in FEATURES])
+        return gather_evidence(query, songs, similar, paths, weights, self.thresholds)
 
     def _align_stretches(self, query: EncodedLyrics, song: EncodedLyrics) -> Evidence:
         """The evidence for two songs that are too long to align whole.
 
         The start of the shorter is aligned with the stretch of the longer that is most like it.
         """
+        dims = self.sound_dims
         if len(query.traits) <= len(song.traits):
             ours, theirs = _stretches(query, song)
         else:
             theirs, ours = _stretches(song, query)
-        [evidence] = self._align(Lines.of([query], ours), Lines.of([song], theirs))
+        [evidence] = self._align(Lines.of([query], dims, ours), Lines.of([song], dims, theirs))
         path = [
             one._replace(
                 query_line=one.query_line + ours.start, song_line=one.song_line + theirs.start
@@ -120,10 +124,10 @@ def _batches(songs: Sequence[EncodedLyrics], query_lines: int) -> Iterator[list[
 
 def _stretches(shorter: EncodedLyrics, longer: EncodedLyrics) -> tuple[slice, slice]:
     """The rows to align of each song, which make at most `MOST_CELLS` cells."""
-    probe = meanings([shorter.vectors[:LONGEST_ALIGNED]])
+    probe = unit(shorter.vectors[:LONGEST_ALIGNED].astype(np.float32))
     length = MOST_CELLS // len(probe)
     blocks = np.split(longer.vectors, range(length, len(longer.vectors), length))
-    closest = [(meanings([block]) @ probe.T).max(axis=1) for block in cancellable(blocks)]
+    closest = [(unit(one.astype(np.float32)) @ probe.T).max(axis=1) for one in cancellable(blocks)]
     totals = np.cumsum(np.concatenate([[0], *closest]))
     start = int((totals[length:] - totals[:-length]).argmax())
     return slice(0, len(probe)), slice(start, start + length)

@@ -64,7 +64,7 @@ class Passage(Span):
 
 @dataclass(frozen=True, slots=True)
 class MatchedLines:
-    """Lines of the query and of the song that were paired, and the cosine of their meanings."""
+    """Lines of the query and of the song that were paired, and their similarity, up to 1."""
 
     query: Passage
     song: Passage

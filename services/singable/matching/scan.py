@@ -14,13 +14,14 @@ from singable.index.index import Scores, count_distinct
 from singable.matching.normalisation import Normaliser, Reference
 from singable.stages import stage
 
-RERANKED_LINES = 1600  # Works times query lines: a clip is cheap to align and hard to scan for.
-RERANKED_WORKS = (80, 300)
+RERANKED_LINES = 1200  # Works times query lines: a clip is cheap to align and hard to scan for.
+RERANKED_WORKS = (40, 300)
 VERSIONS_PER_WORK = 8  # Among those reranked, so that one much-covered work cannot fill them.
 RANKED_WHOLE = 20_000  # Songs. In a larger catalogue only the best are put in order.
 SHORTLIST_SHARES = (0.002, 0.04)  # The wider one only if no song of the narrow one stands out:
 STANDING_OUT = 4.2  # Standard deviations above the best that chance gives in such a catalogue.
 SHORTEST_SHORTLIST = 2_000
+SOUNDED_SHORTLIST, SOUNDED_WORKS = 400, 4
 
 
 class Scan:
@@ -50,6 +51,19 @@ class Scan:
                 if best > STANDING_OUT + math.sqrt(2 * math.log(len(index))):
                     break
             return order
+
+    def by_sound(self, sounded: EncodedLyrics, allowed: Mask) -> Positions:
+        """A shortlist of the allowed songs, best first, for a query's `sound_alone`.
+
+        To the line encoder a romanised line is noise, so `order` would miss its song.
+        """
+        index = self._index
+        with stage("scan"):
+            songs = np.flatnonzero(allowed)
+            count = max(SOUNDED_SHORTLIST, round(SHORTLIST_SHARES[0] * len(index)))
+            if len(songs) > count and not index.sample:
+                songs = _highest(index.resemblance(sounded), count, allowed)
+            return songs[np.argsort(-index.scores(sounded, songs), kind="stable")]
 
     def _ranked(
         self, positions: Positions, scores: Scores, normaliser: Normaliser, allowed: Mask

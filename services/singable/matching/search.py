@@ -16,7 +16,7 @@ from singable.matching.medleys import MedleyFinder
 from singable.matching.paper import PaperScores, by_paper_score
 from singable.matching.rerank import Candidate, Reranker
 from singable.matching.results import Match, Reason, Verdict
-from singable.matching.scan import Scan, best_first, finalists, works_to_rerank
+from singable.matching.scan import SOUNDED_WORKS, Scan, best_first, finalists, works_to_rerank
 from singable.matching.scoring import Scoring
 from singable.matching.statistics import Statistics
 from singable.matching.verdicts import Judgement, judge
@@ -65,7 +65,7 @@ class Searcher:
     ) -> None:
         self.index = index
         self.scan = Scan(index)
-        self.calibration = scoring.calibration
+        self.calibration, self.share = scoring.calibration, scoring.share
         self.calibrated = scoring.calibration.fingerprint == fingerprint
         self.reranker = Reranker.of(scoring, statistics)
         self._statistics = statistics
@@ -84,11 +84,8 @@ class Searcher:
         if options.score == "paper" or self._statistics is None:
             return self._search_by_paper_score(query, allowed, options)
 
-        # Shortlist, and Chamfer.
-        works = max(works_to_rerank(query), options.top)
-        order = self.scan.order(query, allowed, works, options.exact)
-        # Align.
-        candidates = self.reranker.rerank(self.index, query, self._finalists(order, works, options))
+        # Shortlist, Chamfer and align.
+        candidates, order = self.candidates(query, allowed, options)
         # Verdict.
         judge_all = self._judge_among(allowed)
         judgements = judge_all(query, candidates)
@@ -97,11 +94,17 @@ class Searcher:
         )
         return self._outcome(query, medleys.find(query, candidates) + judgements, order, options)
 
-    def candidates(self, query: EncodedLyrics, allowed: Mask) -> tuple[list[Candidate], Positions]:
-        """A search's candidates before any verdict, and the scan's order. For evaluation."""
-        works = works_to_rerank(query)
-        order = self.scan.order(query, allowed, works, exact=False)
-        return self.reranker.rerank(self.index, query, finalists(self.index, order, works)), order
+    def candidates(
+        self, query: EncodedLyrics, allowed: Mask, options: SearchOptions
+    ) -> tuple[list[Candidate], Positions]:
+        """A search's candidates before any verdict, and the scan's order."""
+        works = max(works_to_rerank(query), options.top)
+        order = self.scan.order(query, allowed, works, options.exact)
+        songs = self._finalists(order, works, options)
+        if self.reranker.sound_dims and len(songs) < np.count_nonzero(allowed):
+            by_sound = self.scan.by_sound(query.sound_alone(self.reranker.sound_dims), allowed)
+            songs = list(dict.fromkeys(songs + finalists(self.index, by_sound, SOUNDED_WORKS)))
+        return self.reranker.rerank(self.index, query, songs), order
 
     def paper_scores(self, query: EncodedLyrics) -> NDArray[np.float32]:
         """The paper's plain score for each position in the index."""
@@ -145,8 +148,9 @@ class Searcher:
             describe(one, query, *entry) for one, entry in zip(shown, entries, strict=True)
         )
         verdict, reason = matches[0].verdict, matches[0].reason
-        if verdict is Verdict.NO_MATCH and query.language.endswith("-Latn"):
-            # The encoder cannot read romanised text, so finding nothing shows nothing.
+        is_unsearched = not self.reranker.sound_dims and len(order) > len(judgements)
+        if verdict is Verdict.NO_MATCH and query.language.endswith("-Latn") and is_unsearched:
+            # These vectors hold no sounds, so the scan could not have found its song.
             verdict, reason = Verdict.REVIEW, Reason.ROMANISED
         reranked = list(dict.fromkeys(one.candidate.position for one in judgements))
         ranking = np.concatenate([reranked, order[~np.isin(order, reranked)]])

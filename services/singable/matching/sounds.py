@@ -1,65 +1,65 @@
-"""Similarity of sound, which finds one text in two scripts.
+"""How lines sound, as vectors: the same for one text in any script, and close for near-homophones.
 
-The line encoder cannot read romanised words, and trigrams cannot see across scripts. So Hindi in
-Latin letters, Serbian in Cyrillic and Chinese in its other characters are compared by sound.
+A line is spelled in a rough alphabet of eight sounds. Its runs of four sounds, and of four
+consonants, are then hashed into a small vector (a count sketch), which the scan can search.
 """
 
 import re
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from singable.lyrics.romanisation import OTHER_SCRIPT, sound_key
-from singable.matching.trigrams import BUCKETS, Trigrams, trigram_similarity
+from singable.lyrics import Line
+from singable.lyrics.romanisation import sound_key
+from singable.models.vectors import Vectors
 
-Floats = NDArray[np.float32]
+SOUND_DIMS = 96
+RUN = 4
+PRIOR_RUNS = 3  # Shrinks the vector of a very short line, which sounds like many others.
 
-# A song in one of these is not another script's romanisation, which spares most pairs the work.
-_NEVER_ROMANISED = frozenset({"en", "es", "de", "fr", "it", "pt"})
-_HAN = re.compile("[\u3400-\u9fff]")
-_EQUAL_RARITY = np.ones(BUCKETS, dtype=np.float32)
-_CHANCE, _SAME = 0.4, 0.9  # Cosines of sound keys' trigrams.
-_ALIKE = 0.7
-_SHORTEST_KEY = 8
-_FEWEST_ALIKE, _ALIKE_SHARE = 2, 0.25  # Of the shorter side's lines.
-_CHINESE_ALIKE = 0.5  # The encoder reads both kinds of characters, so it says where to look.
+_JAPANESE = re.compile("[\u3041-\u30ff\u3400-\u9fff々]{1,200}")
+_AS_SUNG = {"は": "ワ", "へ": "エ", "私": "ワタシ", "何": "ナニ"}  # Not as the dictionary has them.
+# Hebrew and Arabic write few vowels, and romanisations disagree on them most.
+_WITHOUT_VOWELS = str.maketrans("", "", "iu")
+_DOUBLED = re.compile(r"(.)\1+")
 
 
-def sound_similarity(
-    ours: Sequence[str], theirs: Sequence[str], languages: tuple[str, str], meaning: Floats
-) -> Floats | None:
-    """How alike each two lines sound, if the songs are one text in two scripts. Otherwise None."""
-    if not _may_be_respelled(ours, theirs, languages, meaning):
-        return None
-    keys = [list(map(sound_key, texts)) for texts in (ours, theirs)]
-    cosines = trigram_similarity(Trigrams.of(keys[0]), Trigrams.of(keys[1]), _EQUAL_RARITY)
-    # Lines that are spelled alike, such as a hook in English, show nothing.
-    rows, columns = np.nonzero(cosines >= _ALIKE)
-    alike = {
-        (row, column)
-        for row, column in zip(rows[:10_000].tolist(), columns.tolist(), strict=False)
-        if len(keys[0][row]) >= _SHORTEST_KEY and _is_respelled(ours[row], theirs[column])
-    }
-    count = min(len({row for row, _ in alike}), len({column for _, column in alike}))
-    if count < max(_FEWEST_ALIKE, _ALIKE_SHARE * min(cosines.shape)):
-        return None
-    return np.interp(cosines, (_CHANCE, _SAME), (0, 1)).astype(np.float32)
+def sounds_of(text: str, language: str) -> str:
+    """The text's sounds, with kanji read as they most likely are."""
+    if language == "ja":
+        text = _JAPANESE.sub(lambda run: _reading(run[0]), text)
+    return sound_key(text)
 
 
-def _may_be_respelled(
-    ours: Sequence[str], theirs: Sequence[str], languages: tuple[str, str], meaning: Floats
-) -> bool:
-    if _NEVER_ROMANISED.intersection(languages):
-        return False
-    if {"zh", "yue"}.issuperset(languages) and _HAN.search(ours[0]) and _HAN.search(theirs[0]):
-        return bool(np.count_nonzero(meaning > _CHINESE_ALIKE) >= _FEWEST_ALIKE)
-    return _is_latin(ours) != _is_latin(theirs)
+def sound_vectors(lines: Sequence[Line]) -> Vectors:
+    """A vector for each line, of length up to about 1."""
+    keys = [sounds_of(line.text, line.language) for line in lines]
+    consonants = (_DOUBLED.sub(r"\1", key.translate(_WITHOUT_VOWELS)).upper() for key in keys)
+    text = "".join(f"{key} {own}\n" for key, own in zip(keys, consonants, strict=True))
+    letters = np.frombuffer(f"{text}{' ' * RUN}".encode(), dtype=np.uint8)
+    runs = np.lib.stride_tricks.sliding_window_view(letters, RUN)
+    whole = np.flatnonzero((runs > ord(" ")).all(axis=1))
+    owners = np.cumsum(letters == ord("\n"))[whole]
+    distinct = np.unique(owners << 32 | runs[whole].view("<u4")[:, 0])
+    owners, hashes = distinct >> 32, (distinct.astype(np.uint32) * np.uint64(0x9E3779B97F4A7C15))
+    hashes = (hashes >> np.uint64(40)).astype(np.int64)
+    cells = owners * SOUND_DIMS + (hashes >> 1) % SOUND_DIMS
+    sums = np.bincount(cells, (hashes & 1) * 2.0 - 1, len(lines) * SOUND_DIMS)
+    sums = sums.reshape(len(lines), SOUND_DIMS)
+    return (sums / np.sqrt((sums**2).sum(axis=1, keepdims=True) + PRIOR_RUNS)).astype(np.float32)
 
 
-def _is_latin(texts: Sequence[str]) -> bool:
-    return sum(bool(OTHER_SCRIPT.search(text)) for text in texts) * 10 < len(texts)
+def _reading(japanese: str) -> str:
+    words = _dictionary().tokenizer().tokenize(japanese)  # A tokenizer serves one thread only.
+    return "".join(
+        _AS_SUNG.get(word.surface()) or word.reading_form() or word.surface() for word in words
+    )
 
 
-def _is_respelled(one: str, other: str) -> bool:
-    return set(OTHER_SCRIPT.findall(one)) != set(OTHER_SCRIPT.findall(other))
+@cache
+def _dictionary() -> Any:
+    from sudachipy import Dictionary
+
+    return Dictionary(dict="small")

@@ -16,16 +16,21 @@ from safetensors.numpy import load, save
 
 from singable.errors import InvalidInputError, ModelUnavailableError
 from singable.lyrics import Line, Lyrics
+from singable.lyrics.romanisation import OTHER_SCRIPT
+from singable.lyrics.syllables.scripts import NON_LATIN_LANGUAGES
+from singable.matching.sounds import SOUND_DIMS, sound_vectors
 from singable.matching.trigrams import BUCKETS, fit_rarity
 from singable.models import Models
 from singable.models.vectors import Vectors, meaning_of, unit
 from singable.progress import Progress
 
 POOLED = "pooled"
-LINES_SAMPLED = 36_000  # Shared among the languages as the songs are, but for this floor:
-LINES_PER_LANGUAGE = 6_000
-FEWEST_LINES = 500  # Below this, a language's own covariance is mostly noise.
-SHRINKAGE = 0.4  # Toward the pooled covariance.
+LINES_SAMPLED = 24_000  # Shared among the languages as the songs are, but for this floor:
+LINES_PER_LANGUAGE = 2_500
+FEWEST_LINES = 500  # In the largest language.
+# A smaller language has only a mean, since its own covariance would be mostly noise.
+FEWEST_FOR_A_COVARIANCE, FEWEST_FOR_A_MEAN, LINES_FOR_A_MEAN = 4_000, 150, 400
+SHRINKAGE = 0.8  # Toward the pooled covariance.
 RIDGE = 0.6  # Of the mean variance: keeps whitening from blowing up empty directions.
 BANK_SIZE = 2048
 NEIGHBOURS = 10
@@ -56,6 +61,8 @@ class Statistics:
                 "or fit new ones with `singable reindex --refit`"
             ) from error
         self.rarity = self._floats("rarity")
+        # Stored vectors hold their lines' sounds if their statistics can centre those.
+        self.sound_dims = SOUND_DIMS if f"sound.{POOLED}" in self._tensors else 0
 
     def _check(self) -> None:
         """Raises KeyError or ValueError unless every tensor is there, finite and in shape."""
@@ -64,30 +71,38 @@ class Statistics:
             "bank": (max(lines, NEIGHBOURS), dim),
             "rarity": (BUCKETS,),
         }
-        for key in (*self.languages, POOLED):
-            shapes |= {f"mean.{key}": (dim,), f"whitening.{key}": (dim, dim)}
+        kinds = {"mean": (dim,), "whitening": (dim, dim), "sound": (SOUND_DIMS,)}
+        for key in (*self._tensors, f"mean.{POOLED}", f"whitening.{POOLED}"):
+            if kind := kinds.get(key.partition(".")[0]):
+                shapes[key] = kind
         for key, shape in shapes.items():
             if self._tensors[key].shape != shape or not np.isfinite(self._tensors[key]).all():
                 raise ValueError(f"'{key}' is not {' x '.join(map(str, shape))} finite numbers")
 
-    def whiten(self, meaning: Vectors, languages: Sequence[str]) -> Vectors:
+    def whiten(self, meaning: Vectors, lines: Sequence[Line]) -> Vectors:
         """Whitens each line by its language, or by all languages pooled if its own is unknown."""
         whitened = np.empty_like(meaning)
-        for key, rows in self._rows_by_key(languages).items():
-            centred = meaning[rows] - self._floats(f"mean.{key}")
-            whitened[rows] = centred @ self._floats(f"whitening.{key}")
+        for key, rows in self._rows_by_key(lines).items():
+            whitened[rows] = (meaning[rows] - self._of("mean", key)) @ self._of("whitening", key)
         return unit(whitened)
 
-    def unwhiten(self, whitened: Vectors, languages: Sequence[str]) -> Vectors:
+    def unwhiten(self, whitened: Vectors, lines: Sequence[Line]) -> Vectors:
         """Undoes `whiten`. The original's unit length gives back the scale that was dropped."""
         meaning = np.empty_like(whitened)
-        for key, rows in self._rows_by_key(languages).items():
-            mean = self._floats(f"mean.{key}")
+        for key, rows in self._rows_by_key(lines).items():
+            mean = self._of("mean", key)
             direction = unit(whitened[rows] @ self._unwhitening(key))
             along = direction @ mean
             reach = np.sqrt(along**2 + 1 - mean @ mean) - along
             meaning[rows] = mean + direction * reach[:, None]
         return meaning
+
+    def centre_sounds(self, sounds: Vectors, lines: Sequence[Line]) -> Vectors:
+        """Takes out of each line's sound what all lines of its language have in common."""
+        centred = np.empty_like(sounds)
+        for key, rows in self._rows_by_key(lines).items():
+            centred[rows] = sounds[rows] - self._of("sound", key)
+        return centred
 
     def commonness(self, whitened: Vectors) -> NDArray[np.float32]:
         """Each line's mean similarity to its nearest points in a fixed bank. A cliché's is high."""
@@ -96,23 +111,38 @@ class Statistics:
 
     def _unwhitening(self, key: str) -> NDArray[np.float32]:
         if (name := f"unwhitening.{key}") not in self._tensors:
-            self._tensors[name] = np.linalg.inv(self._floats(f"whitening.{key}"))
+            self._tensors[name] = np.linalg.inv(self._of("whitening", key))
         return self._floats(name)
 
     def _floats(self, key: str) -> NDArray[np.float32]:
         self._tensors[key] = self._tensors[key].astype(np.float32, copy=False)
         return self._tensors[key]
 
-    def _rows_by_key(self, languages: Sequence[str]) -> dict[str, list[int]]:
+    def _of(self, kind: str, key: str) -> NDArray[np.float32]:
+        return self._floats(f"{kind}.{key if f'{kind}.{key}' in self._tensors else POOLED}")
+
+    def _rows_by_key(self, lines: Sequence[Line]) -> dict[str, list[int]]:
         rows = defaultdict(list)
-        for row, language in enumerate(languages):
-            rows[language if language in self.languages else POOLED].append(row)
+        for row, line in enumerate(lines):
+            known = (key for key in (_key_of(line), line.language) if key in self.languages)
+            rows[next(known, POOLED)].append(row)
         return rows
+
+
+def _key_of(line: Line) -> str:
+    """The line's language, with romanised text apart: to the encoder it is another language."""
+    is_romanised = line.language in NON_LATIN_LANGUAGES and not OTHER_SCRIPT.search(line.text)
+    return f"{line.language}-Latn" if is_romanised else line.language
 
 
 def rarity_of(statistics: Statistics | None) -> NDArray[np.float32]:
     """The weight of each trigram bucket. Without statistics, all count alike."""
     return statistics.rarity if statistics else np.ones(BUCKETS, dtype=np.float32)
+
+
+def sound_dims_of(statistics: Statistics | None) -> int:
+    """How many dimensions of sound begin each stored vector."""
+    return statistics.sound_dims if statistics else 0
 
 
 def fit_statistics(songs: Sequence[Lyrics], models: Models, progress: Progress) -> Statistics:
@@ -128,17 +158,24 @@ def fit_statistics(songs: Sequence[Lyrics], models: Models, progress: Progress) 
             meanings[language] = np.concatenate(chunks)
 
     means = {language: vectors.mean(axis=0) for language, vectors in meanings.items()}
-    covariances = {language: np.cov(vectors.T) for language, vectors in meanings.items()}
-    means[POOLED] = np.mean(list(means.values()), axis=0)
-    pooled = covariances[POOLED] = np.mean(list(covariances.values()), axis=0)
-    tensors = {"recipe": np.frombuffer(models.recipe.name.encode(), dtype=np.uint8)}
-    whitened = []
-    for key, covariance in covariances.items():
-        whitening = _zca((1 - SHRINKAGE) * covariance + SHRINKAGE * pooled)
-        tensors[f"mean.{key}"] = means[key].astype(np.float32)
-        tensors[f"whitening.{key}"] = whitening.astype(np.float16)
-        if key != POOLED:
-            whitened.append(unit((meanings[key] - means[key]) @ whitening))
+    sounds = {language: sound_vectors(lines).mean(axis=0) for language, lines in sample.items()}
+    covariances = {k: np.cov(one.T) for k, one in meanings.items() if len(one) > LINES_FOR_A_MEAN}
+    for by_language in (means, sounds, covariances):
+        by_language[POOLED] = np.mean(list(by_language.values()), axis=0)
+    whitenings = {
+        key: _zca((1 - SHRINKAGE) * covariance + SHRINKAGE * covariances[POOLED])
+        for key, covariance in covariances.items()
+    }
+    tensors = {
+        "recipe": np.frombuffer(models.recipe.name.encode(), dtype=np.uint8),
+        **{f"mean.{key}": mean.astype(np.float32) for key, mean in means.items()},
+        **{f"sound.{key}": mean.astype(np.float32) for key, mean in sounds.items()},
+        **{f"whitening.{key}": matrix.astype(np.float16) for key, matrix in whitenings.items()},
+    }
+    whitened = [
+        unit((vectors - means[key]) @ whitenings.get(key, whitenings[POOLED]))
+        for key, vectors in meanings.items()
+    ]
     tensors["bank"] = _bank(np.concatenate(whitened)).astype(np.float16)
     texts = [list({line.text for line in song.lines}) for song in songs]
     tensors["rarity"] = fit_rarity(texts, [song.language for song in songs]).astype(np.float16)
@@ -149,17 +186,19 @@ def _sample_lines(songs: Sequence[Lyrics]) -> dict[str, list[Line]]:
     distinct: dict[str, dict[str, Line]] = defaultdict(dict)
     for song in songs:
         for line in song.lines:
-            distinct[line.language][line.text] = line
-    total = sum(map(len, distinct.values()))
-    sample = {}
-    for language, lines in sorted(distinct.items()):
-        if len(lines) >= FEWEST_LINES:
-            wanted = max(LINES_PER_LANGUAGE, LINES_SAMPLED * len(lines) // total)
-            sample[language] = random.Random(0).sample([*lines.values()], min(len(lines), wanted))
-    if not sample:
+            distinct[_key_of(line)][line.text] = line
+    sizes = [len(lines) for lines in distinct.values()]
+    if max(sizes, default=0) < FEWEST_LINES:
         raise InvalidInputError(
             f"statistics need {FEWEST_LINES} different lines in one language: add more songs"
         )
+    sample = {}
+    for language, lines in sorted(distinct.items()):
+        wanted = LINES_FOR_A_MEAN
+        if len(lines) >= min(FEWEST_FOR_A_COVARIANCE, max(sizes)):
+            wanted = max(LINES_PER_LANGUAGE, LINES_SAMPLED * len(lines) // sum(sizes))
+        if len(lines) >= FEWEST_FOR_A_MEAN:
+            sample[language] = random.Random(0).sample([*lines.values()], min(len(lines), wanted))
     return sample
 
 

@@ -7,15 +7,16 @@ import numpy as np
 
 from singable.catalogue import EncodedLyrics
 from singable.lyrics.filler import content_word_count
+from singable.matching.evidence import Evidence
 from singable.matching.rerank import Candidate
 from singable.matching.results import Reason, Relation, Verdict
-from singable.matching.scoring import Calibration
+from singable.matching.scoring import Calibration, crowding
 from singable.stages import checkpoint
 
-FEWEST_WORDS_TO_MATCH = 8  # Different words in the paired lines, filler aside.
+FEWEST_WORDS_TO_MATCH = 6  # Different words in the paired lines, filler aside.
+FEWEST_RARE_LINES = 2.2  # Three stock lines are in many songs, in one language or another.
 TIE = 0.8  # A rival work with this share of the best score explains the query as well.
-# A small catalogue makes any song likelier, but does not make a faint similarity worth a look.
-FEWEST_WORKS_ASSUMED = 1000
+UNSETTLED = 0.5  # The most confidence where the words cannot settle it, however well they agree.
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,53 +41,56 @@ def judge(
     calibration: Calibration,
     calibrated: bool = True,
 ) -> list[Judgement]:
-    """Judges each of the candidates, which come best first out of `works` works."""
+    """Judges the candidates, which come best first out of `works` works. `no_match` goes last."""
     best: dict[int, float] = {}
     for candidate in candidates:
         best.setdefault(candidate.work, candidate.score)
-    assumed = max(works, FEWEST_WORKS_ASSUMED)
     # A row for each candidate: its own score, then those of the other works. Only they are
     # rivals, so a work's many versions never lower each other.
     places = {work: place for place, work in enumerate(best)}
     scores = np.tile(list(best.values()), (len(candidates), 1))
     scores[np.arange(len(candidates)), [places[one.work] for one in candidates]] = scores[:, 0]
     scores[:, 0] = [candidate.score for candidate in candidates]
+    scores -= crowding(list(best.values()), works)
     columns = (
-        calibration.confidences(scores, works)[:, 0].tolist(),
-        calibration.confidences(scores, assumed)[:, 0].tolist(),
+        scores[:, 0].tolist(),
         scores[:, 1:].max(axis=1, initial=-np.inf).tolist(),
+        calibration.confidences(scores, works)[:, 0].tolist(),
     )
 
+    def would_match(score: float) -> bool:
+        return calibration.alone(score, works) >= calibration.match
+
     judgements = []
-    for candidate, confidence, cautious, rival in zip(candidates, *columns, strict=True):
+    for candidate, score, rival, confidence in zip(candidates, *columns, strict=True):
         checkpoint()
-        if calibration.alone(candidate.score, assumed) < calibration.match and (
-            cautious < calibration.review
-        ):
+        evidence, (weaker, stronger) = candidate.evidence, sorted((score, rival))
+        verdict = Verdict.REVIEW
+        if not (confidence >= calibration.review or would_match(score) or evidence.has_passage):
             verdict, reason = Verdict.NO_MATCH, Reason.WEAK_EVIDENCE
-        elif content_word_count(_paired_texts(query, candidate)) < FEWEST_WORDS_TO_MATCH:
-            verdict, reason = Verdict.REVIEW, Reason.TOO_FEW_WORDS
-        elif _tied(candidate.score, rival, assumed, calibration):
-            verdict, reason = Verdict.REVIEW, Reason.TIE
-        elif candidate.evidence.relation is Relation.SHARED_PASSAGE:
-            verdict, reason = Verdict.REVIEW, Reason.SHARED_PASSAGE
-        elif cautious < calibration.match:
-            verdict, reason = Verdict.REVIEW, Reason.UNCERTAIN
-        elif calibrated:
-            verdict, reason = Verdict.MATCH, Reason.CONFIDENT
-        elif candidate.evidence.verbatim:
-            verdict, reason = Verdict.MATCH, Reason.VERBATIM
+        elif doubt := doubt_about(query, evidence):
+            reason, confidence = doubt, min(confidence, UNSETTLED)
+        elif weaker >= TIE * stronger and would_match(weaker):
+            reason, confidence = Reason.TIE, min(confidence, UNSETTLED)
+        elif confidence < calibration.match:
+            reason = Reason.UNCERTAIN
+        elif calibrated or evidence.is_verbatim:
+            verdict, reason = Verdict.MATCH, Reason.CONFIDENT if calibrated else Reason.VERBATIM
         else:
-            verdict, reason = Verdict.REVIEW, Reason.UNCALIBRATED
+            reason = Reason.UNCALIBRATED
+        if verdict is Verdict.REVIEW:
+            confidence = max(confidence, calibration.review)
         judgements.append(Judgement(candidate, confidence if calibrated else None, verdict, reason))
-    return judgements
+    return sorted(judgements, key=lambda one: one.verdict is Verdict.NO_MATCH)
 
 
-def _tied(score: float, rival: float, works: int, calibration: Calibration) -> bool:
-    weaker, stronger = sorted((score, rival))
-    return weaker >= TIE * stronger and calibration.alone(weaker, works) >= calibration.match
-
-
-def _paired_texts(query: EncodedLyrics, candidate: Candidate) -> list[str]:
-    path = candidate.evidence.path
-    return [query.distinct[line].text for pairing in path for line in pairing.query_lines]
+def doubt_about(query: EncodedLyrics, evidence: Evidence) -> Reason | None:
+    """Why no score could make this a `match`, if anything is in the way."""
+    texts = (query.distinct[line].text for pairing in evidence.path for line in pairing.query_lines)
+    if evidence.relation is Relation.ADAPTATION:
+        return Reason.ADAPTATION
+    if not evidence.path:
+        return Reason.UNCERTAIN
+    if evidence.rare_lines < FEWEST_RARE_LINES or content_word_count(texts) < FEWEST_WORDS_TO_MATCH:
+        return Reason.TOO_FEW_WORDS
+    return Reason.SHARED_PASSAGE if evidence.relation is Relation.SHARED_PASSAGE else None

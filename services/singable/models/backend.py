@@ -6,7 +6,8 @@ from pathlib import Path
 from singable.models import Generator, Models
 from singable.models.cache import ModelCache
 from singable.models.embedded import EmbeddedGenerator, EmbeddedModels
-from singable.models.profiles import ENCODER_PART
+from singable.models.profiles import ENCODER_PART, WORDS_PART
+from singable.models.word_table import WithWordTable
 from singable.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -14,6 +15,11 @@ log = logging.getLogger(__name__)
 
 def open_models(settings: Settings, cache: ModelCache) -> Models:
     """The line encoder and segmenter of the cache's profile. The encoder is built if need be."""
+    models, words = _open_graphs(settings, cache), cache.profile.part(WORDS_PART)
+    return WithWordTable(models, words) if words else models
+
+
+def _open_graphs(settings: Settings, cache: ModelCache) -> Models:
     if settings.triton:
         from singable.models.triton import TritonModels  # gRPC is slow to import.
 

@@ -9,7 +9,7 @@ from singable.errors import ModelUnavailableError
 from singable.models.exporter import run_exporter
 from singable.models.hub import PINS, short_name, without_pin
 from singable.models.registry import Registry
-from singable.models.thresholds import Thresholds
+from singable.models.thresholds import OddsWeights, Thresholds
 from singable.settings import Settings
 
 SHIPPED_PARTS = Path(__file__).parent / "trained"
@@ -17,6 +17,7 @@ ENCODER_PART = "encoder.safetensors"
 STATISTICS_PART = "statistics.safetensors"
 SCORING_PART = "scoring.json"
 SEGMENTER_PART = "segmenter.safetensors"
+WORDS_PART = "words.safetensors"
 NO_SEPARATION = "off"
 E5_PREFIX = "query: "
 
@@ -59,6 +60,22 @@ class Profile:
 
 # Catalogues record these names, so a profile's models and parts never change.
 PROFILES = {
+    "minilm-labse": Profile(
+        name="minilm-labse",
+        backbone="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        whisper="openai/whisper-small",
+        parts=SHIPPED_PARTS / "minilm-labse",
+        # Its cosines between languages are a fifth lower than MiniLM's, by chance too.
+        thresholds=Thresholds(
+            alike_in_a_run=0.16,
+            alike_alone=0.3,
+            alike_within_a_language=0.14,
+            stock=(0.35, 0.55),
+            odds_across_languages=OddsWeights(-0.6, 16, 0, 2.5, -3.5, 1),
+            meaning_kept=0.24,
+            meaning_lost=0.1,
+        ),
+    ),
     "minilm": Profile(
         name="minilm",
         backbone="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -73,7 +90,7 @@ PROFILES = {
         separation="htdemucs",
     ),
 }
-DEFAULT_PROFILE = "minilm"  # For new catalogues.
+DEFAULT_PROFILE = "minilm-labse"  # For new catalogues.
 PROFILES["default"] = PROFILES[DEFAULT_PROFILE]
 FORMAT_4_RECORD = {"name": "minilm"}  # The profile of a catalogue that has vectors and no record.
 
@@ -86,8 +103,10 @@ def resolve_profile(settings: Settings, recorded: Mapping[str, Any] | None = Non
     """
     recorded = recorded or {}
     registry = Registry(settings.cache)
-    named = _named(settings.profile or recorded.get("name", DEFAULT_PROFILE))
-    inherited = {} if settings.profile else recorded
+    # `default` changes its meaning between releases, so it does not outweigh a record.
+    chosen = None if settings.profile == "default" else settings.profile
+    named = _named(chosen or recorded.get("name", DEFAULT_PROFILE))
+    inherited = {} if chosen else recorded
 
     backbone = settings.backbone or inherited.get("backbone", named.backbone)
     if backbone not in PINS and recorded.get("backbone", "").startswith(f"{backbone}@"):

@@ -1,7 +1,7 @@
 """The constants whose right value depends on a line encoder's scale of similarity.
 
 Each is a cosine between whitened vectors, or multiplies one. The defaults were tuned on the dev
-queries with the `minilm` profile; a profile with another encoder can carry its own.
+queries, and suit `minilm`. A profile with another encoder can carry its own.
 """
 
 from dataclasses import dataclass
@@ -11,20 +11,21 @@ from dataclasses import dataclass
 class GainRules:
     """What the rerank's alignment earns for a pairing, in units of cosine similarity."""
 
-    # Added to the cosine of the two meanings:
-    trigrams: float = 0.25
-    syllables: float = 0.14
-    base: float = 0.08
+    # Added to the similarity of the two lines:
+    syllables: float = 0.16
+    base: float = 0.155
     # Taken off, because any two lines would score this much by luck:
-    theme: float = 0.7
-    commonness: float = 0.4
-    same_language: float = 0.1
+    theme: float = 1.1
+    metre: float = 0.18
+    most_luck_in_same_words: float = 0.5  # From theme and metre together.
+    commonness: float = 0.6
+    same_language: float = 0.17
     # One close pairing says more than two loose ones, up to a point.
     bonus: float = 1.5
     bonus_until: float = 0.4
     worst_gain: float = -0.2
-    merge_cost: float = 0.02
-    jump_cost: float = 0.27
+    merge_cost: float = 0.04
+    jump_cost: float = 0.2
     jump_cost_per_log_line: float = 0.04
 
 
@@ -51,6 +52,9 @@ class Thresholds:
     # Unrelated lines seldom reach the first twice in three pairings, or the second at all.
     alike_in_a_run: float = 0.2
     alike_alone: float = 0.35
+    alike_within_a_language: float = 0.1  # Added to both.
+    stock: tuple[float, float] = (0.42, 0.65)  # Commonness, from a rare line to a stock one.
+    quoted_gain: float = 0.6  # A run with the same words that earns less is a stock phrase.
 
     # Within one language a borrowed line keeps its words. Across two it keeps its sense and its
     # notes, and is often printed as two lines.
@@ -61,5 +65,5 @@ class Thresholds:
 
     # Between whole songs' vectors. Unrelated songs reach the first, and hardly any version lies
     # below it. Above the second, one song is a copy of the other.
-    neighbour: float = 0.22
+    neighbour: float = 0.18
     copy: float = 0.9
