@@ -8,22 +8,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.accuracy.covers import FOLDERS
 from benchmarks.common.datasets import Datasets
 from singable.evaluation.trials import Trial, run_trials
 from singable.matching import Searcher
-from singable.matching.evidence import FEATURES
+from singable.matching.features import FEATURES
 from singable.matching.rerank import Candidate
 from singable.models.thresholds import GainRules
 from singable_export.fitting import gather_trials, scoring_of
 from singable_export.shipped.data import arguments
 from singable_export.shipped.scoring import dev_sets
 
-CANDIDATES_KEPT = 10  # Of the full system's best, so that each variant aligns few songs.
-FALSE_ALARMS = 0.02
+CANDIDATES_KEPT = 5  # Of the full system's best, so that each variant aligns few songs.
+FALSE_ALARMS = 0.01
+# Each leaves the mean gain of unrelated lines about where it was.
 RULES: dict[str, dict[str, float]] = {
-    "trigrams in the gain": {"trigrams": 0},
-    "syllables in the gain": {"syllables": 0},
-    "theme in the gain": {"theme": 0, "base": 0.04},
+    "syllables in the gain": {"syllables": 0, "metre": 0, "base": 0.15},
+    "theme in the gain": {"theme": 0, "base": 0.11},
+    "metre in the gain": {"metre": 0, "base": 0.11},
     "commonness in the gain": {"commonness": 0, "base": -0.03},
     "same language in the gain": {"same_language": 0},
     "bonus for close pairs": {"bonus": 0},
@@ -47,8 +49,8 @@ def realigned(groups: list[Group], rules: GainRules) -> list[Trial]:
 
 
 def blinded(trials: list[Trial], measure: str) -> list[Trial]:
-    """The trials, with one measure's features set to zero."""
-    kept = np.array([name.partition(".")[2] != measure for name in FEATURES])
+    """The trials, with one feature set to zero."""
+    kept = np.array([name != measure for name in FEATURES])
 
     def blind(one: Candidate) -> Candidate:
         return replace(one, evidence=replace(one.evidence, features=one.evidence.features * kept))
@@ -57,7 +59,7 @@ def blinded(trials: list[Trial], measure: str) -> list[Trial]:
 
 
 def measure(dev: list[Trial], test: list[Trial]) -> dict[str, float]:
-    """Top-1, and the share of right answers that outscore all but 2% of the best wrong ones."""
+    """Top-1, and the share of right answers that outscore all but 1% of the best wrong ones."""
     weights = np.array([*scoring_of(dev, [], "").weights.values()])
     test = [trial.scored_by(weights) for trial in test]
     wrong = [trial.without_its_version().candidates for trial in test]
@@ -74,7 +76,7 @@ def compare_variants(dev: list[Group], test: list[Group]) -> dict[str, dict[str,
     full = realigned(dev, GainRules()), realigned(test, GainRules())
     figures = {"nothing": measure(*full)}
     print("nothing", figures["nothing"], flush=True)
-    for name in dict.fromkeys(feature.partition(".")[2] for feature in FEATURES):
+    for name in FEATURES:
         if name != "bias":
             figures[name] = measure(*(blinded(trials, name) for trials in full))
             print(name, figures[name], flush=True)
@@ -89,11 +91,12 @@ def main() -> None:
     args = arguments(__doc__).parse_args()
     datasets = Datasets(args.data, args.work)
     dev, test = [], []
-    for folder, dev_set in zip(("covers", "covers/reverse"), dev_sets(datasets), strict=True):
+    for folder, dev_set in zip(FOLDERS, dev_sets(datasets), strict=True):
         searcher, sets = datasets.queries(folder, "test")
         given, made = gather_trials([dev_set])
         dev.append((searcher, given + made))
-        test.append((searcher, run_trials(searcher, [one for name in sets for one in sets[name]])))
+        queries = [one for name in sets if name != "new-words" for one in sets[name]]
+        test.append((searcher, run_trials(searcher, queries)))
     print(json.dumps(compare_variants(dev, test)))
 
 

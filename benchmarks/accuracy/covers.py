@@ -1,86 +1,76 @@
-"""Cover identification on the test queries: ranking, verdicts, calibration, and each stage's part.
+"""Cover identification on the test queries: ranking, verdicts and calibration.
 
-python -m benchmarks.accuracy.covers [--split dev]
+python -m benchmarks.accuracy.covers [--split dev] [--folders pop] [--plot FILE]
 """
 
+import csv
 import json
-from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks.common.datasets import Datasets
-from singable.evaluation.covers import answer, summarise
-from singable.evaluation.metrics import average_precision, calibration_error
+from singable.evaluation.covers import QueryResult, answer, reliability, summarise
+from singable.evaluation.plots import draw_plots
 from singable.evaluation.queries import LabelledQuery
-from singable.index import Positions
-from singable.matching import Searcher, has_lyrics
-from singable.matching.scan import best_first
-from singable.matching.verdicts import judge
+from singable.matching import Searcher
+from singable.matching.results import Verdict
 from singable_export.shipped.data import arguments
 
-SMALL_CATALOGUES = (3, 300)
+FOLDERS = ("pop", "covers", "covers/reverse")
+# Stored songs that are versions of a query's work under another label, each with the reason.
+UNLABELLED = Path(__file__).with_name("unlabelled_versions.tsv")
 
 
-def stages(searcher: Searcher, query: LabelledQuery) -> Iterator[tuple[str, Positions]]:
-    """Each stage of the scan, with the order of all songs after it."""
-    index, songs = searcher.index, np.flatnonzero(searcher.index.alive)
-    yield "paper", best_first(searcher.paper_scores(query.lyrics), index.alive)
-    yield "whitened", songs[np.argsort(-index.scores(query.lyrics, songs))]
-    yield "standardised", searcher.scan.order(query.lyrics, index.alive, len(index), exact=True)
+def relabelled(result: QueryResult, work: str, unlabelled: set[tuple[str, str]]) -> QueryResult:
+    """The result, counted as right if its first song is a known version of the query's work."""
+    return replace(result, ranks=np.array([1])) if (work, result.song) in unlabelled else result
 
 
-def map_by_stage(searcher: Searcher, queries: list[LabelledQuery]) -> dict[str, float]:
-    precisions: dict[str, list[float]] = {}
-    for query in (query for query in queries if query.right.any()):
-        for name, order in stages(searcher, query):
-            ranks = np.flatnonzero(query.right[order]) + 1
-            precisions.setdefault(name, []).append(average_precision(ranks))
-    return {name: round(float(np.mean(values)), 4) for name, values in precisions.items()}
-
-
-def error_among(size: int, searcher: Searcher, queries: list[LabelledQuery]) -> float:
-    """The calibration error in random catalogues of `size`, each with one version or none."""
-    chance, index = np.random.default_rng(0), searcher.index
-    confidences, right = [], []
-    for query in (query for query in queries if has_lyrics(query.lyrics)):
-        version = chance.permutation(np.flatnonzero(query.right))[:1]
-        others = chance.choice(
-            np.flatnonzero(index.alive & ~query.right), size - len(version), replace=False
-        )
-        allowed = np.isin(np.arange(len(index)), [*version, *others])
-        candidates, _ = searcher.candidates(query.lyrics, allowed)
-        best = judge(query.lyrics, candidates, index.count_works(allowed), searcher.calibration)[0]
-        confidences.append(best.confidence or 0.0)
-        right.append(bool(query.right[best.candidate.position]))
-    return round(calibration_error(confidences, right), 4)
+def measure(
+    searcher: Searcher, sets: dict[str, list[LabelledQuery]], works: dict[str, str]
+) -> tuple[dict[str, Any], list[QueryResult]]:
+    """The figures of each set and of all together, and the answers."""
+    answers = {name: {query.id: answer(searcher, query) for query in sets[name]} for name in sets}
+    figures: dict[str, Any] = {name: summarise([*own.values()]) for name, own in answers.items()}
+    # No score of words should find a song with new words.
+    every = {key: one for name in sets if name != "new-words" for key, one in answers[name].items()}
+    clips = {key for name in sets if name.endswith("clips") for key in answers[name]}
+    with UNLABELLED.open(encoding="utf-8") as file:
+        unlabelled = {(row["work"], row["song"]) for row in csv.DictReader(file, delimiter="\t")}
+    for label, known in (("", set()), (", relabelled", unlabelled)):
+        fair = {key: relabelled(one, works[key], known) for key, one in every.items()}
+        whole = [one for key, one in fair.items() if key not in clips]
+        figures[f"whole songs{label}"] = summarise(whole, searcher.share)
+        figures[f"all{label}"] = summarise([*fair.values()], searcher.share)
+        figures[f"reliability{label}"] = [
+            asdict(one) for one in reliability([*fair.values()], searcher.share)
+        ]
+    figures["wrong matches"] = [
+        (key, works[key], one.song)
+        for key, one in every.items()
+        if one.verdict is Verdict.MATCH and not one.right
+    ]
+    return figures, [*every.values()]
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser.add_argument("--folders", nargs="+", choices=FOLDERS, default=FOLDERS)
+    parser.add_argument("--plot", type=Path, help="draw the first folder's plots in this file")
     args = parser.parse_args()
-    datasets = Datasets(args.data, args.work)
-    figures: dict[str, Any] = {}
-
-    def record(name: str, value: object) -> None:
-        figures[name] = value
-        print(name, value, flush=True)
-
-    for folder in ("covers", "covers/reverse"):
+    datasets, figures = Datasets(args.data, args.work), {}
+    for folder in args.folders:
         searcher, sets = datasets.queries(folder, args.split)
-        answers = {name: [answer(searcher, query) for query in sets[name]] for name in sets}
-        for name in sets:
-            record(
-                f"{folder}/{name}", summarise(answers[name]) | map_by_stage(searcher, sets[name])
-            )
-        whole = [one for name in sets if name != "clips" for one in answers[name]]
-        record(f"{folder} whole songs", summarise(whole))
-        record(f"{folder} all", summarise([one for name in sets for one in answers[name]]))
-        if folder == "covers":
-            queries = [query for name in sets for query in sets[name]]
-            for size in SMALL_CATALOGUES:
-                record(f"calibration error at {size}", error_among(size, searcher, queries))
+        works = {row["id"]: row["work"] for row in datasets.rows(f"{folder}/{args.split}/*")}
+        figures[folder], answers = measure(searcher, sets, works)
+        for name, value in figures[folder].items():
+            print(f"{folder}/{name}", value, flush=True)
+        if args.plot and folder == args.folders[0]:
+            draw_plots(answers, searcher.share, args.plot)
     print(json.dumps(figures))
 
 

@@ -19,7 +19,8 @@ from singable_export.shipped.data import arguments
 def unquantised(lyrics: EncodedLyrics, encoder: LyricsEncoder) -> EncodedLyrics:
     traits = lyrics.traits.copy()
     traits["scale"] = 1
-    vectors = encoder.vectors(lyrics.distinct).astype(np.float16)
+    lines = lyrics.distinct
+    vectors = encoder.with_sounds(encoder.vectors(lines), lines).astype(np.float16)
     return replace(lyrics, traits=traits, vectors=vectors)  # type: ignore[arg-type]
 
 
@@ -31,7 +32,7 @@ def main() -> None:
     encoder = engine.snapshot().encoder
     positions = np.flatnonzero(stored.index.alive)
     entries = [(song, unquantised(own, encoder)) for song, own in stored.index.entries(positions)]
-    scoring = Scoring.of(engine.profile)
+    scoring = Scoring.of(engine.profile, engine.settings.version_share)
     floating = Searcher(Index.of(entries), encoder.statistics, scoring, encoder.fingerprint)
 
     figures = {}

@@ -9,6 +9,15 @@ import numpy as np
 from singable.lyrics import Line
 from singable.models import Models
 from singable.models.vectors import Vectors
+from singable.models.word_table import WithWordTable
+
+
+def cached(models: Models, folder: Path | None = None) -> Models:
+    """The models behind a cache. A word table is quick, so profiles that differ in it share one."""
+    if isinstance(models, WithWordTable):
+        models.graphs = CachedModels(models.graphs, folder)
+        return models
+    return CachedModels(models, folder)
 
 
 class CachedModels:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from benchmarks.common.cache import CachedModels
+from benchmarks.common.cache import cached
 from singable.engine.runtime import Runtime
 from singable.evaluation.queries import LabelledQuery, labelled_queries
 from singable.matching import Searcher
@@ -16,7 +16,7 @@ class Datasets(EvaluationData):
 
     def runtime(self, catalogue: Path | str | None = None, **more: Any) -> Runtime:
         runtime = super().runtime(catalogue, **more)
-        runtime.models = CachedModels(runtime.models, self.work)
+        runtime.models = cached(runtime.models, self.work)
         return runtime
 
     def queries(self, folder: str, split: str) -> tuple[Searcher, dict[str, list[LabelledQuery]]]:

@@ -14,6 +14,7 @@ import numpy as np
 
 from benchmarks.common.datasets import Datasets
 from singable.index import pack
+from singable.matching.sounds import SOUND_DIMS
 from singable.models.hub import with_pin
 from singable.models.vectors import meaning_of
 from singable_export.shipped.data import arguments
@@ -53,7 +54,7 @@ def main() -> None:
     index = engine.snapshot().searcher.index
     songs = pack([lyrics for _, lyrics in index.entries(np.flatnonzero(index.alive))])
     stored = [str(args.work / name) for name in ("peer-vectors.npy", "peer-offsets.npy")]
-    np.save(stored[0], meaning_of(songs.vectors.astype(np.float32)))
+    np.save(stored[0], meaning_of(songs.vectors[:, SOUND_DIMS:].astype(np.float32)))
     np.save(stored[1], songs.offsets)
 
     ours = ["-m", "singable", "identify", QUERY, "--catalogue", engine.settings.catalogue]

@@ -75,7 +75,7 @@ def main() -> None:
     lines = [line for song in songs for line in song]
 
     torch.set_num_threads(args.threads)
-    engine = Engine.open(args.work / "none", threads=args.threads, device="cpu")
+    engine = Engine.open(args.work / "none", threads=args.threads, device="cpu", profile="minilm")
     ours, rival = engine.models, Rival(engine.profile)
     # Singable alone reads a line in capitals as if it were in lower case.
     sample = [line for line in lines[:: len(lines) // 24 + 1] if not line.text.isupper()]
