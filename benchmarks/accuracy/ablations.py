@@ -1,6 +1,6 @@
-"""What each part of the rerank contributes: leave it out, fit again on dev, measure on test.
+"""What each part of the rerank contributes: leave it out, fit again on dev, and measure.
 
-python -m benchmarks.accuracy.ablations
+python -m benchmarks.accuracy.ablations [--split dev]
 """
 
 import json
@@ -88,11 +88,13 @@ def compare_variants(dev: list[Group], test: list[Group]) -> dict[str, dict[str,
 
 
 def main() -> None:
-    args = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument("--split", choices=["dev", "test"], default="test")
+    args = parser.parse_args()
     datasets = Datasets(args.data, args.work)
     dev, test = [], []
     for folder, dev_set in zip(FOLDERS, dev_sets(datasets), strict=True):
-        searcher, sets = datasets.queries(folder, "test")
+        searcher, sets = datasets.queries(folder, args.split)
         given, made = gather_trials([dev_set])
         dev.append((searcher, given + made))
         queries = [one for name in sets if name != "new-words" for one in sets[name]]

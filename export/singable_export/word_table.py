@@ -51,7 +51,7 @@ class Student(nn.Module):
         axes = torch.linalg.eigh(seen.T @ seen).eigenvectors
         self.projection = nn.Parameter(axes[:, -DIMS:].clone())
         self.weighting = nn.Parameter(torch.zeros(embeddings.shape[1]))
-        self.corrections = nn.Embedding.from_pretrained(  # type: ignore[no-untyped-call]
+        self.corrections = nn.Embedding.from_pretrained(
             torch.zeros(len(embeddings), DIMS), freeze=False, sparse=True
         )
 

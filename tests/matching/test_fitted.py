@@ -13,6 +13,7 @@ from singable.engine.runtime import Runtime
 from singable.errors import ModelUnavailableError
 from singable.index import Index
 from singable.matching import LyricsEncoder, Scoring, Searcher, SearchOptions, Statistics
+from singable.models.profiles import PROFILES
 from singable.models.thresholds import Thresholds
 from singable.settings import Settings
 
@@ -27,11 +28,12 @@ def test_the_fingerprint_is_the_one_that_catalogues_and_calibrations_hold(profil
     assert Scoring.of(runtime.profile).calibration.fingerprint == fingerprint
 
 
-def test_a_scoring_of_other_features_gives_way_to_the_shipped_one(runtime, tmp_path, caplog):
+def test_a_scoring_of_other_features_gives_way_to_the_shipped_one(tmp_path, caplog):
     calibration = {"fingerprint": "theirs", "slope": 1, "bias": 0, "match": 0.9, "review": 0.4}
     theirs = {"weights": {"across.reuse": -4.0}, "calibration": calibration}
     (tmp_path / "scoring.json").write_text(json.dumps(theirs))
-    assert Scoring.of(replace(runtime.profile, parts=tmp_path)) == Scoring.of(runtime.profile)
+    minilm = PROFILES["minilm"]
+    assert Scoring.of(replace(minilm, parts=tmp_path)) == Scoring.of(minilm)
     assert "run `singable-export scoring` again" in caplog.text
 
 

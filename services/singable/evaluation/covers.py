@@ -65,7 +65,7 @@ def weights_at(answers: Sequence[QueryResult], share: float | None) -> NDArray[n
     present = np.array([one.is_present for one in answers], dtype=bool)
     if share is None or present.all() or not present.any():
         return np.ones(len(answers))
-    return np.where(present, share / present.mean(), (1 - share) / (1 - present.mean()))
+    return np.asarray(np.where(present, share / present.mean(), (1 - share) / (1 - present.mean())))
 
 
 def reliability(answers: Sequence[QueryResult], share: float | None) -> list[Bin]:

@@ -49,7 +49,7 @@ class Trial:
     def scores(self) -> Numbers:
         """The score of each work, best first, as a verdict takes it: less the crowding."""
         scores = [one.score for one in self.best_of_each_work()]
-        return np.array(scores) - crowding(scores, self.works)
+        return np.asarray(np.subtract(scores, crowding(scores, self.works)))
 
 
 def run_trials(searcher: Searcher, queries: Iterable[LabelledQuery]) -> list[Trial]:

@@ -48,7 +48,7 @@ def sound_vectors(lines: Sequence[Line]) -> Vectors:
     cells = owners * SOUND_DIMS + (hashes >> 1) % SOUND_DIMS
     sums = np.bincount(cells, (hashes & 1) * 2.0 - 1, len(lines) * SOUND_DIMS)
     sums = sums.reshape(len(lines), SOUND_DIMS)
-    return (sums / np.sqrt((sums**2).sum(axis=1, keepdims=True) + PRIOR_RUNS)).astype(np.float32)
+    return np.asarray(sums / np.sqrt((sums**2).sum(axis=1, keepdims=True) + PRIOR_RUNS), np.float32)
 
 
 def _reading(japanese: str) -> str:

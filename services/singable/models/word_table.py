@@ -64,7 +64,7 @@ class WordTable:
         self.name = hashlib.sha256(content).hexdigest()
         try:
             tensors = load(content)
-            self._keys, self._codes = memoryview(tensors["keys"]), tensors["codes"]
+            self._keys, self._codes = tensors["keys"].data, tensors["codes"]
             self._scales, self.projection = tensors["scales"], tensors["projection"]
         except (SafetensorError, KeyError) as error:
             raise ModelUnavailableError(f"{path} is damaged, or is no word table") from error
