@@ -42,6 +42,14 @@ def test_a_cover_outranks_strangers_in_the_querys_own_unwhitened_language(order)
     assert order(index, encoded(original + draw((16, 128)) + accent, "fi"), works=3)[0] == 0
 
 
+def test_the_only_song_of_its_language_can_come_first(order):
+    draw = np.random.default_rng(0).standard_normal
+    original = draw((16, 128))
+    songs = [encoded(original, "mt"), *(encoded(draw((16, 128)), "en") for _ in range(600))]
+    index = Index.of([(Song(str(n)), song) for n, song in enumerate(songs)])
+    assert order(index, encoded(original + draw((16, 128)), "en"), works=3)[0] == 0
+
+
 def test_five_thousand_versions_hide_no_other_work(order):
     draw = np.random.default_rng(0).standard_normal
     hit = encoded(draw((4, 64)), "en")

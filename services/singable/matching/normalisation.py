@@ -10,6 +10,7 @@ from singable.index import Index, Positions
 Floats = NDArray[np.float32]
 
 PRIOR_SONGS = 3  # A language with this few songs is judged half by the whole catalogue's scores.
+FARTHEST = 2.0  # Standard deviations. No song adds more than this to a spread.
 SONGS_SAMPLED = 1500  # Shared among the languages as the songs are, but for this floor:
 SONGS_PER_LANGUAGE = 200
 SAMPLE_SIZES = SONGS_SAMPLED, SONGS_PER_LANGUAGE
@@ -64,7 +65,10 @@ class Reference:
 
         counts = self._by_language(votes)
         shift = mean + self._by_language(votes * (level - mean)) / (counts + PRIOR_SONGS)
-        squares = self._by_language(votes * (level - shift[languages]) ** 2)
+        deviations = (level - shift[languages]) ** 2
+        # Or a true version in a rare language would widen that language's spread, and hide in it.
+        most = FARTHEST**2 * np.average(deviations, weights=votes)
+        squares = self._by_language(votes * deviations.clip(max=most))
         variances = (squares + PRIOR_SONGS * squares.sum() / counts.sum()) / (counts + PRIOR_SONGS)
         scale = (variances + 1e-12) ** -0.5
         return Normaliser(float(slope), shift.astype(np.float32), scale.astype(np.float32))
