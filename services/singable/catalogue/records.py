@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime, timedelta
 from functools import cache, cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from singable.sources.model import LABELS
 # For each distinct line: its int8 scale, how often it is sung, how much it counts as evidence,
 # and how close it lies to lyrics at large.
 TRAITS = np.dtype([(name, "<f4") for name in ("scale", "repeats", "weight", "commonness")])
+_AS_STORED = attrgetter(*(one.name for one in fields(Line)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +134,7 @@ class EncodedLyrics:
     def of(
         cls, lyrics: Lyrics, traits: NDArray[np.void], vectors: NDArray[np.int8]
     ) -> "EncodedLyrics":
-        lines = json.dumps([astuple(line) for line in lyrics.lines], ensure_ascii=False)
+        lines = json.dumps(list(map(_AS_STORED, lyrics.lines)), ensure_ascii=False)
         return cls(lyrics.language, lines, traits, vectors)
 
     def mean_vector(self) -> Vectors:

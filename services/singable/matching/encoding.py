@@ -66,9 +66,7 @@ class LyricsEncoder:
 
     def vectors(self, lines: Sequence[Line]) -> Vectors:
         """The lines' whitened meanings with their syllables, not yet quantised."""
-        vectors = self._models.encode(
-            [replace(line, text=without_vowel_marks(line.text)) for line in lines]
-        )
+        vectors = self._models.encode(list(map(_as_usually_written, lines)))
         if self.statistics is None:
             return vectors
         meaning = self.statistics.whiten(meaning_of(vectors), lines)
@@ -104,3 +102,8 @@ class LyricsEncoder:
             return vectors
         sounds = self.statistics.centre_sounds(sound_vectors(lines), lines)
         return np.hstack([sounds * SOUND_SHARE**0.5, vectors * (1 - SOUND_SHARE) ** 0.5])
+
+
+def _as_usually_written(line: Line) -> Line:
+    text = without_vowel_marks(line.text)
+    return line if text == line.text else replace(line, text=text)

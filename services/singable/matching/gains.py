@@ -128,8 +128,11 @@ def in_one_language(query: Lines, songs: Lines) -> NDArray[np.bool_]:
 
 def by_meaning_or_sound(meaning: Floats, sound: Floats) -> Floats:
     """The similarity of meaning, raised to that of sound where chance does not explain that."""
-    trust = np.clip((sound - SOUND_BY_CHANCE) / (SOUND_IN_FULL - SOUND_BY_CHANCE), 0, 1)
-    return np.asarray(meaning + trust * np.maximum(sound - meaning, 0))
+    alike, cells = meaning.copy(), np.flatnonzero(sound > SOUND_BY_CHANCE)  # About one in 500.
+    heard = sound.flat[cells]
+    trust = np.interp(heard, (SOUND_BY_CHANCE, SOUND_IN_FULL), (0, 1))
+    alike.flat[cells] += trust * np.maximum(heard - alike.flat[cells], 0)
+    return alike
 
 
 def pairing_gains(query: Lines, songs: Lines, similar: Similarities, rules: GainRules) -> Floats:
