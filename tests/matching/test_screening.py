@@ -37,6 +37,14 @@ def test_changed_small_words_and_near_homophones_are_the_same_text(engine, song)
     assert (match.id, match.verdict, match.relation) == (song, "match", "same_text")
 
 
+@pytest.mark.parametrize("words_a_line", [4, 5, 9, 11])
+def test_other_line_breaks_make_no_adaptation(engine, songs, words_a_line):
+    words = songs["spare-key"].split()
+    lines = (words[at : at + words_a_line] for at in range(0, len(words), words_a_line))
+    match = first(engine, "\n".join(map(" ".join, lines)))
+    assert (match.id, match.verdict, match.relation) == ("spare-key", "match", "same_text")
+
+
 @pytest.mark.parametrize(("song", "text"), [*PARODIES.items(), *SUMMARIES.items()])
 def test_a_parody_or_a_retelling_is_an_adaptation_to_review(engine, song, text):
     match = first(engine, text)

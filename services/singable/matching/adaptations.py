@@ -18,6 +18,7 @@ from singable.matching.sounds import sounds_of
 SURELY_HEARD = 0.85  # In lines heard with this confidence, about 96% of the words are right.
 FEWEST_LINES, MOST_LINES = 4, 48
 SAME_SOUND, SAME_SENSE = 0.9, 0.85  # A line that reaches either is unchanged.
+BROKEN_ELSEWHERE = 1.3  # A side this much longer has words of the next line, which are no change.
 MOST_UNCHANGED = 0.4
 # A folk song's variants change as many lines, but keep more of the sense and less of the frame.
 SENSE_KEPT, FRAME_KEPT = 0.56, 0.8
@@ -42,8 +43,12 @@ def is_adaptation(query: EncodedLyrics, song: EncodedLyrics, evidence: Evidence)
 
 
 def _sound_kept(*sides: Sequence[Line]) -> float:
+    """The share of their sounds that two sides have in common."""
     a, b = ("".join(sounds_of(line.text, line.language) for line in side) for side in sides)
-    return SequenceMatcher(None, a, b, autojunk=False).ratio()
+    blocks = SequenceMatcher(None, a, b, autojunk=False).get_matching_blocks()
+    shorter, longer = sorted((len(a), len(b)))
+    length = shorter if longer > BROKEN_ELSEWHERE * shorter else (shorter + longer) / 2
+    return sum(block.size for block in blocks) / max(1, length)
 
 
 def _are_comparable(lines: Sequence[Line]) -> bool:
