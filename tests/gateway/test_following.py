@@ -81,7 +81,7 @@ def quick_probes(monkeypatch):
 
 
 def test_a_gateway_with_other_models_is_not_ready_and_writes_nothing(serve, reindex, songs):
-    served = serve(profile="default")
+    served = serve(profile="minilm-labse")
     is_untouched = reindex()
     until(lambda: served.http("/readyz")[0] == 503 or not is_untouched(), 30)
     assert is_untouched()

@@ -103,7 +103,9 @@ def repository(clean_environment, tmp_path_factory):
 def other_repository(repository, runtime, tmp_path_factory):
     """Another recipe, which puts a word before each line, and has no segmenter."""
     folder = tmp_path_factory.mktemp("other-repository")
-    served = Served(replace(runtime.models.recipe, prefix="song: "), None, lines_per_request=16)
+    served = Served(
+        replace(runtime.models.graphs.recipe, prefix="song: "), None, lines_per_request=16
+    )
     for name, config in configs_for(served, Target.CPU).items():
         shutil.copytree(repository / name / "1", folder / name / "1", copy_function=os.link)
         (folder / name / "config.pbtxt").write_text(str(config), encoding="utf-8")

@@ -93,8 +93,8 @@ def test_text_arrives_exactly(client, repository):
 def test_vectors_equal_the_embedded_ones(models, runtime, songs):
     texts = ["café", "夜", "", "SHOUTED WORDS", "long " * 400, *songs["night-train"].splitlines()]
     song = [Line(text, "en", place) for place, text in enumerate(texts)]
-    assert models.recipe == runtime.models.recipe
-    assert models.encode(song) == pytest.approx(runtime.models.encode(song), **SAME)
+    assert models.recipe == runtime.models.graphs.recipe
+    assert models.encode(song) == pytest.approx(runtime.models.graphs.encode(song), **SAME)
 
 
 def test_line_ends_equal_the_embedded_ones(models, runtime, songs, audio_width):
