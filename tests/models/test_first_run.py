@@ -147,7 +147,7 @@ def test_folder_copies_of_the_default_models_are_the_default_models(
         assert engine.info()["line_encoder_built"]
         assert engine.identify(examples / "paper-boats.ko.txt").matches == expected
         assert engine.listening_model == listening_model
-        assert engine.profile.record() == {"name": "minilm"}
+        assert engine.profile.record() == {"name": "minilm-labse"}
         cache = type(runtime.cache)(encoder_cache, engine.profile)
     assert cache.whisper_build().locate().name == runtime.cache.built_whisper().name
     assert cache.has_whisper("openai/whisper-small")
