@@ -55,6 +55,12 @@ def example_lines() -> list[str]:
     return sorted({line for lyrics in english for line in lyrics.splitlines() if line})
 
 
+def _own_score(lyrics: EncodedLyrics) -> float:
+    """A song's Chamfer score against itself. A short line's sound leaves it a little under 1."""
+    squares = ((lyrics.vectors * lyrics.traits["scale"][:, None]) ** 2).sum(axis=1)
+    return float(squares @ lyrics.traits["weight"] / lyrics.traits["weight"].sum())
+
+
 class TrackedCatalogue:
     """A catalogue, with a record of what it must hold.
 
@@ -189,7 +195,7 @@ class TrackedCatalogue:
             if key not in self._encoded:
                 self._encoded[key] = snapshot.encode(engine.lyrics(query))
             scores = index.scores(self._encoded[key], index.with_id(song_id).nonzero()[0])
-            if len(scores) != 1 or abs(scores[0] - 1) > 0.02:
+            if len(scores) != 1 or abs(scores[0] - _own_score(self._encoded[key])) > 0.02:
                 yield song_id
         written = [one for one in ids if f"song {one}" in write.changes] or ids
         for song_id in self._chance.sample(written, min(len(written), SONGS_IDENTIFIED)):

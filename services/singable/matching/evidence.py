@@ -20,7 +20,9 @@ Flags = NDArray[np.bool_]
 
 SAME_WORDS, VERBATIM = 0.5, 0.7  # Similarities of sound.
 RELATED = 7.0  # The score from which two songs are worth a look in a small catalogue.
-PASSAGE_GAIN = 2.2  # Under one in a hundred of the best wrong songs has a run that earns this.
+# Of the best wrong songs in a catalogue, about one in twenty has a run that earns the first, and
+# one in a hundred the second.
+RUN_GAIN, PASSAGE_GAIN = 1.4, 2.2
 # Their differently worded lines seldom earn this for each line, in one language and across two.
 REWORDED_GAINS = (0.1, 0.15)
 FEW_SAME_WORDS = 0.25  # Of a path's gain.
@@ -69,15 +71,17 @@ def gather_evidence(
     runs, same_words = _runs(paths), sound >= SAME_WORDS
 
     reworded = _is_reworded(query, songs, paths, same_words) & (scores >= RELATED)
+    # A quoted line vouches for its neighbours only in their own language.
     run_gains = np.bincount(runs, paths.gains * ~same_words)[runs]
-    counts = reworded[paths.songs] | (run_gains >= PASSAGE_GAIN)
+    quoted = np.bincount(runs, paths.gains * same_words)[runs]
+    run_gains += within * quoted
+    counts = reworded[paths.songs] | (run_gains >= RUN_GAIN)
     # Lines of one language are alike by chance more often, since they share its small words.
     alike_beyond = alike - thresholds.alike_within_a_language * within
     near = alike_beyond >= thresholds.alike_in_a_run
     stands_out = (alike_beyond >= thresholds.alike_alone) | (near & (_beside(near, runs) > 0))
     # A run's weak line between two good ones is likelier a free translation than a stranger.
     kept = counts & (stands_out | ((_beside(near, runs) == 2) & (alike_beyond > 0)))
-    quoted = np.bincount(runs, paths.gains * same_words)[runs]
     kept |= same_words & (counts | (quoted >= thresholds.quoted_gain))
     kept |= near & (_beside(kept & same_words, runs) == 2)
 
