@@ -14,6 +14,7 @@ from singable.engine import SONGS_PER_BATCH
 from singable.engine.runtime import Runtime
 from singable.errors import NoCatalogueError
 from singable.models import Models
+from singable.models.profiles import DEFAULT_PROFILE
 from singable.review.records import Choice
 from singable.settings import load_settings
 from singable.sources import Extra, read_delivery, write_export
@@ -113,7 +114,7 @@ class TrackedCatalogue:
 
     def reindex(self) -> Write:
         parts = None if self._facts.get("parts") else self._other_parts
-        settings = {"profile": "default", "trained_parts": parts}
+        settings = {"profile": DEFAULT_PROFILE, "trained_parts": parts}
         return Write.in_one_call({"parts": parts}, Engine.reindex, **settings)
 
     def decide(self) -> Write:
