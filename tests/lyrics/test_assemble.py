@@ -86,7 +86,7 @@ def test_alternating_verses_each_keep_their_language_and_rules():
     assert lyrics.lines[4].syllables == 5
 
 
-@settings(deadline=None, max_examples=50)
+@settings(derandomize=True, deadline=None, max_examples=50)
 @given(st.lists(st.text(), max_size=5))
 def test_any_text_assembles_and_its_language_can_be_given_back(texts):
     lyrics = assemble(map(RawLine, texts))

@@ -278,7 +278,7 @@ def written(rows, form):
 
 
 @pytest.mark.parametrize("form", [",", ";", "\t", "json", "jsonl"])
-@settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(ROWS, min_size=1, max_size=4), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
 def test_rows_written_in_any_form_come_back_the_same(read, form, rows, encoding):
     name = f"a.{form}" if form.isalpha() else "a.csv"

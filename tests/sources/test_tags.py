@@ -3,7 +3,7 @@ import zlib
 import av
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from logs import warnings_in
 from mutagen import File, id3
@@ -274,7 +274,7 @@ SUNG_LINES = st.lists(
 )
 
 
-@settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
     SUNG_LINES,
     st.sampled_from(["USLT", "SYLT", "words", "TXXX"]),
@@ -296,8 +296,9 @@ def test_lines_written_to_id3_come_back_the_same(tmp_path, lines, kind, encoding
     assert [row.rpartition("]")[2] for row in found(tmp_path / "a.mp3").split("\n")] == lines
 
 
-@settings(max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
 @given(SUNG_LINES, st.sampled_from(["a.flac", "a.opus", "a.m4a"]), st.booleans())
+@example(["boats mañana mañana", "paper paper größer"], "a.flac", False)
 def test_lines_written_to_fields_come_back_the_same(tmp_path, lines, name, a_field_a_line):
     text = "\n".join(lines)
     assert found(with_values(tmp_path / name, lines if a_field_a_line else [text])) == text

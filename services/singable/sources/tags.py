@@ -249,7 +249,9 @@ def _decoded(text: str, name: str, options: ReadOptions, is_latin_1: bool = Fals
     refuse_lost_letters(text, name)
     if not text.strip() or text.isascii() or max(text) > "\xff":
         return text
-    if options.encoding and not is_latin_1:
+    # A Unicode tag is believed, unless it is mostly accents: then it was converted from such a one.
+    is_believed = options.encoding or 2 * sum(map(str.isascii, text)) > len(text)
+    if is_believed and not is_latin_1:
         return text
     return decode_text(text.encode("latin-1"), name, encoding=options.encoding)
 
