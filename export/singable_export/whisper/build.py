@@ -19,6 +19,8 @@ from singable_export.whisper.graphs import WhisperGraphs
 
 # After this share of the encoder's layers, frames are alike if they hold the same sung sound.
 _SHARE_BEFORE_MERGING = 1 / 12
+# A deeper model is chosen for its accuracy, and with merged frames turbo skips whole verses.
+_MERGED_SHARE, _MOST_LAYERS_TO_MERGE = 0.5, 12
 _FEWEST_MULTILINGUAL_TOKENS = 51_865
 # Without these, Whisper has to write the words instead of describing the music.
 _NOT_SUNG = set('"#()*+/:;<=>@[\\]^_`{|}~「」『』♩♪♫♬♭♮♯')
@@ -43,8 +45,9 @@ def build_whisper(checkpoint: Path, output: Path, device: str) -> None:
 def _write_graphs(checkpoint: Path, output: Path, config: dict[str, Any]) -> None:
     output.mkdir(parents=True, exist_ok=True)
     graphs = WhisperGraphs(checkpoint)
-    merged_at = math.ceil(_SHARE_BEFORE_MERGING * config["encoder_layers"])
-    graphs.write_encoder(output / WHISPER_ENCODER, merged_at)
+    layers = config["encoder_layers"]
+    share = _MERGED_SHARE if layers <= _MOST_LAYERS_TO_MERGE else 0
+    graphs.write_encoder(output / WHISPER_ENCODER, math.ceil(_SHARE_BEFORE_MERGING * layers), share)
     graphs.write_decoder(output / WHISPER_DECODER, _alignment_heads(checkpoint, config))
 
 

@@ -24,11 +24,11 @@ class WhisperGraphs:
         self._files = {name.removeprefix("model."): (f, name) for f in files for name in f.keys()}  # noqa: SIM118
         self.graph = Graph()
 
-    def write_encoder(self, path: Path, layers_before_merging: int) -> None:
+    def write_encoder(self, path: Path, layers_before_merging: int, merged_share: float) -> None:
         """From a `spectrogram` to `states`, and each decoder layer's keys and values.
 
-        Only the pairs of frames in `kept` are read. After the first layers, the half of them that
-        are most alike are `merged` into one frame each.
+        Only the pairs of frames in `kept` are read. After the first layers, the given share of
+        them, those that are most alike, are `merged` into one frame each.
         """
         g = self.graph = Graph()
         width, kept = self.config["d_model"], g.input("kept", ["pairs"], np.int64)
@@ -36,7 +36,7 @@ class WhisperGraphs:
         frames, outputs = g.op("Reshape", pairs, [-1, width]), {}
         for layer in range(self.config["encoder_layers"]):
             if layer == layers_before_merging:
-                frames, outputs["merged"] = self._merge_alike(frames)
+                frames, outputs["merged"] = self._merge_alike(frames, merged_share)
             frames = self.encoder_layer(frames, layer)
         outputs["states"] = states = self.norm(frames, "encoder.layer_norm")
         for layer in range(self.config["decoder_layers"]):
@@ -106,7 +106,7 @@ class WhisperGraphs:
         weights = self._weight(f"{name}.weight"), self._weight(f"{name}.bias")
         return self.graph.op("LayerNormalization", rows, *weights)
 
-    def _merge_alike(self, frames: str) -> tuple[str, str]:
+    def _merge_alike(self, frames: str, share: float) -> tuple[str, str]:
         """The frames that are left, and 1 for each pair that became its mean."""
         g, width = self.graph, self.config["d_model"]
         pairs = g.op("Reshape", frames, [-1, 2, width])
@@ -115,7 +115,7 @@ class WhisperGraphs:
         cosines = g.op("ReduceSum", products, [2], keepdims=0)  # (pairs, 1)
         # Ranking by counting is cheap at this size, and needs no sort.
         is_above = g.op("Cast", g.op("Greater", cosines, g.op("Transpose", cosines)), to=_FLOAT)
-        merged = g.op("Greater", g.op("ReduceMean", is_above, [1]), np.float32(0.5))
+        merged = g.op("Greater", g.op("ReduceMean", is_above, [1]), np.float32(1 - share))
         means = g.op("ReduceMean", pairs, [1])
         pairs = g.op("Where", g.op("Unsqueeze", merged, [2]), means, pairs)
         stays = g.op("Reshape", g.op("Or", g.op("Not", merged), [True, False]), [-1])

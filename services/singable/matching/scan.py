@@ -28,7 +28,6 @@ RANKED_WHOLE = 20_000  # Songs. In a larger catalogue only the best are put in o
 SMALL_SAMPLE_SIZES = 300, 12  # As `SAMPLE_SIZES`, for the rough scores of a smaller catalogue.
 SHORTLISTED_LINES = 9_000  # Songs times query lines: a clip's mean says little of its song's.
 SHORTEST_SHORTLIST = 600
-CLIP_LINES = 6  # For that reason, a query this short also gets twice these shares.
 SHORTLIST_SHARES = (0.002, 0.04)  # The wider one only if no song of the narrow one stands out:
 STANDING_OUT = 4.2  # Standard deviations above the best that chance gives in such a catalogue.
 SOUNDED_SHORTLIST, SOUNDED_WORKS = 400, 4
@@ -162,7 +161,7 @@ class Scan:
     ) -> Iterator[Positions]:
         """A narrow shortlist and then a wide one, for a query of so many lines."""
         fewest = max(SHORTEST_SHORTLIST, SHORTLISTED_LINES // lines, works)
-        songs = len(resemblance) * (2 if lines <= CLIP_LINES else 1)
+        songs = len(resemblance)
         for count in sorted({max(fewest, round(share * songs)) for share in SHORTLIST_SHARES}):
             best = partial(_highest, resemblance, count)
             yield self._varied(best, allowed, max(works, count // VERSIONS_PER_WORK))

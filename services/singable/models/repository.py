@@ -17,7 +17,7 @@ WHISPER_DESCRIPTION = Path("whisper.json")
 WHISPER_ENCODER, WHISPER_DECODER = Path("encoder.onnx"), Path("decoder.onnx")
 
 GENERATOR_RULES = 1  # Raise it when export changes what the generator writes.
-WHISPER_RULES = 1  # Raise it when export changes what it makes of Whisper.
+WHISPER_RULES = 2  # Raise it when export changes what it makes of Whisper.
 GRAPH_RULES = 1  # Raise it when export or tokenising changes what a line's vector is.
 
 
