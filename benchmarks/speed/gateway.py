@@ -1,12 +1,13 @@
 """Throughput and latency of `singable serve` for 1 to 64 clients, then under ten times too much.
 
 The gateway is a process of its own with its default settings, on the covers catalogue. Each request
-identifies one test query's lyrics. This process makes the load, on the same machine, which must be
-Linux for the gateway to report its memory.
+identifies one test query's lyrics. This process makes the load on one core, and the gateway has the
+others. The machine must be Linux.
 """
 
 import asyncio
 import json
+import os
 import random
 import subprocess
 import sys
@@ -222,11 +223,16 @@ def main() -> None:
     random.Random(0).shuffle(queries)
     catalogue = options.catalogue or datasets.catalogue("covers").settings.catalogue
     triton = ["--triton", options.triton] if options.triton else []
+    own_core, *cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, cores or [own_core])  # The gateway inherits these.
     with (
         gateway(["--catalogue", catalogue, *triton]) as addresses,
         Client(addresses["grpc"]) as client,
     ):
+        for thread in Path("/proc/self/task").iterdir():
+            os.sched_setaffinity(int(thread.name), [own_core])
         setup = {"songs": client.info().songs, "models": "triton" if triton else "embedded"}
+        setup["cores"] = len(cores) or 1
         figures = asyncio.run(measure(addresses, queries, options))
     print(json.dumps(setup | figures))
 
