@@ -5,6 +5,7 @@ import string
 from pathlib import Path
 
 import pytest
+from melodies import REED, melody, played, recorded
 from servers import Postgres, do_without
 
 from singable import Engine
@@ -97,6 +98,15 @@ def songs(examples):
     """The example catalogue's lyrics, by id."""
     rows = map(json.loads, (examples / "catalogue.jsonl").read_text("utf-8").splitlines())
     return {row["id"]: row["lyrics"] for row in rows}
+
+
+@pytest.fixture(scope="session")
+def recordings(tmp_path_factory):
+    """Three tunes, and a version of the first: higher, faster and on another instrument."""
+    folder = tmp_path_factory.mktemp("tunes")
+    sounds = {name: played(melody(seed)) for seed, name in enumerate(("reel", "jig", "air"))}
+    sounds["version"] = played(melody(0), semitones=3, beat=0.4, overtones=REED)
+    return {name: recorded(folder / f"{name}.wav", sound) for name, sound in sounds.items()}
 
 
 @pytest.fixture(scope="session")

@@ -68,6 +68,7 @@ def identify(
     if sum(query is not None for query in (lyrics, audio, song_id, transcript)) != 1:
         raise ValueError("give one of lyrics, audio, song_id and transcript")
     given: dict[str, Any] = {**options, "score": _enum(pb.Score, options.get("score"))}
+    given["signals"] = _signals(options.get("signals"))
     shared: dict[str, Any] = {
         name: given.get(name) for name in ("name", "language", "title", "artist")
     }
@@ -214,6 +215,7 @@ def song_message(song: Song) -> tuple[pb.Song, list[Upload]]:
 
 def upsert_options(options: UpsertOptions) -> pb.UpsertOptions:
     given: dict[str, Any] = {**options, "use": _enum(pb.Use, options.get("use"))}
+    given["signals"] = _signals(options.get("signals"))
     given.pop("dry_run", None)  # That is another method, which an older gateway cannot mistake.
     return pb.UpsertOptions(**given)
 
@@ -225,6 +227,10 @@ def check_keywords(method: str, given: Iterable[str], known: type) -> None:
             close = get_close_matches(name, known.__annotations__, n=1)
             hint = f". Did you mean {close[0]!r}?" if close else ""
             raise TypeError(f"{method}() got an unexpected keyword argument {name!r}{hint}")
+
+
+def _signals(given: types.Signals | None) -> Sequence[str]:
+    return given.split(",") if isinstance(given, str) else given or ()
 
 
 def _enum(kind: Any, name: str | None) -> Any:

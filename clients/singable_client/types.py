@@ -8,6 +8,7 @@ from typing import Any, Literal, TypedDict
 Audio = str | os.PathLike[str] | bytes  # A file of yours, or its content.
 Use = Literal["audio", "lyrics"]
 Verdict = Literal["match", "review", "no_match", "no_lyrics"]
+Signals = str | Sequence[str]  # Such as "tune", "words,tune" or ["words", "tune"].
 
 
 class SearchOptions(TypedDict, total=False):
@@ -17,6 +18,7 @@ class SearchOptions(TypedDict, total=False):
     score: Literal["singable", "paper"]
     exact: bool
     quick: bool
+    signals: Signals | None
     revision: int | None
     enqueue: bool
     enqueue_all: bool
@@ -36,6 +38,7 @@ class UpsertOptions(TypedDict, total=False):
     use: Use | None
     replace: bool
     relisten: bool
+    signals: Signals | None
     dry_run: bool
 
 
@@ -186,6 +189,24 @@ class MatchedLines:
 
 
 @dataclass(frozen=True, slots=True)
+class TuneSpan:
+    query_start: float
+    query_end: float
+    song_start: float
+    song_end: float
+
+
+@dataclass(frozen=True, slots=True)
+class TuneMatch:
+    song_id: str
+    agrees: bool
+    score: float
+    semitones: int | None
+    tempo: float | None
+    spans: tuple[TuneSpan, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Match:
     id: str
     work: str | None
@@ -197,12 +218,16 @@ class Match:
     confidence: float | None
     verdict: Verdict
     reason: str
-    relation: Literal["same_text", "translation", "excerpt", "shared_passage", "adaptation"]
+    relation: Literal[
+        "same_text", "translation", "excerpt", "shared_passage", "adaptation", "same_tune"
+    ]
     query_coverage: float
     song_coverage: float
     query_span: Span | None
     song_span: Span | None
     lines: tuple[MatchedLines, ...]
+    signals: tuple[str, ...] = ()
+    tune: TuneMatch | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -293,16 +318,24 @@ class Comparison(Traced):
 
 
 @dataclass(frozen=True, slots=True)
+class Gloss:
+    term: str
+    meaning: str
+    source: str
+
+
+@dataclass(frozen=True, slots=True)
 class Explanation:
     number: int
     line: str | None
-    origin: Literal["retrieved", "generated", "declined"]
+    origin: Literal["retrieved", "glossed", "generated", "declined"]
     text: str | None
     reason: str | None
     annotator: str | None
     retrieved_from: str | None
     retrieved_song: str | None
     similarity: float | None
+    glosses: tuple[Gloss, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,11 +5,19 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from platformdirs import user_cache_path, user_data_path
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from singable.errors import InvalidInputError
 from singable.limits import DEFAULT_LIMITS, Limits
+from singable.signals import SIGNALS, GivenSignals, parse_signals
 
 T = TypeVar("T", bound=BaseSettings)
 
@@ -33,6 +41,7 @@ class Settings(BaseSettings):
     threads: PositiveInt | None = None
     triton: str | None = None
 
+    signals: str = ",".join(SIGNALS)
     separation: str | None = None
     hear: Literal["mix", "stem"] = "mix"
 
@@ -47,6 +56,14 @@ class Settings(BaseSettings):
     max_lyrics_lines: PositiveInt = DEFAULT_LIMITS.max_lyrics_lines
     max_audio_bytes: PositiveInt = DEFAULT_LIMITS.max_audio_bytes
     max_audio_minutes: PositiveFloat = DEFAULT_LIMITS.max_audio_minutes
+
+    @field_validator("signals", mode="before")
+    @classmethod
+    def _known_signals(cls, given: GivenSignals) -> str:
+        try:
+            return ",".join(parse_signals(given))
+        except InvalidInputError as error:
+            raise ValueError("give words, tune or words,tune") from error
 
     @property
     def limits(self) -> Limits:

@@ -19,9 +19,9 @@ def work(catalogue, tmp_path, runtime, monkeypatch):
     """Runs one batch on a new worker, with a checkpoint."""
     share_models(runtime, monkeypatch)
 
-    def work(kind, *batch, use=None, settings=(), **options):
+    def work(kind, *batch, use=None, signals=None, settings=(), **options):
         settings = {"catalogue": str(catalogue), **dict(settings)}
-        worker = kind(settings, use, options, str(tmp_path / "done"))
+        worker = kind(settings, use, options, str(tmp_path / "done"), signals)
         with closing(worker.engine):
             return worker(batch)
 
@@ -42,7 +42,7 @@ def snapshot(catalogue, tmp_path):
 def test_batches_end_at_a_recording_and_leave_repeats_to_the_command(tmp_path):
     rows = ["a,la,,", "b,,b.mp3,", "c,la,c.mp3,", ",la,,", "a,,,Later", "c,li,,"]
     (tmp_path / "all.csv").write_text("\n".join(["id,lyrics,audio,title", *rows]))
-    worker = Adder({}, None, {}, None)
+    worker = Adder({}, None, {}, None, "words")
     read = rereadable(worker.read, [str(tmp_path / "all.csv")], ["e"])
     survey = Survey.of(Batches(read, 4, worker.is_heard, 1), Progress())
     assert (survey.items, survey.batches) == (7, 3)
@@ -141,3 +141,12 @@ def test_a_worker_with_other_models_stops_the_job(work, engine):
     engine.catalogue.activate("another", None)
     with pytest.raises(ModelUnavailableError, match="singable reindex"):
         work(Adder, Source("a", "Some words"))
+
+
+def test_a_job_by_tunes_resumes_from_its_checkpoint(work, engine, recordings, songs):
+    [added] = work(Adder, Source("reel", audio=recordings["reel"]), signals="tune")
+    upload = Source("upload", audio=recordings["version"])
+    [first] = work(Identifier, upload, signals="tune")
+    assert (first.reason, first.revision) == ("same_tune", added.revision)
+    engine.add(Source("later", songs["spare-key"]))
+    assert work(Identifier, upload, signals="tune") == [first]

@@ -14,6 +14,7 @@ from singable import Progress, SingableError
 from singable.models.repository import LINE_ENCODER, LINE_SEGMENTER, Recipe
 from singable.models.segmenter.heads import head_for, recipe_of
 from singable.models.triton.layout import Served
+from singable.models.tunes import TUNE_GRAPHS
 from singable_export.serving.configs import configs_for
 from singable_export.serving.engines import optimization_profiles
 from singable_export.serving.repository import build_triton_repository
@@ -64,7 +65,13 @@ def test_a_build_holds_whole_models_and_the_embedded_recipe(built, served):
         path.parent.name: text_format.Parse(path.read_text("utf-8"), ModelConfig())
         for path in built.glob("*/config.pbtxt")
     }
-    assert configs.keys() == {*served.ensembles, "tokenizer", "line_encoder", "line_segmenter"}
+    assert configs.keys() == {
+        *served.ensembles,
+        "tokenizer",
+        "line_encoder",
+        "line_segmenter",
+        *TUNE_GRAPHS,
+    }
     for name, config in configs.items():
         assert config.name == name
         assert any((built / name / "1").iterdir())
@@ -122,6 +129,16 @@ def test_configs_agree_with_the_graphs(served, graphs, target, backend, kind):
         assert declared(config.output) == actual(graph.output)
 
 
+def test_the_tune_models_configs_agree_with_its_graphs_and_need_no_engine(served, built):
+    configs = configs_for(served, Target.TENSORRT)
+    for name in TUNE_GRAPHS:
+        config, graph = configs[name], onnx.load(built / name / "1/model.onnx").graph
+        assert config.backend == "onnxruntime"
+        for ours, theirs in ((config.input, graph.input), (config.output, graph.output)):
+            shapes = {one.name: (DataType.Name(one.data_type), [*one.dims]) for one in ours}
+            assert shapes == actual(theirs)
+
+
 def test_optimization_profiles_take_whatever_triton_may_send(served, graphs):
     configs = configs_for(served, Target.TENSORRT)
     for name, graph in graphs.items():
@@ -141,5 +158,5 @@ def test_optimization_profiles_take_whatever_triton_may_send(served, graphs):
 def test_a_profile_with_no_segmenter_gets_one_ensemble(served):
     large = Served(replace(served.recipe, dimensions=1056), None, 16)
     configs = configs_for(large, Target.CPU)
-    assert configs.keys() == {"embed_lines", "tokenizer", "line_encoder"}
+    assert configs.keys() == {"embed_lines", "tokenizer", "line_encoder", *TUNE_GRAPHS}
     assert declared(configs["line_encoder"].output) == {"vectors": ("TYPE_FP32", [-1, 1056])}

@@ -170,3 +170,18 @@ def test_the_real_process_logs_json_and_drains_on_sigterm(catalogue, recording):
             assert process.wait(60) == 0
         finally:
             process.kill()
+
+
+def test_tunes_are_stored_and_found_in_the_same_way(both, recordings, songs, tmp_path):
+    rows = [
+        {"id": "reel", "audio": str(recordings["reel"]), "lyrics": songs["spare-key"]},
+        {"id": "lost", "audio": str(tmp_path / "lost.mp3"), "lyrics": songs["night-train"]},
+    ]
+    (tmp_path / "new.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert both("add", tmp_path / "new.jsonl").status == 0
+    assert both("add", recordings["jig"], "--signals", "tune").status == 0
+    run = both("identify", recordings["version"], "--signals", "tune")
+    assert "reel: the same tune, 3 semitones higher" in run.out
+    run = both("identify", recordings["version"], "--signals", "tune", "--json")
+    assert json.loads(run.out)["matches"][0]["signals"] == ["tune"]
+    assert both("identify", recordings["version"], "--signals", "melody").status == 2

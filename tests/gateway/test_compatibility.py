@@ -43,3 +43,12 @@ def test_only_the_first_client_hears_of_an_adaptation_in_its_own_terms(served, c
     assert {(one.verdict, one.reason) for one in (old, compared, *matches)} == {
         (pb.VERDICT_REVIEW, "shared_passage")
     }
+
+
+def test_the_first_client_is_not_told_of_a_same_tune(served, client, recordings):
+    for name in ("reel", "version"):
+        client.upsert(Song(name, audio=recordings[name]), signals=["tune"])
+    assert client.identify(song_id="version").matches[0].relation == "same_tune"
+    as_it_calls = {"metadata": [("x-request-id", uuid.uuid4().hex)]}
+    old = served.stub.Identify(pb.IdentifyRequest(song_id="version"), **as_it_calls).identification
+    assert (old.reason, old.matches[0].relation) == ("uncertain", pb.RELATION_SHARED_PASSAGE)

@@ -280,3 +280,28 @@ def test_it_fits_a_phone_in_the_dark_and_in_any_script(visit, serve, keys, enque
     assert page.evaluate(brightness) < 50
     page.get_by_label("Switch between light and dark").tap()
     assert page.evaluate(brightness) > 200
+
+
+def test_the_spans_of_a_tune_are_drawn_and_can_be_heard_on_both_sides(
+    visit, served, engine, recordings
+):
+    engine.add(Source("reel", audio=recordings["reel"]), signals="tune")
+    upload = Source("Upload", audio=recordings["version"])
+    answer = engine.identify(upload, signals="tune", enqueue=True, keep_audio=True)
+    [span] = answer.matches[0].tune.spans
+    page = visit(served, f"#/review?item={answer.item}", name="first")
+    tune = page.get_by_role("region", name="The tune")
+    expect(tune).to_contain_text("3 semitones higher")
+    expect(tune.locator("polygon")).to_have_count(1)
+    tune.locator("input[type=file]").set_input_files(recordings["reel"])
+    sides = ("upload", ".query audio", span.query_start), ("song", ".tune audio", span.song_start)
+    for name, player, start in sides:
+        expect(page.locator(player)).to_be_visible()
+        tune.get_by_role("button", name=f"Hear the {name}").click()
+        audio = page.locator(player)
+        until(lambda audio=audio: audio.evaluate("audio => audio.played.length && !audio.paused"))
+        assert audio.evaluate("audio => audio.played.start(0)") == pytest.approx(start, abs=0.3)
+    assert page.locator(".query audio").evaluate("audio => audio.paused")
+    page.screenshot(path="/tmp/z/a.png")
+    page.get_by_role("button", name="Accept").click()
+    until(lambda: engine.reviews.get(answer.item).state == "accept")

@@ -124,6 +124,8 @@ class _RelationEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Relation.Val
     RELATION_SHARED_PASSAGE: _Relation.ValueType  # 4
     RELATION_ADAPTATION: _Relation.ValueType  # 5
     """The song's frame with its words changed, as in a parody."""
+    RELATION_SAME_TUNE: _Relation.ValueType  # 6
+    """Only the tunes are alike. The match's `score` is then the tune's."""
 
 class Relation(_Relation, metaclass=_RelationEnumTypeWrapper):
     """More may appear."""
@@ -135,6 +137,8 @@ RELATION_EXCERPT: Relation.ValueType  # 3
 RELATION_SHARED_PASSAGE: Relation.ValueType  # 4
 RELATION_ADAPTATION: Relation.ValueType  # 5
 """The song's frame with its words changed, as in a parody."""
+RELATION_SAME_TUNE: Relation.ValueType  # 6
+"""Only the tunes are alike. The match's `score` is then the tune's."""
 Global___Relation: _TypeAlias = Relation  # noqa: Y015
 
 class _Origin:
@@ -149,6 +153,8 @@ class _OriginEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Origin.ValueTy
     ORIGIN_GENERATED: _Origin.ValueType  # 2
     """Written by a model, which may be wrong."""
     ORIGIN_DECLINED: _Origin.ValueType  # 3
+    ORIGIN_GLOSSED: _Origin.ValueType  # 4
+    """The line in plain words, with its slang and idioms looked up in `glosses`."""
 
 class Origin(_Origin, metaclass=_OriginEnumTypeWrapper): ...
 
@@ -158,6 +164,8 @@ ORIGIN_RETRIEVED: Origin.ValueType  # 1
 ORIGIN_GENERATED: Origin.ValueType  # 2
 """Written by a model, which may be wrong."""
 ORIGIN_DECLINED: Origin.ValueType  # 3
+ORIGIN_GLOSSED: Origin.ValueType  # 4
+"""The line in plain words, with its slang and idioms looked up in `glosses`."""
 Global___Origin: _TypeAlias = Origin  # noqa: Y015
 
 @_typing.final
@@ -1723,21 +1731,27 @@ class UpsertOptions(_message.Message):
     USE_FIELD_NUMBER: _builtins.int
     REPLACE_FIELD_NUMBER: _builtins.int
     RELISTEN_FIELD_NUMBER: _builtins.int
+    SIGNALS_FIELD_NUMBER: _builtins.int
     use: Global___Use.ValueType
     replace: _builtins.bool
     """The song takes the place of the one with its id, labels and all."""
     relisten: _builtins.bool
     """Listen again to audio whose stored transcript an older model made."""
+    @_builtins.property
+    def signals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What to take from a recording: `words`, `tune` or both. If empty, as the gateway is set."""
+
     def __init__(
         self,
         *,
         use: Global___Use.ValueType = ...,
         replace: _builtins.bool = ...,
         relisten: _builtins.bool = ...,
+        signals: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["relisten", b"relisten", "replace", b"replace", "use", b"use"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["relisten", b"relisten", "replace", b"replace", "signals", b"signals", "use", b"use"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1900,7 +1914,7 @@ class Block(_message.Message):
     blocked_at: _builtins.str
     """ISO 8601 in UTC, as are all times."""
     audio_sha256: _builtins.str
-    """The hash of its recording, if it was transcribed."""
+    """The hash of its recording, if it had a transcript or a tune."""
     @_builtins.property
     def isrcs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -2057,6 +2071,7 @@ class SearchOptions(_message.Message):
     ENQUEUE_ALL_FIELD_NUMBER: _builtins.int
     KEEP_AUDIO_FIELD_NUMBER: _builtins.int
     QUICK_FIELD_NUMBER: _builtins.int
+    SIGNALS_FIELD_NUMBER: _builtins.int
     top: _builtins.int
     """How many candidates to list: 5 if unset, and at most 1,000."""
     all_versions: _builtins.bool
@@ -2082,6 +2097,10 @@ class SearchOptions(_message.Message):
         song has fails with the code `unknown_field`.
         """
 
+    @_builtins.property
+    def signals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What to search a recording by: `words`, `tune` or both. If empty, as the gateway is set."""
+
     def __init__(
         self,
         *,
@@ -2095,10 +2114,11 @@ class SearchOptions(_message.Message):
         enqueue_all: _builtins.bool = ...,
         keep_audio: _builtins.bool = ...,
         quick: _builtins.bool = ...,
+        signals: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_revision", b"_revision", "revision", b"revision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_revision", b"_revision", "all_versions", b"all_versions", "enqueue", b"enqueue", "enqueue_all", b"enqueue_all", "exact", b"exact", "keep_audio", b"keep_audio", "quick", b"quick", "revision", b"revision", "score", b"score", "top", b"top", "where", b"where"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_revision", b"_revision", "all_versions", b"all_versions", "enqueue", b"enqueue", "enqueue_all", b"enqueue_all", "exact", b"exact", "keep_audio", b"keep_audio", "quick", b"quick", "revision", b"revision", "score", b"score", "signals", b"signals", "top", b"top", "where", b"where"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__revision: _TypeAlias = _typing.Literal["revision"]  # noqa: Y015
     _WhichOneofArgType__revision: _TypeAlias = _typing.Literal["_revision", b"_revision"]  # noqa: Y015
@@ -2296,6 +2316,8 @@ class Match(_message.Message):
     QUERY_SPAN_FIELD_NUMBER: _builtins.int
     SONG_SPAN_FIELD_NUMBER: _builtins.int
     LINES_FIELD_NUMBER: _builtins.int
+    SIGNALS_FIELD_NUMBER: _builtins.int
+    TUNE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     work: _builtins.str
     title: _builtins.str
@@ -2318,6 +2340,14 @@ class Match(_message.Message):
     def song_span(self) -> Global___Span: ...
     @_builtins.property
     def lines(self) -> _containers.RepeatedCompositeFieldContainer[Global___MatchedLines]: ...
+    @_builtins.property
+    def signals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those that agree: `words`, `tune`, both or neither. More may appear."""
+
+    @_builtins.property
+    def tune(self) -> Global___TuneMatch:
+        """Unset unless the tunes were compared."""
+
     def __init__(
         self,
         *,
@@ -2337,10 +2367,12 @@ class Match(_message.Message):
         query_span: Global___Span | None = ...,
         song_span: Global___Span | None = ...,
         lines: _abc.Iterable[Global___MatchedLines] | None = ...,
+        signals: _abc.Iterable[_builtins.str] | None = ...,
+        tune: Global___TuneMatch | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_confidence", b"_confidence", "_title", b"_title", "_work", b"_work", "artist", b"artist", "confidence", b"confidence", "query_span", b"query_span", "song_span", b"song_span", "title", b"title", "work", b"work"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_confidence", b"_confidence", "_title", b"_title", "_work", b"_work", "artist", b"artist", "confidence", b"confidence", "query_span", b"query_span", "song_span", b"song_span", "title", b"title", "tune", b"tune", "work", b"work"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_confidence", b"_confidence", "_title", b"_title", "_work", b"_work", "artist", b"artist", "confidence", b"confidence", "fields", b"fields", "id", b"id", "language", b"language", "lines", b"lines", "query_coverage", b"query_coverage", "query_span", b"query_span", "reason", b"reason", "relation", b"relation", "score", b"score", "song_coverage", b"song_coverage", "song_span", b"song_span", "title", b"title", "verdict", b"verdict", "work", b"work"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_artist", b"_artist", "_confidence", b"_confidence", "_title", b"_title", "_work", b"_work", "artist", b"artist", "confidence", b"confidence", "fields", b"fields", "id", b"id", "language", b"language", "lines", b"lines", "query_coverage", b"query_coverage", "query_span", b"query_span", "reason", b"reason", "relation", b"relation", "score", b"score", "signals", b"signals", "song_coverage", b"song_coverage", "song_span", b"song_span", "title", b"title", "tune", b"tune", "verdict", b"verdict", "work", b"work"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__artist: _TypeAlias = _typing.Literal["artist"]  # noqa: Y015
     _WhichOneofArgType__artist: _TypeAlias = _typing.Literal["_artist", b"_artist"]  # noqa: Y015
@@ -2360,6 +2392,82 @@ class Match(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__work) -> _WhichOneofReturnType__work | None: ...
 
 Global___Match: _TypeAlias = Match  # noqa: Y015
+
+@_typing.final
+class TuneMatch(_message.Message):
+    """How the query's tune compares with a stored recording's."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SONG_ID_FIELD_NUMBER: _builtins.int
+    AGREES_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    SEMITONES_FIELD_NUMBER: _builtins.int
+    TEMPO_FIELD_NUMBER: _builtins.int
+    SPANS_FIELD_NUMBER: _builtins.int
+    song_id: _builtins.str
+    """The match's own song, or another of its work."""
+    agrees: _builtins.bool
+    score: _builtins.float
+    semitones: _builtins.int
+    """If it agrees: how much higher the query is, from -5 to 6, and how many times as fast."""
+    tempo: _builtins.float
+    @_builtins.property
+    def spans(self) -> _containers.RepeatedCompositeFieldContainer[Global___TuneSpan]: ...
+    def __init__(
+        self,
+        *,
+        song_id: _builtins.str = ...,
+        agrees: _builtins.bool = ...,
+        score: _builtins.float = ...,
+        semitones: _builtins.int | None = ...,
+        tempo: _builtins.float | None = ...,
+        spans: _abc.Iterable[Global___TuneSpan] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_semitones", b"_semitones", "_tempo", b"_tempo", "semitones", b"semitones", "tempo", b"tempo"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_semitones", b"_semitones", "_tempo", b"_tempo", "agrees", b"agrees", "score", b"score", "semitones", b"semitones", "song_id", b"song_id", "spans", b"spans", "tempo", b"tempo"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__semitones: _TypeAlias = _typing.Literal["semitones"]  # noqa: Y015
+    _WhichOneofArgType__semitones: _TypeAlias = _typing.Literal["_semitones", b"_semitones"]  # noqa: Y015
+    _WhichOneofReturnType__tempo: _TypeAlias = _typing.Literal["tempo"]  # noqa: Y015
+    _WhichOneofArgType__tempo: _TypeAlias = _typing.Literal["_tempo", b"_tempo"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__semitones) -> _WhichOneofReturnType__semitones | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tempo) -> _WhichOneofReturnType__tempo | None: ...
+
+Global___TuneMatch: _TypeAlias = TuneMatch  # noqa: Y015
+
+@_typing.final
+class TuneSpan(_message.Message):
+    """A stretch of the query, and the stretch of the song that has its tune, in seconds."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUERY_START_FIELD_NUMBER: _builtins.int
+    QUERY_END_FIELD_NUMBER: _builtins.int
+    SONG_START_FIELD_NUMBER: _builtins.int
+    SONG_END_FIELD_NUMBER: _builtins.int
+    query_start: _builtins.float
+    query_end: _builtins.float
+    song_start: _builtins.float
+    song_end: _builtins.float
+    def __init__(
+        self,
+        *,
+        query_start: _builtins.float = ...,
+        query_end: _builtins.float = ...,
+        song_start: _builtins.float = ...,
+        song_end: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["query_end", b"query_end", "query_start", b"query_start", "song_end", b"song_end", "song_start", b"song_start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TuneSpan: _TypeAlias = TuneSpan  # noqa: Y015
 
 @_typing.final
 class Span(_message.Message):
@@ -2732,6 +2840,7 @@ class Explanation(_message.Message):
     RETRIEVED_FROM_FIELD_NUMBER: _builtins.int
     RETRIEVED_SONG_FIELD_NUMBER: _builtins.int
     SIMILARITY_FIELD_NUMBER: _builtins.int
+    GLOSSES_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Of the line, counted from 1."""
     line: _builtins.str
@@ -2748,6 +2857,10 @@ class Explanation(_message.Message):
     retrieved_song: _builtins.str
     """That line's song, where known, and its TF-IDF cosine to this line."""
     similarity: _builtins.float
+    @_builtins.property
+    def glosses(self) -> _containers.RepeatedCompositeFieldContainer[Global___Gloss]:
+        """What was looked up for a `text` that is the line in plain words."""
+
     def __init__(
         self,
         *,
@@ -2760,10 +2873,11 @@ class Explanation(_message.Message):
         retrieved_from: _builtins.str | None = ...,
         retrieved_song: _builtins.str | None = ...,
         similarity: _builtins.float | None = ...,
+        glosses: _abc.Iterable[Global___Gloss] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_annotator", b"_annotator", "_line", b"_line", "_reason", b"_reason", "_retrieved_from", b"_retrieved_from", "_retrieved_song", b"_retrieved_song", "_similarity", b"_similarity", "_text", b"_text", "annotator", b"annotator", "line", b"line", "reason", b"reason", "retrieved_from", b"retrieved_from", "retrieved_song", b"retrieved_song", "similarity", b"similarity", "text", b"text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_annotator", b"_annotator", "_line", b"_line", "_reason", b"_reason", "_retrieved_from", b"_retrieved_from", "_retrieved_song", b"_retrieved_song", "_similarity", b"_similarity", "_text", b"_text", "annotator", b"annotator", "line", b"line", "number", b"number", "origin", b"origin", "reason", b"reason", "retrieved_from", b"retrieved_from", "retrieved_song", b"retrieved_song", "similarity", b"similarity", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_annotator", b"_annotator", "_line", b"_line", "_reason", b"_reason", "_retrieved_from", b"_retrieved_from", "_retrieved_song", b"_retrieved_song", "_similarity", b"_similarity", "_text", b"_text", "annotator", b"annotator", "glosses", b"glosses", "line", b"line", "number", b"number", "origin", b"origin", "reason", b"reason", "retrieved_from", b"retrieved_from", "retrieved_song", b"retrieved_song", "similarity", b"similarity", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__annotator: _TypeAlias = _typing.Literal["annotator"]  # noqa: Y015
     _WhichOneofArgType__annotator: _TypeAlias = _typing.Literal["_annotator", b"_annotator"]  # noqa: Y015
@@ -2795,6 +2909,33 @@ class Explanation(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__text) -> _WhichOneofReturnType__text | None: ...
 
 Global___Explanation: _TypeAlias = Explanation  # noqa: Y015
+
+@_typing.final
+class Gloss(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TERM_FIELD_NUMBER: _builtins.int
+    MEANING_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    term: _builtins.str
+    """As the line has it."""
+    meaning: _builtins.str
+    source: _builtins.str
+    """The dictionary."""
+    def __init__(
+        self,
+        *,
+        term: _builtins.str = ...,
+        meaning: _builtins.str = ...,
+        source: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["meaning", b"meaning", "source", b"source", "term", b"term"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Gloss: _TypeAlias = Gloss  # noqa: Y015
 
 @_typing.final
 class Trace(_message.Message):

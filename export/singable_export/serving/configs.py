@@ -9,13 +9,14 @@ from singable.errors import ModelUnavailableError
 from singable.models.segmenter.cues import CUES
 from singable.models.segmenter.inference import STRETCH_WORDS
 from singable.models.triton.layout import TOKENIZER_MODEL, Served
+from singable.models.tunes import TUNE_ENCODER, TUNE_GRAPHS, tune_model_name
 from singable_export.serving.targets import BATCHING, TUNED_FOR, Target
 
 TEMPLATES = files("singable_export.model_repository")
 
 
 def configs_for(served: Served, target: Target) -> dict[str, Any]:
-    """Triton's `ModelConfig` for each ensemble, and for each model that one of them uses."""
+    """Triton's `ModelConfig` for each ensemble, each model that one uses, and the tune model."""
     configs = {name: template(name) for name in served.ensembles}
     for ensemble in served.ensembles:
         for step in configs[ensemble].ensemble_scheduling.step:
@@ -28,6 +29,13 @@ def configs_for(served: Served, target: Target) -> dict[str, Any]:
         _set_widths(config, widths)
         if config.backend == "onnxruntime":
             _place(config, target)
+
+    for name in TUNE_GRAPHS:  # Too small to be worth a TensorRT engine.
+        _place(
+            configs.setdefault(name, template(name)),
+            Target.CPU if target is Target.CPU else Target.CUDA,
+        )
+    configs[TUNE_ENCODER].parameters["tune_model"].string_value = tune_model_name()
 
     limits = {"token_step": BATCHING[target].token_step, "most_words": STRETCH_WORDS}
     for name, value in (served.parameters() | limits).items():

@@ -21,6 +21,7 @@ from singable.models.repository import (
 )
 from singable.models.segmenter.heads import head_for, recipe_of
 from singable.models.triton.layout import GENERATOR_MODEL, TOKENIZER_MODEL, Served
+from singable.models.tunes import TUNE_GRAPHS, graph_of
 from singable.progress import Progress
 from singable_export.serving.configs import TEMPLATES, configs_for, template
 from singable_export.serving.targets import BATCHING, Target
@@ -64,6 +65,8 @@ def build_triton_repository(
                     engines.build_engine(source / graph, encoder, partial / graph.parent)
             else:
                 shutil.copytree(source / graph.parent, partial / graph.parent, dirs_exist_ok=True)
+        for name in TUNE_GRAPHS:
+            shutil.copyfile(graph_of(name), partial / name / "1/model.onnx")
         if generator:
             write_generator(cache, generator, partial)
         recipe.save(output)

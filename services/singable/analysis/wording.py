@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from singable.analysis.layout import lines_of
 from singable.analysis.results import Chorus, LineCheck, Report, SharedPassage, Side
-from singable.matching.results import Comparison, Match, Passage, Reason, Span, Verdict
+from singable.matching.results import Comparison, Match, Passage, Reason, Span, TuneMatch, Verdict
 
 WITHHELD = "(withheld)"
 MOST_PLACES_NAMED = 8
@@ -14,10 +14,12 @@ REASONS = {
     Reason.CONFIDENT: "the words agree",
     Reason.MEDLEY: "its parts match different songs",
     Reason.VERBATIM: "the words are all but identical",
+    Reason.BOTH_SIGNALS: "the words are alike, and the tune agrees",
     Reason.UNCERTAIN: "alike, but not enough to be sure",
     Reason.TIE: "several works fit as well as each other",
     Reason.SHARED_PASSAGE: "only a passage is shared",
     Reason.ADAPTATION: "the song's frame with its words changed, as in a parody",
+    Reason.SAME_TUNE: "only the tune agrees",
     Reason.TOO_FEW_WORDS: "too few words are shared to be sure",
     Reason.UNCALIBRATED: "these models are not calibrated: see `singable calibrate`",
     Reason.ROMANISED: "this catalogue cannot be searched by sound until it is reindexed",
@@ -25,6 +27,7 @@ REASONS = {
     Reason.NO_CANDIDATES: "there are no songs to search",
     Reason.NO_WORDS: "no words were found",
     Reason.STOCK_PHRASES: "there are only stock phrases",
+    Reason.NO_TUNE: "no tune was found",
 }
 NOTHING_SHARED = "No lines are more alike than chance would make them."
 
@@ -56,6 +59,16 @@ def place(span: Span) -> str:
 
 def confidence(match: Match) -> str:
     return "-" if match.confidence is None else f"{min(match.confidence, 0.999):.1%}"
+
+
+def tune(found: TuneMatch) -> str:
+    if found.semitones is None:
+        return "another tune"
+    shift = (
+        f"{count(abs(found.semitones), 'semitone')} {'higher' if found.semitones > 0 else 'lower'}"
+    )
+    key = shift if found.semitones else "in the same key"
+    return f"the same tune, {key}, at {found.tempo:g} times the tempo"
 
 
 def names(report: Report) -> tuple[str, str]:

@@ -15,7 +15,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from singable.catalogue import Catalogue, Song
+from singable.catalogue import Catalogue, Song, StoredTranscript
 from singable.engine import Engine, Identification, Query, Use
 from singable.errors import SingableError, UnwritableOutputError
 from singable.lyrics import Lyrics
@@ -105,7 +105,10 @@ class KeptAnswers:
             return None
         if sha256 := kept["audio_sha256"]:  # Its transcript saves fetching the recording.
             model = kept["answer"]["heard_by"]
-            heard = engine.catalogue.transcript(sha256, model, source.language, partial=True)
+            if model is None:  # Only its tune was searched.
+                heard: StoredTranscript | None = StoredTranscript(sha256, "", None, None, ())
+            else:
+                heard = engine.catalogue.transcript(sha256, model, source.language, partial=True)
             if not heard:
                 return None
             source = replace(source, audio=None, transcripts=[heard.to_json()])
@@ -114,7 +117,7 @@ class KeptAnswers:
             return None if engine.settings.withhold_lyrics else engine.lyrics(engine.song(song_id))
 
         try:
-            query = engine.prepare(source, use=self._use)
+            query = engine.prepare(source, use=self._use, signals="words")
             answer = with_lines(
                 with_labels(kept, source, engine.song), kept, query.lyrics, song_lyrics
             )

@@ -17,9 +17,11 @@ from singable.engine import (
     Query,
     Use,
     attempt,
+    gives_tune,
     words_of_query,
     words_to_store,
 )
+from singable.signals import parse_signals
 from singable.sources import Extra, Failure, Source
 
 R = TypeVar("R")
@@ -29,13 +31,15 @@ R = TypeVar("R")
 class Worker(ABC, Generic[R]):
     """A job's work on one batch, as a value that can be sent to a node.
 
-    `settings` override each node's own. `options` are those of `Engine.store` or `identify`.
+    `settings` override each node's own. `options` are those of `Engine.store` or `search`.
     """
 
     settings: Mapping[str, Any]
     use: Use | None
     options: Mapping[str, Any]
     checkpoint_folder: str | None
+    signals: str | None = None
+    quick: bool = False
 
     task: ClassVar[str]
     batch_size: ClassVar[int]
@@ -65,7 +69,9 @@ class Worker(ABC, Generic[R]):
         return engine
 
     def _open_checkpoint(self, folder: str, *depends_on: object) -> Checkpoint:
-        job = self.task, self.use, self.options, self.engine.listening_model, *depends_on
+        engine = self.engine
+        asked = self.use, self.options, self.signals or engine.settings.signals, self.quick
+        job = self.task, *asked, engine.listening_model, *depends_on
         return Checkpoint(folder, self.engine.catalogue, job)
 
 
@@ -78,7 +84,9 @@ class Adder(Worker[Added]):
         return Engine.open(**self.settings).read_delivery(*paths, **options)
 
     def is_heard(self, source: Source) -> bool:
-        return words_to_store(source, self.use, has_lyrics=source.lyrics is not None) == "audio"
+        words = words_to_store(source, self.use, has_lyrics=source.lyrics is not None)
+        signals = parse_signals(self.signals or self.settings.get("signals"))
+        return words == "audio" or gives_tune(source, self.use, signals)
 
     def run(self, items: Sequence[Source | StoredId]) -> Iterator[Added | Failure]:
         sources = [item for item in items if isinstance(item, Source)]
@@ -90,7 +98,9 @@ class Adder(Worker[Added]):
         }
         done = {song_id for song_id, path in paths.items() if checkpoint and checkpoint.load(path)}
         left = [source for source in sources if source.id not in done]
-        results = iter(list(self.engine.store(left, use=self.use, **self.options)))
+        results = iter(
+            list(self.engine.store(left, use=self.use, signals=self.signals, **self.options))
+        )
         for source in sources:
             if source.id in done:
                 yield Added(source.id, "unchanged", self.engine.catalogue.state().revision)
@@ -119,8 +129,9 @@ class Identifier(Worker[Identification]):
     def run(self, items: Sequence[Source | StoredId]) -> Iterator[Identification | Failure]:
         kept = list(map(self._recall, items))
         left = (item for item, (_, answer) in zip(items, kept, strict=True) if not answer)
-        quick = self.options.get("quick", False)
-        queries = self.engine.prefetch(map(self._song, left), use=self.use, quick=quick)
+        queries = self.engine.prefetch(
+            map(self._song, left), use=self.use, quick=self.quick, signals=self.signals
+        )
         for path, answer in kept:
             yield answer or self._search(next(queries), path)
 
@@ -135,8 +146,7 @@ class Identifier(Worker[Identification]):
         return item if isinstance(item, Source) else attempt(self.engine.song, item.id)
 
     def _search(self, query: Query | Failure, path: str | None) -> Identification | Failure:
-        options = {name: value for name, value in self.options.items() if name != "quick"}
-        screened = attempt(partial(self.engine.screen, **options), query)
+        screened = attempt(partial(self.engine.screen, **self.options), query)
         if isinstance(screened, Failure):
             return screened
         if self._answers and path:

@@ -13,13 +13,14 @@ from singable.catalogue.journal import raise_revision, read_state
 from singable.catalogue.records import StoredTranscript
 from singable.catalogue.rows import transcript_from
 from singable.catalogue.schema import calibrations, heard, retired, songs, statistics
+from singable.catalogue.tunes import Tunes, restore_tunes
 from singable.errors import InvalidInputError
 
 Row = Mapping[str, Any]
 
 
 class Extras:
-    """A catalogue's statistics, calibrations, blocks, cached transcripts and audio fingerprints."""
+    """A catalogue's statistics, calibrations, blocks, tunes, and caches of what it has heard."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -36,6 +37,7 @@ class Extras:
         for page in self._database.pages(select(calibrations), calibrations.c.fingerprint):
             yield from (("calibration", row._asdict()) for row in page)
         yield from (("block", row) for row in Blocks(self._database).rows())
+        yield from (("tune", row) for row in Tunes(self._database).rows())
         for page in self._database.pages(select(heard), *heard.primary_key):
             for row in page:
                 transcript = transcript_from(row.transcript).to_json()
@@ -46,8 +48,10 @@ class Extras:
         """Store exported rows of one kind. What the catalogue already has stays as it is."""
         try:
             with self._database.transaction(writes=True) as sql:
+                if kind == "tune":
+                    restore_tunes(sql, rows)
                 # Any cached transcript may hold the words of a song that was taken down here.
-                if not (kind in ("heard", "audio_fingerprint") and _lacks_a_removed_song(sql)):
+                elif not (kind in ("heard", "audio_fingerprint") and _lacks_a_removed_song(sql)):
                     for row in rows:
                         _restore(sql, kind, row)
         except (KeyError, TypeError, ValueError) as error:

@@ -32,7 +32,7 @@ Sketch = Sequence[int]
 class Block:
     """A song that may not be added again, under this id or another.
 
-    `audio_sha256` is its recording's hash, which is known if the song was transcribed.
+    `audio_sha256` is its recording's hash, which is known if the song has a transcript or a tune.
     """
 
     id: str

@@ -46,6 +46,8 @@ _ADDED_IN_5 = [
     schema.block_keys,
     schema.audio_fingerprints,
     schema.audio_keys,
+    schema.tunes,
+    schema.item_tunes,
     schema.unscrubbed,
 ]
 
@@ -101,6 +103,18 @@ DO $$ DECLARE given record; BEGIN
     ); END LOOP;
 END $$
 """
+# For each table of tunes, the table whose rows they go with, and both keys.
+_TUNES = {
+    "tunes": ("songs", "song_id = OLD.id"),
+    "review_tunes": ("review_words", "item_id = OLD.item_id"),
+}
+_SQLITE_TUNES = "CREATE TRIGGER {0}_forget AFTER DELETE ON {1} BEGIN DELETE FROM {0} WHERE {2}; END"
+_POSTGRES_TUNES = """
+CREATE OR REPLACE FUNCTION {0}_forget() RETURNS trigger LANGUAGE plpgsql
+AS $$ BEGIN DELETE FROM {0} WHERE {2}; RETURN NULL; END $$;
+DROP TRIGGER IF EXISTS {0}_forget ON {1};
+CREATE TRIGGER {0}_forget AFTER DELETE ON {1} FOR EACH ROW EXECUTE FUNCTION {0}_forget()
+"""
 _MAY_ALTER = """
 SELECT pg_has_role(relowner, 'USAGE') AND has_schema_privilege(relnamespace, 'CREATE')
 FROM pg_class WHERE oid = 'songs'::regclass
@@ -126,6 +140,11 @@ def upgrade(sql: Connection) -> None:
         return
     schema.metadata.create_all(sql, _ADDED_IN_5)  # A restore of format 4 may have left them.
     full_text.create(sql)
+    for table, owner in _TUNES.items():
+        sql.execute(schema.metadata.tables[table].delete())  # Any that are left are other songs'.
+        sql.execute(
+            text((_POSTGRES_TUNES if is_postgres(sql) else _SQLITE_TUNES).format(table, *owner))
+        )
     if is_postgres(sql):
         from singable.catalogue.mean_vectors import relabel_all  # It imports this module.
 

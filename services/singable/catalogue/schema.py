@@ -237,5 +237,17 @@ audio_keys = Table(
     Index("audio_keys_by_audio", "audio_sha256"),
 )
 
+
+def _tunes(name: str, key: Column[str]) -> Table:
+    texts = (Column(one, Text, nullable=False) for one in ("audio_sha256", "model"))
+    packed = (Column(one, LargeBinary, nullable=False) for one in ("segments", "steps"))
+    return Table(name, metadata, key, *texts, *packed)
+
+
+# The tune of each song's recording, and of each upload that waits for review. Triggers delete them
+# with the song, and with the upload's words.
+tunes = _tunes("tunes", Column("song_id", _ID, primary_key=True))
+item_tunes = _tunes("review_tunes", Column("item_id", Text, primary_key=True))
+
 # The tables whose files may still hold deleted words in their free space.
 unscrubbed = Table("unscrubbed", metadata, Column("name", Text, primary_key=True))

@@ -41,12 +41,15 @@ from singable.catalogue.schema import (
     songs,
     state,
     statistics,
+    tunes,
     vectors,
 )
 from singable.catalogue.takedown import affected_items, take_down
 from singable.catalogue.text_search import TextSearch
+from singable.catalogue.tunes import Tunes, write_tune
 from singable.errors import CatalogueError
 from singable.stages import checkpoint
+from singable.tunes import Tune
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +66,7 @@ class Catalogue:
         self.extras = Extras(database)
         self.blocks = Blocks(database)
         self.copies = Copies(database)
+        self.tunes = Tunes(database)
         self.text_search = TextSearch(database)
 
     @classmethod
@@ -143,11 +147,15 @@ class Catalogue:
             return {song_id: encoded_from(*columns) for song_id, *columns in rows}
 
     def put(
-        self, entries: Sequence[tuple[Song | None, Song, EncodedLyrics | None]], fingerprint: str
+        self,
+        entries: Sequence[tuple[Song | None, Song, EncodedLyrics | None]],
+        fingerprint: str,
+        new_tunes: Mapping[str, Tune | None] | None = None,
     ) -> tuple[int, set[str]]:
         """Store songs, each given as (as it was read, as it should be, its new vectors if any).
 
-        Returns the revision, and the ids left alone because another writer changed them meanwhile.
+        `new_tunes` are by id, with None for a song that loses its own. Returns the revision, and
+        the ids left alone because another writer changed them meanwhile.
         """
         with self._transaction(writes=True) as sql:
             if read_state(sql).fingerprint != fingerprint:
@@ -160,6 +168,12 @@ class Catalogue:
             _write_vectors(sql, reworded, fingerprint, replacing=true())
             if formats.is_current(sql):
                 full_text.catch_up(sql)
+                written = {song.id for _, song, _ in due}
+                for song_id, tune in (new_tunes or {}).items():
+                    if song_id in written:
+                        write_tune(sql, tunes, song_id, tune)
+            elif new_tunes:
+                log.warning("No tunes are stored: %s", formats.MIGRATE)
         return revision, {
             song.id for before, song, _ in entries if stored.get(song.id) not in (before, song)
         }

@@ -17,6 +17,7 @@ from singable.cli.options import (
     Language,
     Paths,
     RayOptions,
+    SignalsOption,
     UseOption,
     parse_columns,
     with_option_groups,
@@ -46,12 +47,11 @@ def add(
     encoding: Encoding = None,
     columns: Columns = None,
     use: UseOption = None,
+    signals: SignalsOption = None,
     as_json: Json = False,
 ) -> None:
     """Add songs to the catalogue, or restore an export. A rerun skips what is unchanged."""
-    inputs = Inputs(
-        paths, language=language, encoding=encoding, use=use, columns=parse_columns(columns)
-    )
+    inputs = Inputs(paths, (), language, encoding, use, parse_columns(columns), signals=signals)
     with (
         open_backend(options, job) as backend,
         reporting(as_json, job.output, job.failed, job.tolerate) as reporter,

@@ -8,7 +8,7 @@ from singable.analysis import wording as say
 from singable.cli.output import print_table, stdout
 from singable.engine import Identification
 from singable.lyrics import LeftOut, Lyrics
-from singable.matching.results import Match, Reason, Verdict
+from singable.matching.results import Match, Reason, Relation, Verdict
 from singable.terminal import printable
 
 LINES_SHOWN = 12
@@ -18,9 +18,11 @@ STYLES = {Verdict.MATCH: "bold green", Verdict.REVIEW: "bold yellow"}
 def show_identification(result: Identification) -> None:
     """Prints the verdict, the candidates, and the paired lines of those that match."""
     how = "heard" if result.heard_by else "read"
+    is_by_tune = "words" not in result.options.get("signals", ["words"])
     if result.heard_seconds != result.audio_seconds:
         how += f" {result.heard_seconds or 0:.0f} of {result.audio_seconds:.0f} s"
-    headline(f"{result.query} ({how}, {result.language})", result.verdict, result.reason)
+    how = "by its tune" if is_by_tune else f"{how}, {result.language}"
+    headline(f"{result.query} ({how})", result.verdict, result.reason)
     if made := result.decision:
         decided = " ".join(filter(None, (made.decision, made.song_id or made.work)))
         stdout().print(
@@ -31,6 +33,7 @@ def show_identification(result: Identification) -> None:
     for place, match in enumerate(result.matches):
         if match.verdict is Verdict.MATCH or (place == 0 and match.verdict is Verdict.REVIEW):
             _side_by_side(result.query, match)
+            _tune(result.query, match)
     stdout().print()
 
 
@@ -63,7 +66,9 @@ def _candidates(matches: Sequence[Match]) -> None:
             say.confidence(match),
             f"{match.score:.2f}",
             "" if match.verdict is Verdict.NO_MATCH else match.relation,
-            f"{match.query_coverage:.0%} / {match.song_coverage:.0%}",
+            ""
+            if match.relation is Relation.SAME_TUNE
+            else f"{match.query_coverage:.0%} / {match.song_coverage:.0%}",
         )
         for match in matches
     )
@@ -88,6 +93,22 @@ def _side_by_side(query: str, match: Match) -> None:
     print_table(["line", printable(query), "alike", printable(match.id), "line"], rows)
     if len(match.lines) > LINES_SHOWN:
         stdout().print(f"and {len(match.lines) - LINES_SHOWN} more: --json lists them all")
+
+
+def _tune(query: str, match: Match) -> None:
+    if not (tune := match.tune):
+        return
+    stdout().print()
+    stdout().print(printable(f"{tune.song_id}: {say.tune(tune)}"))
+    if tune.spans:
+        rows = (
+            (
+                f"{say.clock(one.query_start)}-{say.clock(one.query_end)}",
+                f"{say.clock(one.song_start)}-{say.clock(one.song_end)}",
+            )
+            for one in tune.spans
+        )
+        print_table([printable(query), printable(tune.song_id)], rows)
 
 
 def _clock(seconds: float | None) -> str:

@@ -16,6 +16,7 @@ from singable.cli.options import (
     Language,
     RayOptions,
     ScoreOption,
+    SignalsOption,
     UseOption,
     Where,
     parse_columns,
@@ -69,6 +70,7 @@ def identify(
     encoding: Encoding = None,
     columns: Columns = None,
     use: UseOption = None,
+    signals: SignalsOption = None,
     as_json: Json = False,
 ) -> None:
     """Say which catalogue song each recording or lyric is a version of."""
@@ -79,9 +81,18 @@ def identify(
     for name in filter(None, (job.output, job.failed)):
         if os.path.realpath(name) in map(os.path.realpath, paths or ()):
             raise typer.BadParameter(f"{name} is one of the inputs, and would be overwritten")
-    inputs = Inputs(paths or (), ids or (), language, encoding, use, parse_columns(columns))
+    inputs = Inputs(
+        paths or (),
+        ids or (),
+        language,
+        encoding,
+        use,
+        parse_columns(columns),
+        signals=signals,
+        quick=quick,
+    )
     search: dict[str, Any] = {"top": top, "all_versions": all_versions, "where": parse_where(where)}
-    search |= {"score": score, "exact": exact, "quick": quick}
+    search |= {"score": score, "exact": exact}
     search |= {"enqueue": enqueue, "enqueue_all": enqueue_all, "keep_audio": keep_audio}
     with open_backend(options, job) as backend:
         _screen(backend, inputs, search, job, as_json)

@@ -12,10 +12,11 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from singable.engine import Use
-from singable.errors import ClusterError, SingableError
+from singable.errors import ClusterError, InvalidInputError, SingableError
 from singable.lyrics import normalise_language
 from singable.lyrics.decoding import check_encoding
 from singable.matching import Score
+from singable.signals import parse_signals
 from singable.sources import check_columns
 from singable.sources.s3 import is_s3
 
@@ -113,8 +114,26 @@ Columns = Annotated[
         callback=valid_texts,
     ),
 ]
+
+
+def _known_signals(given: str | None) -> str | None:
+    try:
+        return None if given is None else ",".join(parse_signals(given))
+    except InvalidInputError as error:
+        raise typer.BadParameter(str(error)) from error
+
+
 UseOption = Annotated[
     Use | None, typer.Option("--use", help="Which words to use when a song has both.")
+]
+SignalsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--signals",
+        metavar="words,tune",
+        help="What to take from each recording: its words, its tune, or by default both.",
+        callback=_known_signals,
+    ),
 ]
 ScoreOption = Annotated[Score, typer.Option("--score", help="`paper` ranks by plain Chamfer.")]
 Where = Annotated[

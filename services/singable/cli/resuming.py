@@ -30,7 +30,7 @@ SONGS_REMEMBERED = 1024
 # What `info` says that an answer depends on.
 _FACTS = (
     *("version", "catalogue", "revision", "fingerprint", "whisper", "second_whisper"),
-    *("separation", "version_share", "withhold_lyrics"),
+    *("separation", "signals", "version_share", "withhold_lyrics"),
 )
 
 Keyed = tuple[str | None, Source | Failure]
@@ -65,7 +65,13 @@ class ResumedRun:
         self._backend, self._inputs, self._search = backend, inputs, search
         self._path, self._needs_lines = path, needs_lines
         self._facts = backend.info()
-        self._job = inputs.use, search, [self._facts.get(name) for name in _FACTS]
+        self._job = (
+            inputs.use,
+            inputs.signals,
+            inputs.quick,
+            search,
+            [self._facts.get(name) for name in _FACTS],
+        )
         self._song = lru_cache(SONGS_REMEMBERED)(backend.song)
         self._lyrics = lru_cache(SONGS_REMEMBERED)(self._song_lyrics)
         self._offsets: dict[str, int] = {}
@@ -106,7 +112,7 @@ class ResumedRun:
 
     def _screened(self, file: IO[bytes], run: Iterable[Keyed]) -> Iterator[Answer]:
         keys, sources = tee(run)
-        inputs = Inputs((), use=self._inputs.use, sources=(source for _, source in sources))
+        inputs = replace(self._inputs, paths=(), ids=(), sources=(source for _, source in sources))
         for answer in self._backend.identify(inputs, **self._search):
             key, _ = next(keys)
             # A decision is not kept, since its note may quote the song.

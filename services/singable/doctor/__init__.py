@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from singable.doctor.audio import check_decode, check_listen
+from singable.doctor.audio import check_decode, check_listen, check_tune
 from singable.doctor.findings import Finding, Parity
 from singable.doctor.search import check_rerank, check_scan
 from singable.doctor.storage import check_catalogue
@@ -15,6 +15,7 @@ __all__ = ["CHECKS", "Finding", "Parity", "examine"]
 CHECKS: dict[str, Callable[[Engine], Iterable[Finding]]] = {
     "decode": check_decode,
     "listen": check_listen,
+    "tune": check_tune,
     "segment": check_segment,
     "encode": check_encode,
     "scan": check_scan,

@@ -1,4 +1,4 @@
-"""The checks of decoding and listening."""
+"""The checks of decoding, listening and the tune model."""
 
 import tempfile
 import wave
@@ -18,6 +18,7 @@ from singable.transcription import Transcriber
 from singable.transcription.heard_words import plain_text
 
 TONE_RATE, TONE_HERTZ, TONE_LEVEL = 44_100, 440, 0.5
+SCALE, NOTE_SECONDS = (60, 62, 64, 65, 67, 69, 71, 72, 71, 67, 64, 62), 1
 DECODING_TOLERANCE = 1e-3
 MOST_WORDS_WRONG = 0.2
 
@@ -63,6 +64,19 @@ def _listened(model: str, transcriber: Transcriber) -> Finding:
         milliseconds,
         {"times_real_time": round(1000 * seconds / milliseconds, 1)},
     )
+
+
+def check_tune(engine: Engine) -> list[Finding]:
+    """The model is played a melody, whose notes it must name."""
+    times = np.arange(NOTE_SECONDS * SAMPLE_RATE) / SAMPLE_RATE
+    phases = 2 * np.pi * np.outer(440 * 2 ** ((np.array(SCALE) - 69) / 12), times).ravel()
+    samples = sum(np.sin(number * phases) / (4 * number) for number in range(1, 6))
+    notes, milliseconds = timed(lambda: engine.tune_model.notes(np.asarray(samples, np.float32)))
+    named = notes[:, 0].reshape(len(SCALE), -1, 12).mean(axis=1).argmax(axis=1)
+    parity = Parity("its notes", "share misnamed", float(np.mean(named != np.mod(SCALE, 12))), 0)
+    runtime, work = engine.tune_model.graphs.runtime, f"{len(SCALE) * NOTE_SECONDS} s"
+    described = runtime.library, runtime.precision, runtime.device
+    return [Finding("tune", status_of(parity), *described, parity, work, milliseconds)]
 
 
 def edit_distance(first: Sequence[str], second: Sequence[str]) -> int:

@@ -3,7 +3,7 @@
 from singable.engine.adding import Added, Planned
 from singable.engine.answers import Identification
 from singable.engine.api import Engine
-from singable.engine.choice import Use, missing_words, words_of_query, words_to_store
+from singable.engine.choice import Use, gives_tune, missing_words, words_of_query, words_to_store
 from singable.engine.failures import attempt
 from singable.engine.info import installed_version
 from singable.engine.queries import Query
@@ -33,6 +33,7 @@ __all__ = [
     "add_delivery",
     "answer_file",
     "attempt",
+    "gives_tune",
     "installed_version",
     "is_spreadsheet",
     "json_line",

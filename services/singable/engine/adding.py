@@ -122,7 +122,7 @@ def _commit(runtime: Runtime, batch: list[Change | Extra | Failure]) -> Iterator
 
 def _commit_songs(runtime: Runtime, batch: list[Change | Failure]) -> Iterator[Added | Failure]:
     catalogue = runtime.catalogue()
-    changes = [item for item in batch if isinstance(item, Change) and item.song != item.before]
+    changes = [item for item in batch if isinstance(item, Change) and item.status != "unchanged"]
     revision, overtaken = catalogue.state().revision, set[str]()
     if changes:
         encoder = encoder_for_writing(runtime)
@@ -130,8 +130,9 @@ def _commit_songs(runtime: Runtime, batch: list[Change | Failure]) -> Iterator[A
         entries = [
             (item.before, item.song, next(encoded) if item.new_lyrics else None) for item in changes
         ]
+        tunes = {item.song.id: item.tune for item in changes if item.is_retuned}
         with stage("store"):
-            revision, overtaken = catalogue.put(entries, encoder.fingerprint)
+            revision, overtaken = catalogue.put(entries, encoder.fingerprint, tunes)
     for item in batch:
         if isinstance(item, Failure):
             yield item

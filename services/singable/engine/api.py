@@ -27,6 +27,7 @@ from singable.engine.removing import Removal
 from singable.engine.reviewing import add_delivery
 from singable.engine.runtime import Runtime
 from singable.engine.searching import LiveCatalogue, Snapshot
+from singable.engine.tunes import FEWEST_WEIGHED, TuneSearch
 from singable.errors import (
     InvalidInputError,
     ModelUnavailableError,
@@ -42,11 +43,13 @@ from singable.models import Models
 from singable.models.lazy import once
 from singable.models.profiles import Profile
 from singable.models.segmenter.word_runs import WordRun
+from singable.models.tunes import TuneModel
 from singable.models.vectors import Vectors
 from singable.progress import Progress
 from singable.review.queue import ReviewQueue
 from singable.review.records import Decision, Item
 from singable.settings import Settings, load_settings
+from singable.signals import SIGNALS, GivenSignals
 from singable.sources import Extra, Failure, Source, normalise_id, read_delivery, read_sources
 from singable.sources.codes import id_spellings
 from singable.stages import cancellable, stage
@@ -80,8 +83,8 @@ class Engine:
         return cls(Runtime(load_settings(catalogue=location, **settings), progress))
 
     def close(self) -> None:
-        vars(self).pop("_live", None)
-        vars(self).pop("_field_names", None)
+        for name in ("_live", "_tunes", "_field_names"):
+            vars(self).pop(name, None)
         self._annotating.close()
         self._runtime.close()
 
@@ -100,6 +103,7 @@ class Engine:
         language: str | None = None,
         use: Use | None = None,
         quick: bool = False,
+        signals: GivenSignals = None,
         top: int = 5,
         all_versions: bool = False,
         where: Mapping[str, str] | None = None,
@@ -113,7 +117,7 @@ class Engine:
         """Tells which song this is a version of. See `prepare` and `screen` for the options."""
         self.check_where(where)  # This and a missing catalogue are reported before any listening.
         return self.search(
-            self.prepare(query, language=language, use=use, quick=quick),
+            self.prepare(query, language=language, use=use, quick=quick, signals=signals),
             top=top,
             all_versions=all_versions,
             where=where,
@@ -132,14 +136,18 @@ class Engine:
         language: str | None = None,
         use: Use | None = None,
         quick: bool = False,
+        signals: GivenSignals = None,
     ) -> Query:
         """One song with its lines: heard if it is a recording, read if it is text.
 
         `use` chooses for a song that has both. With `quick`, only a recording's most promising
-        stretches are heard, and `search` hears as much more as it needs. Needs no catalogue.
+        stretches are heard, and `search` hears as much more as it needs. `signals` are those to
+        search by, such as `"tune"`, in place of the setting's. Needs no catalogue.
         """
+        own = song.signals if signals is None and isinstance(song, Query) else signals
+        chosen = self._runtime.signals(own)
         source = song if isinstance(song, Song | Query) else self._read_one(song, language)
-        return queries.prepare(self._runtime, source, use, quick=quick)
+        return queries.prepare(self._runtime, source, use, quick=quick, signals=chosen)
 
     def search(self, query: Query, **options: Any) -> Identification:
         """The catalogue's best songs for a query, and a verdict. The options are `screen`'s."""
@@ -177,8 +185,11 @@ class Engine:
             excluded_id=query.id if query.is_stored else None,
             exact=exact,
         )
-        search = partial(self._live.search, options=options, revision=revision)
+        query = self._tunes.with_tune(query)
+        wider = replace(options, top=max(top, FEWEST_WEIGHED)) if query.tune else options
+        search = partial(self._live.search, options=wider, revision=revision)
         query, result = screening.screen(query, search)
+        result = self._tunes.weighed(query, result, options)
         result = replace(result, decision=self.decision(query))
         if enqueue or enqueue_all:
             item = reviewing.enqueue(
@@ -216,15 +227,17 @@ class Engine:
         *,
         use: Use | None = None,
         quick: bool = False,
+        signals: GivenSignals = None,
     ) -> Iterator[Query | Failure]:
         """`prepare` for each source, in order. The next recording is heard meanwhile."""
-        return queries.prefetch(self._runtime, sources, use, quick=quick)
+        chosen = self._runtime.signals(signals)
+        return queries.prefetch(self._runtime, sources, use, quick=quick, signals=chosen)
 
     def lyrics(
         self, song: Input | Song | Query, *, language: str | None = None, use: Use | None = None
     ) -> Lyrics:
         """A song's lines, as `prepare` finds them."""
-        return self.prepare(song, language=language, use=use).lyrics
+        return self._with_words(song, language, use).lyrics
 
     def compare(
         self,
@@ -235,7 +248,7 @@ class Engine:
         use: Use | None = None,
     ) -> Comparison:
         """The verdict on two songs, and their paired lines. Needs no catalogue."""
-        first, second = (self.prepare(one, language=language, use=use) for one in (a, b))
+        first, second = (self._with_words(one, language, use) for one in (a, b))
         result = SongPair(self._runtime, first, second).comparison()
         if not (self.settings.withhold_lyrics and result.match):
             return result
@@ -256,8 +269,8 @@ class Engine:
         `use` does not apply to a stored `song`, which is compared by the words it is searched by.
         """
         query = Query(Source(name), query) if isinstance(query, Lyrics) else query
-        first = self.prepare(query, language=language, use=use)
-        second = self.prepare(song, language=language, use=None if isinstance(song, Song) else use)
+        first = self._with_words(query, language, use)
+        second = self._with_words(song, language, None if isinstance(song, Song) else use)
         report = SongPair(self._runtime, first, second).report()
         if not self.settings.withhold_lyrics:
             return report
@@ -273,7 +286,7 @@ class Engine:
     ) -> list[Explanation]:
         """Explains in plain words the lines of these numbers, counted from 1, or else all."""
         song = Query(Source("text"), song) if isinstance(song, Lyrics) else song
-        return self._annotating.explain(self.prepare(song, language=language, use=use), lines)
+        return self._annotating.explain(self._with_words(song, language, use), lines)
 
     def explain(self, excerpts: Sequence[Excerpt]) -> Iterator[Answer]:
         """The annotator's own answer for each excerpt, for measuring it."""
@@ -304,6 +317,7 @@ class Engine:
         use: Use | None = None,
         replace: bool = False,
         relisten: bool = False,
+        signals: GivenSignals = None,
         columns: Mapping[str, str] | None = None,
         dry_run: bool = False,
         on_result: Callable[[Added | Failure], None] = lambda result: None,
@@ -316,7 +330,14 @@ class Engine:
         given = [self._by_stored_id(one) if isinstance(one, Source) else one for one in inputs]
         items = self.read_delivery(*given, language=language, encoding=encoding, columns=columns)
         results = []
-        store = partial(self.store, use=use, replace=replace, relisten=relisten, dry_run=dry_run)
+        store = partial(
+            self.store,
+            use=use,
+            replace=replace,
+            relisten=relisten,
+            signals=signals,
+            dry_run=dry_run,
+        )
         for result in add_delivery(items, store, self.rescreen, self.progress, dry_run=dry_run):
             results.append(result)
             on_result(result)
@@ -342,13 +363,16 @@ class Engine:
         use: Use | None = None,
         replace: bool = False,
         relisten: bool = False,
+        signals: GivenSignals = None,
         dry_run: bool = False,
     ) -> Iterator[Added | Failure]:
         """Stores what `read_delivery` gave, and yields each song's result once it is committed.
 
         `relisten` hears a recording again if its stored transcript is another model's.
+        `signals` are those to take from each recording, in place of the setting's.
         """
-        return adding.store(self._runtime, items, AddOptions(use, replace, relisten, dry_run))
+        options = AddOptions(use, replace, relisten, dry_run, self._runtime.signals(signals))
+        return adding.store(self._runtime, items, options)
 
     def song(self, song_id: str) -> Song:
         """The stored song with that id, or with the form of it that `add` would have stored."""
@@ -497,7 +521,9 @@ class Engine:
         self.check_ready(create=True)
         self._runtime.check_gpu()
         self.models.segment([WordRun(["Two ", "words"])])
-        self.identify(Source("warm-up", lyrics="A first search loads the models"), top=1)
+        self.identify(
+            Source("warm-up", lyrics="A first search loads the models"), top=1, signals="words"
+        )
 
     # The parts, for measuring and for serving.
 
@@ -521,6 +547,10 @@ class Engine:
     @property
     def models(self) -> Models:
         return self._runtime.models
+
+    @property
+    def tune_model(self) -> TuneModel:
+        return self._runtime.tune_model
 
     @property
     def listening_model(self) -> str:
@@ -550,8 +580,18 @@ class Engine:
         return LiveCatalogue(self._runtime)
 
     @once
+    def _tunes(self) -> TuneSearch:
+        return TuneSearch(self._runtime)
+
+    @once
     def _field_names(self) -> FieldNames:
         return FieldNames(self.catalogue)
+
+    def _with_words(
+        self, song: Input | Song | Query, language: str | None, use: Use | None
+    ) -> Query:
+        """`prepare`, for work that needs the words whichever signals are set."""
+        return self.prepare(song, language=language, use=use, signals=SIGNALS)
 
     def _by_stored_id(self, source: Source) -> Source:
         """The source, kept from normalising if it names a stored song whose id is not normal."""

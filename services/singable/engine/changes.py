@@ -1,25 +1,36 @@
 """What adding a source changes: it is merged with the stored song, and heard if need be."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Literal
 
 from singable.audio import Recording
 from singable.catalogue import Catalogue, Song, StoredTranscript
 from singable.engine.blocking import refuse_blocked
-from singable.engine.choice import Use, missing_words, words_to_store
+from singable.engine.choice import Use, gives_tune, missing_words, words_to_store
 from singable.engine.listening import Hearing, listening_model
 from singable.engine.queries import exported_transcript, song_lyrics
 from singable.engine.runtime import Runtime
 from singable.engine.song_identity import RETYPED, file_of, place_song, stored_twin
-from singable.errors import InvalidInputError, NoLyricsError, SingableError
+from singable.errors import (
+    FATAL_ERRORS,
+    CancelledError,
+    InvalidInputError,
+    NoLyricsError,
+    SingableError,
+)
 from singable.lyrics import Lyrics, RawLine
 from singable.lyrics.parsing import parse_lines
+from singable.models.tunes import tune_model_name
+from singable.signals import SIGNALS, Signals
 from singable.sources import Source, with_sidecar
 from singable.sources.model import LABELS
 from singable.sources.s3 import is_s3
 from singable.stages import checkpoint
+from singable.tunes import Tune
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +47,7 @@ class AddOptions:
     replace: bool = False
     relisten: bool = False
     dry_run: bool = False
+    signals: Signals = SIGNALS
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,17 +55,22 @@ class Change:
     """A song as it is stored and as it should be.
 
     `new_lyrics` are its lines, if they need encoding. A dry run has none, and gives in
-    `listening_seconds` the length of the recording that it did not hear.
+    `listening_seconds` the length of the recording that it did not hear. If it `is_retuned`,
+    `tune` takes the place of the stored one, though a dry run has none.
     """
 
     before: Song | None
     song: Song
     new_lyrics: Lyrics | None = None
     listening_seconds: float = 0
+    is_retuned: bool = False
+    tune: Tune | None = None
 
     @property
     def status(self) -> Status:
-        return "unchanged" if self.song == self.before else "updated" if self.before else "added"
+        if self.song == self.before and not self.is_retuned:
+            return "unchanged"
+        return "updated" if self.before else "added"
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -64,6 +81,8 @@ class Change:
         own = [name for name in (*LABELS, "lyrics") if getattr(before, name) != getattr(song, name)]
         if (before.transcript, before.use_transcript) != (song.transcript, song.use_transcript):
             own.append("transcript")
+        if self.is_retuned:
+            own.append("tune")
         names = {**before.fields, **song.fields}
         return (*own, *(name for name in names if before.fields.get(name) != song.fields.get(name)))
 
@@ -91,8 +110,10 @@ class Merger:
         song = Song(song_id) if before is None or options.replace else before
         labels = {name: value for name in LABELS if (value := getattr(source, name)) is not None}
         song = replace(song, **labels, fields={**song.fields, **source.fields})
-        change = self._with_words(before, song, source)
-        if self._catalogue and change.song != before:
+        recording = cache(partial(self._recording, source))  # Opened once, and only if need be.
+        change = self._with_words(before, song, source, recording)
+        change = self._with_tune(change, source, recording)
+        if self._catalogue and change.status != "unchanged":
             self._catalogue.check_storable(change.song)
             refuse_blocked(
                 self._runtime, before, change.song, lambda: self._local_recording(source)
@@ -100,7 +121,7 @@ class Merger:
             if twin := stored_twin(source, self._stored):
                 log.warning("%s is also stored as %r: remove that one", song_id, twin.id)
         if before is None or before.words != change.song.words:
-            change = replace(change, new_lyrics=self._new_lyrics(change.song))
+            change = replace(change, new_lyrics=self._new_lyrics(change, source))
         if options.dry_run and change.song != before:
             self._planned[song_id] = change.song
         return change
@@ -113,6 +134,10 @@ class Merger:
     def _is_blocked(self, song_id: str) -> bool:
         return bool(self._catalogue and self._catalogue.blocks.has_id(song_id))
 
+    def _recording(self, source: Source) -> Recording:
+        assert source.audio
+        return Recording(source.audio, self._limits)
+
     def _local_recording(self, source: Source) -> Recording | None:
         """A source's recording, if it is at hand. A song with lyrics needs none."""
         with suppress(SingableError):
@@ -120,7 +145,9 @@ class Merger:
                 return Recording(source.audio, self._limits)
         return None
 
-    def _with_words(self, before: Song | None, stored: Song, source: Source) -> Change:
+    def _with_words(
+        self, before: Song | None, stored: Song, source: Source, opened: Callable[[], Recording]
+    ) -> Change:
         """The change to a song with the source's lyrics and transcript, heard now if need be."""
         runtime, use, seconds = self._runtime, self._options.use, 0.0
         source = _with_usable_sidecar(runtime, stored, source, use)
@@ -129,8 +156,10 @@ class Merger:
         song = stored if text is None else replace(stored, lyrics=text)
         if source.transcripts:
             song = replace(song, transcript=_whole_transcript(source))
-        if words == "audio" and source.audio:
-            recording = Recording(source.audio, self._limits)
+        if words == "audio" and "words" not in self._options.signals:
+            words, use = None, None
+        elif words == "audio":
+            recording = opened()
             if self._options.relisten or not _was_heard(runtime, song, recording):
                 refuse_blocked(runtime, before, song, lambda: recording)
                 transcript, seconds = self._hear(recording, song.language)
@@ -142,10 +171,48 @@ class Merger:
             heard = use == "audio"
         else:
             heard = stored.use_transcript and not source.transcripts
-        if (song.transcript if heard else song.lyrics) is None:
+        # Only a recording can give a tune, and an exported song's comes with the extras.
+        may_have_tune = not use and (
+            source.audio or source.verbatim or (before and not self._options.replace)
+        )
+        if (song.transcript if heard else song.lyrics) is None and not may_have_tune:
             raise missing_words(source.id, use)
         song = replace(song, use_transcript=heard)
         return Change(before, replace(song, file=_origin(stored, song, source)), None, seconds)
+
+    def _with_tune(self, change: Change, source: Source, opened: Callable[[], Recording]) -> Change:
+        """The change with the tune of the source's recording, unless that is the stored one."""
+        options = self._options
+        old = self._stored_tune(change) if source.audio or options.replace else None
+        if not gives_tune(source, options.use, options.signals):
+            # A replaced song loses its tune, unless it comes from an export or with that recording.
+            is_other = old and options.replace and not (source.verbatim or self._is_of(old, source))
+            return replace(change, is_retuned=bool(is_other))
+        try:
+            if old and (old.audio_sha256, old.model) == (opened().sha256, tune_model_name()):
+                return change
+            recording = opened()
+            tune = None if options.dry_run else self._runtime.tune_model.tune_of(recording)
+        except FATAL_ERRORS:
+            raise
+        except SingableError as error:
+            if change.song.lyrics is None and change.song.transcript is None:
+                raise
+            log.warning("%s gets no tune: %s", change.song.id, error)
+            return change
+        return replace(change, is_retuned=True, tune=tune)
+
+    def _stored_tune(self, change: Change) -> Tune | None:
+        song_id = change.song.id
+        return (
+            self._catalogue.tunes.get([song_id]).get(song_id)
+            if self._catalogue and change.before
+            else None
+        )
+
+    def _is_of(self, tune: Tune, source: Source) -> bool:
+        recording = self._local_recording(source)
+        return bool(recording and recording.sha256 == tune.audio_sha256)
 
     def _hear(self, recording: Recording, language: str | None) -> tuple[StoredTranscript, float]:
         """The transcript. A dry run gives a stand-in for a new one, with the seconds to hear."""
@@ -158,9 +225,9 @@ class Merger:
         self._planned_recordings.add(sha256)
         return StoredTranscript(sha256, model, None, language, _NOT_HEARD_YET), seconds
 
-    def _new_lyrics(self, song: Song) -> Lyrics | None:
-        """The lines to encode, which a dry run only looks for. Raises if there are none."""
-        lyrics = None
+    def _new_lyrics(self, change: Change, source: Source) -> Lyrics | None:
+        """The lines to encode, which a dry run only looks for. Only a tune can do without."""
+        song, lyrics = change.song, None
         if not self._options.dry_run:
             lyrics = song_lyrics(self._runtime, song, limits=self._limits)
             has_lines = bool(lyrics.lines)
@@ -168,10 +235,19 @@ class Merger:
             has_lines = bool(song.transcript and song.transcript.lines)
         else:
             has_lines = bool(parse_lines(song.lyrics or "", song.language, self._limits))
-        if not has_lines:
-            where = "heard in its audio" if song.use_transcript else "in its text"
-            raise NoLyricsError(f"{song.id}: no lyrics {where}, so it is not stored")
-        return lyrics
+        is_typed = song.lyrics is not None and not song.use_transcript
+        if has_lines or (not is_typed and self._has_tune(change, source)):
+            return lyrics
+        lack = "no lyrics in its text" if is_typed else "no lyrics heard in its audio"
+        lack = lack if is_typed or song.use_transcript else "no tune found in its audio"
+        raise NoLyricsError(f"{song.id}: {lack}, so it is not stored")
+
+    def _has_tune(self, change: Change, source: Source) -> bool:
+        """Whether the song will have one, as far as can be known. An export's comes later."""
+        if source.verbatim or (self._options.dry_run and change.is_retuned and source.audio):
+            return True
+        tune = change.tune if change.is_retuned else self._stored_tune(change)
+        return bool(tune and not tune.is_empty)
 
 
 def _whole_transcript(source: Source) -> StoredTranscript:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from singable.catalogue import Song
 from singable.errors import InvalidInputError
+from singable.signals import Signals
 from singable.sources import Source
 
 Use = Literal["audio", "lyrics"]
@@ -44,6 +45,11 @@ def words_to_store(
 def may_be_heard(item: object, use: Use | None) -> bool:
     """Whether the item is a source whose recording may have to be transcribed."""
     return isinstance(item, Source) and bool(item.audio) and use != "lyrics"
+
+
+def gives_tune(item: object, use: Use | None, signals: Signals) -> bool:
+    """Whether the item is a source whose recording is opened for its tune."""
+    return "tune" in signals and may_be_heard(item, use)
 
 
 def missing_words(song_id: str, use: Use | None) -> InvalidInputError:

@@ -10,6 +10,7 @@ from singable.engine.runtime import Runtime
 from singable.errors import NoCatalogueError
 from singable.matching import Scoring
 from singable.models.profiles import ENCODER_PART
+from singable.models.tunes import tune_model_name
 from singable.review.queue import ReviewQueue
 
 
@@ -28,6 +29,7 @@ def describe_runtime(runtime: Runtime) -> dict[str, Any]:
         "whisper": profile.whisper,
         "second_whisper": profile.second_whisper,
         "separation": profile.separation and f"{profile.separation}:{runtime.settings.hear}",
+        "signals": runtime.settings.signals,
         "trained": profile.part(ENCODER_PART) is not None,
         "version_share": runtime.settings.version_share,
         "withhold_lyrics": runtime.settings.withhold_lyrics,
@@ -44,6 +46,7 @@ def describe_runtime(runtime: Runtime) -> dict[str, Any]:
     shipped = Scoring.of(profile).calibration.fingerprint == state.fingerprint
     return facts | {
         "songs": catalogue.count(),
+        "tunes": catalogue.tunes.count(tune_model_name()),
         "format": catalogue.format,
         "revision": state.revision,
         "fingerprint": state.fingerprint,

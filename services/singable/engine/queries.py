@@ -17,9 +17,11 @@ from singable.errors import InvalidInputError
 from singable.limits import Limits
 from singable.lyrics import Lyrics, assemble, parse_lyrics
 from singable.models.segmenter.paragraphs import paragraph_splitter
+from singable.signals import SIGNALS, Signals
 from singable.sources import Failure, Source, sidecar_lyrics
 from singable.stages import stage
 from singable.transcription.whisper import WINDOWS_PER_BATCH
+from singable.tunes import Tune
 
 # Limits guard the way in. What was once accepted must open under any later setting.
 NO_LIMITS = Limits(max_lyrics_bytes=2**40, max_lyrics_lines=2**40)
@@ -30,6 +32,7 @@ class Query:
     """What `Engine.prepare` makes of an input. `source` has the caller's labels and fields.
 
     If it is `quick`, its `transcript` may be partial, and its `hearing` can go on from there.
+    It is searched by its `signals`. The search finds its `tune`, if the catalogue has any.
     """
 
     source: Source | Song
@@ -38,6 +41,8 @@ class Query:
     transcript: StoredTranscript | None = None
     quick: bool = False
     hearing: Hearing | None = field(default=None, compare=False, repr=False)
+    signals: Signals = SIGNALS
+    tune: Tune | None = None
 
     @property
     def id(self) -> str:
@@ -76,19 +81,45 @@ class Query:
         return replace(self, lyrics=heard_lyrics(transcript), transcript=transcript)
 
     def _audio_sha256(self) -> str | None:
-        return self.transcript.audio_sha256 if self.transcript else None
+        if self.transcript:
+            return self.transcript.audio_sha256
+        return self.recording.sha256 if self.recording else None
 
     def _text(self) -> str:
         return self.source.lyrics or "\n".join(line.text for line in self.lyrics.lines)
 
 
 def prepare(
-    runtime: Runtime, source: Source | Song | Query, use: Use | None, *, quick: bool = False
+    runtime: Runtime,
+    source: Source | Song | Query,
+    use: Use | None,
+    *,
+    quick: bool = False,
+    signals: Signals = SIGNALS,
 ) -> Query:
     """The query for a source, whose text is read or whose recording is heard.
 
-    If it is `quick`, only the recording's most promising stretches are heard for now.
+    If it is `quick`, only the recording's most promising stretches are heard for now. Without
+    `words` among the `signals` nothing is heard, and the query has no lines.
     """
+    if "words" in signals:
+        query = _with_words(runtime, source, use, quick)
+        return query if query.signals == signals else replace(query, signals=signals)
+    if isinstance(source, Query):
+        return replace(source, lyrics=Lyrics(()), hearing=None, signals=signals)
+    if isinstance(source, Song):
+        return Query(source, Lyrics(()), signals=signals)
+    if not (source.audio and may_be_heard(source, use)):
+        raise InvalidInputError(f"{source.id} has no recording, so its tune cannot be searched")
+    recording = Recording(source.audio, runtime.settings.limits)
+    return Query(source, Lyrics(()), recording, signals=signals)
+
+
+def _with_words(
+    runtime: Runtime, source: Source | Song | Query, use: Use | None, quick: bool
+) -> Query:
+    if isinstance(source, Query) and "words" not in source.signals:
+        source = source.source
     if isinstance(source, Query):
         if source.hearing and source.is_partial and not quick:
             source = source.with_transcript(source.hearing.whole())
@@ -113,10 +144,15 @@ def prepare(
 
 
 def prefetch(
-    runtime: Runtime, sources: Iterable[Source | Song | Failure], use: Use | None, *, quick: bool
+    runtime: Runtime,
+    sources: Iterable[Source | Song | Failure],
+    use: Use | None,
+    *,
+    quick: bool,
+    signals: Signals,
 ) -> Iterator[Query | Failure]:
     """`prepare` for each source, in order. On a GPU, enough are heard at once to fill a batch."""
-    work = partial(attempt, partial(prepare, runtime, use=use, quick=quick))
+    work = partial(attempt, partial(prepare, runtime, use=use, quick=quick, signals=signals))
     threads = WINDOWS_PER_BATCH[runtime.settings.device]
     with closing(prefetched(work, sources, partial(may_be_heard, use=use), threads)) as coming:
         yield from (result() for _, result in coming)
@@ -136,6 +172,8 @@ def song_lyrics(
     runtime: Runtime, song: Song, use: Use | None = None, limits: Limits = NO_LIMITS
 ) -> Lyrics:
     """A song's lines, derived afresh from the words that it is searched by, or those of `use`."""
+    if not use and song.lyrics is None and song.transcript is None:
+        return Lyrics(())  # It was stored by its tune alone.
     use = use or ("audio" if song.use_transcript else "lyrics")
     if use == "audio" and song.transcript:
         return heard_lyrics(song.transcript)

@@ -1,9 +1,10 @@
 """Takes songs down, or says what that would erase."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from singable.catalogue import Song
+from singable.catalogue.blocks import Marks
 from singable.engine.blocking import marks_of
 from singable.engine.reviewing import unscreened_versions
 from singable.engine.runtime import Runtime
@@ -33,7 +34,7 @@ def remove(runtime: Runtime, live: LiveCatalogue, songs: Iterable[Song], *, bloc
         works, blocked = {}, []
         for song in songs:
             works[song.id] = song.work
-            blocked += [marks_of(song)] if block else []
+            blocked += [_marks(runtime, song)] if block else []
         if not works:
             return catalogue.state().revision
         return catalogue.remove(list(works), unscreened_versions(runtime, live, works), blocked)
@@ -46,3 +47,11 @@ def preview_removal(runtime: Runtime, live: LiveCatalogue, songs: Iterable[Song]
     versions = unscreened_versions(runtime, live, works)
     erased = runtime.catalogue().affected_by_removal(list(works), versions)
     return Removal(tuple(works), tuple(ErasedUpload(*one) for one in erased.items()))
+
+
+def _marks(runtime: Runtime, song: Song) -> Marks:
+    """The song's marks. If its recording was not transcribed, its tune says which that was."""
+    marks, tune = marks_of(song), runtime.catalogue().tunes.get([song.id]).get(song.id)
+    return (
+        replace(marks, audio_sha256=tune.audio_sha256) if tune and not marks.audio_sha256 else marks
+    )

@@ -26,6 +26,7 @@ MOST_FIELD_COLUMNS = 1000  # For each side. Any further fields share a column.
 
 _SHEET_WRITERS = {".csv": write_csv, ".xlsx": write_xlsx}
 _OF_MATCH = ("relation", "confidence", "score", "query_coverage", "song_coverage")
+_OF_TUNE = ("signals", "tune_score", "semitones", "tempo", "tune_spans")
 _OF_DECISION = ("decision", "reviewer", "decided_at", "note")
 _OF_ANSWER = (
     *("language", "item", "answered_at", "sha256", "heard_by", "heard_seconds", "audio_seconds"),
@@ -34,7 +35,7 @@ _OF_ANSWER = (
 _FIRST_COLUMNS = (
     *("upload.id", "upload.title", "upload.artist", "verdict", "reason"),
     *("song.id", "song.work", "song.title", "song.artist", "song.language"),
-    *(*_OF_MATCH, "query_start", "query_end", *_OF_DECISION, "error"),
+    *(*_OF_MATCH, "query_start", "query_end", *_OF_TUNE, *_OF_DECISION, "error"),
 )
 # JSON allows these as they are, but terminals obey some and line readers split at others.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
@@ -150,6 +151,14 @@ class _Sheet:
         row = {name: getattr(match, name) for name in ("verdict", "reason", *_OF_MATCH)}
         if span := match.query_span:
             row |= {"query_start": span.start, "query_end": span.end}
+        row["signals"] = ", ".join(match.signals)
+        if tune := match.tune:
+            spans = (
+                f"{one.query_start:g}-{one.query_end:g} = {one.song_start:g}-{one.song_end:g}"
+                for one in tune.spans
+            )
+            row |= {"tune_score": tune.score, "semitones": tune.semitones, "tempo": tune.tempo}
+            row["tune_spans"] = ", ".join(spans) or None
         return row | self._of_song(match)
 
     def _stored(self, song_id: str | None) -> Row:

@@ -10,6 +10,7 @@ from singable.audio import Recording
 from singable.audio.mp3 import encode_mp3
 from singable.catalogue.keys import work_name
 from singable.engine.answers import Identification
+from singable.engine.choice import Use
 from singable.engine.queries import Query, prepare
 from singable.engine.runtime import Runtime
 from singable.engine.searching import RECORDED_OPTIONS, LiveCatalogue
@@ -35,6 +36,7 @@ from singable.review.records import (
     Upload,
     WithdrawnError,
 )
+from singable.signals import parse_signals
 from singable.sources import Extra, Failure, Source
 from singable.stages import stage
 
@@ -81,7 +83,7 @@ def enqueue(
             return None
     lines = None if query.is_stored else list(map(asdict, query.lyrics.lines))
     unmatched, mp3 = _is_unmatched(result) and not everything, None
-    # Most uploads match nothing, and their audio would soon be most of the catalogue.
+    # Most uploads match nothing, and their audio and tunes would soon be most of the catalogue.
     is_for_review = not unmatched or any(
         item.sha256 == sha256 and item.state != UNMATCHED for item in queue.items(query=query.id)
     )
@@ -90,9 +92,16 @@ def enqueue(
         with stage("store"):
             mp3 = encode_mp3(samples)
     upload = _upload(query, result, sha256)
+    tune = query.tune if is_for_review and not query.is_stored else None
     with stage("store"):
         item_id = queue.put(
-            upload, matches, lines, mp3, screening=_screening(result), unmatched=unmatched
+            upload,
+            matches,
+            lines,
+            mp3,
+            tune=tune,
+            screening=_screening(result),
+            unmatched=unmatched,
         )
     return item_id if is_for_review else None
 
@@ -158,13 +167,15 @@ def rescreen_waiting(rescreen: Callable[..., Iterable[Identification | Failure]]
 
 def queued_query(runtime: Runtime, item: Item) -> Query:
     """The query that an item was made from. Raises `WithdrawnError` if its words are gone."""
+    signals = parse_signals((item.screening or {}).get("options", {}).get("signals"))
     if not item.stored and (lines := queue_of(runtime).lines(item.id)) is not None:
         source = Source(item.query, title=item.title, artist=item.artist, fields=item.fields)
         lyrics = Lyrics(tuple(Line(**line) for line in lines), item.language, item.heard_by)
-        return Query(source, lyrics)
+        return Query(source, lyrics, signals=signals, tune=queue_of(runtime).tune(item.id))
     song = runtime.catalogue().get(item.query) if item.stored else None
-    if song and (song.transcript if item.heard_by else song.lyrics):
-        query = prepare(runtime, song, "audio" if item.heard_by else "lyrics")
+    use: Use | None = "audio" if item.heard_by else "lyrics" if song and song.lyrics else None
+    if song and (song.transcript or not item.heard_by):
+        query = prepare(runtime, song, use, signals=signals)
         if query.queue_sha256 == item.sha256:
             return query
     raise WithdrawnError(f"the words of {item.query} went with a song that was removed or replaced")

@@ -12,12 +12,14 @@ from singable.errors import CatalogueError, ModelUnavailableError
 from singable.lyrics import READING_RULES
 from singable.matching import LyricsEncoder, Statistics
 from singable.models import Models
-from singable.models.backend import open_models
+from singable.models.backend import open_models, open_tune_model
 from singable.models.cache import ModelCache, OptionalModelError
 from singable.models.lazy import once
 from singable.models.profiles import FORMAT_4_RECORD, STATISTICS_PART, Profile, resolve_profile
+from singable.models.tunes import TuneModel
 from singable.progress import Progress
 from singable.settings import Settings
+from singable.signals import GivenSignals, Signals, parse_signals
 from singable.transcription import Transcriber
 from singable.transcription.separation import Separator
 
@@ -139,6 +141,14 @@ class Runtime:
     def separator(self) -> Separator | None:
         return self.loaded.separator
 
+    @once
+    def tune_model(self) -> TuneModel:
+        return open_tune_model(self.settings)
+
+    def signals(self, given: GivenSignals) -> Signals:
+        """The signals that a caller gave, or else those of the settings."""
+        return parse_signals(given, self.settings.signals)
+
     def check_gpu(self) -> None:
         """If a GPU was asked for, raises unless the search and the speech models can use it."""
         if self.settings.device != "cpu":
@@ -190,6 +200,8 @@ class Runtime:
     def close(self) -> None:
         if (loaded := vars(self).get("loaded")) and (models := loaded.forget_models()):
             models.close()
+        if tune_model := vars(self).pop("tune_model", None):
+            tune_model.graphs.close()
         if self._catalogue:
             self._catalogue.close()
             self._catalogue = None

@@ -151,6 +151,7 @@ class LiveCatalogue:
         return given | {
             "where": dict(sorted(options.where.items())),
             "quick": query.quick,
+            "signals": list(query.signals),
             "language": query.source.language,
             "version_share": self._runtime.settings.version_share,
         }

@@ -85,8 +85,12 @@ class Metrics:
         self._verdicts.labels(verdict).inc()
         self._reasons.labels(verdict, result.reason.value).inc()
         language = result.language if result.language in LANGUAGES else "other"
-        self._languages.labels(language, "audio" if result.heard_by else "text", verdict).inc()
-        if result.matches and result.options.get("score") != "paper":  # Which has another scale.
+        self._languages.labels(
+            language, "audio" if result.heard_by or result.audio_seconds else "text", verdict
+        ).inc()
+        # The paper's score and a tune's have other scales.
+        by_words = result.matches and result.matches[0].relation != "same_tune"
+        if by_words and result.options.get("score") != "paper":
             self._scores.labels(verdict).observe(result.matches[0].score)
         if result.audio_seconds is not None:
             self._audio.observe(result.audio_seconds)

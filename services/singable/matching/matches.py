@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from singable.catalogue import EncodedLyrics, Song
-from singable.matching.results import Match, MatchedLines, Passage, Span
+from singable.matching.results import Match, MatchedLines, Passage, Span, Verdict
 from singable.matching.verdicts import Judgement
 
 Paired = TypeVar("Paired", bound=MatchedLines)
@@ -42,6 +42,7 @@ def describe(
         query_span=query_span,
         song_span=song_span,
         lines=lines,
+        signals=() if judgement.verdict is Verdict.NO_MATCH else ("words",),
     )
 
 

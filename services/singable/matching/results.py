@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from singable.signals import Signals
+
 
 class Verdict(StrEnum):
     """What to do with a query: accept its match, have a person review it, or neither."""
@@ -16,13 +18,14 @@ class Verdict(StrEnum):
 
 
 class Relation(StrEnum):
-    """How the query's words stand to a song's."""
+    """How the query's words stand to a song's, or that only their tunes are alike."""
 
     SAME_TEXT = "same_text"
     TRANSLATION = "translation"
     EXCERPT = "excerpt"
     SHARED_PASSAGE = "shared_passage"
     ADAPTATION = "adaptation"
+    SAME_TUNE = "same_tune"
 
 
 class Reason(StrEnum):
@@ -31,10 +34,12 @@ class Reason(StrEnum):
     CONFIDENT = "confident"
     MEDLEY = "medley"
     VERBATIM = "verbatim"
+    BOTH_SIGNALS = "both_signals"
     UNCERTAIN = "uncertain"
     TIE = "tie"
     SHARED_PASSAGE = "shared_passage"
     ADAPTATION = "adaptation"
+    SAME_TUNE = "same_tune"
     TOO_FEW_WORDS = "too_few_words"
     UNCALIBRATED = "uncalibrated"
     ROMANISED = "romanised"
@@ -42,6 +47,7 @@ class Reason(StrEnum):
     NO_CANDIDATES = "no_candidates"
     NO_WORDS = "no_words"
     STOCK_PHRASES = "stock_phrases"
+    NO_TUNE = "no_tune"
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,8 +78,37 @@ class MatchedLines:
 
 
 @dataclass(frozen=True, slots=True)
+class TuneSpan:
+    """A stretch of the query and the stretch of the song that has its tune, in seconds."""
+
+    query_start: float
+    query_end: float
+    song_start: float
+    song_end: float
+
+
+@dataclass(frozen=True, slots=True)
+class TuneMatch:
+    """How the query's tune compares with that of the song `song_id`.
+
+    If it `agrees`, the query is `semitones` higher, and `tempo` times as fast.
+    """
+
+    song_id: str
+    agrees: bool
+    score: float
+    semitones: int | None
+    tempo: float | None
+    spans: tuple[TuneSpan, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Match:
-    """A catalogue song, and the evidence that the query is a version of it."""
+    """A catalogue song, and the evidence that the query is a version of it.
+
+    `signals` are those that agree. `tune` is None unless the tunes were compared, and may be that
+    of another song of the same work.
+    """
 
     id: str
     work: str | None
@@ -91,6 +126,8 @@ class Match:
     query_span: Span | None
     song_span: Span | None
     lines: tuple[MatchedLines, ...]
+    signals: Signals = ()
+    tune: TuneMatch | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from singable.models import Generator, Models
 from singable.models.cache import ModelCache
 from singable.models.embedded import EmbeddedGenerator, EmbeddedModels
 from singable.models.profiles import ENCODER_PART, WORDS_PART
+from singable.models.tunes import EmbeddedTuneGraphs, TuneModel
 from singable.models.word_table import WithWordTable
 from singable.settings import Settings
 
@@ -27,6 +28,15 @@ def _open_graphs(settings: Settings, cache: ModelCache) -> Models:
     if not cache.profile.part(ENCODER_PART):
         log.warning("%s has no trained parts, and runs untrained", cache.profile.backbone)
     return EmbeddedModels(cache.built_repository(), settings.device, settings.threads, cache)
+
+
+def open_tune_model(settings: Settings) -> TuneModel:
+    """The tune model, which is the same in every profile."""
+    if settings.triton:
+        from singable.models.triton import TritonTuneGraphs
+
+        return TuneModel(TritonTuneGraphs(settings.triton))
+    return TuneModel(EmbeddedTuneGraphs(settings.threads))
 
 
 def open_generator(

@@ -21,10 +21,12 @@ from singable.catalogue.records import timestamp
 from singable.catalogue.schema import (
     audio,
     decisions,
+    item_tunes,
     items,
     screenings,
     songs,
 )
+from singable.catalogue.tunes import exported_tune, read_tunes
 from singable.errors import InvalidInputError, SongNotFoundError
 from singable.review.conflicts import Matches, likely_songs
 from singable.review.records import (
@@ -61,6 +63,7 @@ from singable.review.rows import (
     write_answer,
 )
 from singable.sources import normalise_id
+from singable.tunes import Tune
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +86,7 @@ class ReviewQueue:
         lines: Lines | None,
         mp3: bytes | None = None,
         *,
+        tune: Tune | None = None,
         screening: Mapping[str, Any] | None = None,
         unmatched: bool = False,
     ) -> str:
@@ -97,7 +101,7 @@ class ReviewQueue:
             ):
                 log.warning("%s is not kept for `rescreen`: %s", upload.query, formats.MIGRATE)
                 return item_id
-            write_answer(sql, item_id, upload, matches, screening, unmatched, (lines, mp3))
+            write_answer(sql, item_id, upload, matches, screening, unmatched, (lines, mp3, tune))
         return item_id
 
     def renew(
@@ -142,6 +146,11 @@ class ReviewQueue:
             return None
         with self._transaction() as sql:
             return cast(bytes | None, sql.scalar(select(audio.c.mp3).filter_by(item_id=item_id)))
+
+    def tune(self, item_id: str) -> Tune | None:
+        """Return the tune that was kept of an item, if any."""
+        with self._transaction() as sql:
+            return read_tunes(sql, item_tunes.c.item_id, [item_id]).get(item_id)
 
     def counts(self) -> dict[str, int]:
         """Return how many items are in each state."""
@@ -320,6 +329,7 @@ class ReviewQueue:
                 screened = read_screenings(sql, [item.id for item in page])
             for item in page:
                 mp3 = self.audio(item.id) if item.has_audio else None
+                tune = self.tune(item.id) if item.state != UNMATCHED else None
                 yield {name: getattr(item, name) for name in (*UPLOAD_FIELDS, "queued_at")} | {
                     "has_words": item.id in lines,
                     "matches": list(item.matches),
@@ -327,6 +337,7 @@ class ReviewQueue:
                     "lines": lines.get(item.id),
                     "mp3": mp3 and b64encode(mp3).decode(),
                     "screening": screened.get(item.id),
+                    **({"tune": exported_tune(tune)} if tune else {}),
                 }
 
     def restore(self, rows: Iterable[Mapping[str, Any]]) -> None:

@@ -18,12 +18,14 @@ from singable.catalogue.schema import (
     candidates,
     decisions,
     heard,
+    item_tunes,
     items,
     restored_items,
     screenings,
     songs,
     words,
 )
+from singable.catalogue.tunes import imported_tune, write_tune
 from singable.review.conflicts import Matches, conflict_with, first_match
 from singable.review.records import (
     PENDING,
@@ -38,6 +40,7 @@ from singable.review.records import (
     harmless,
     item_id_of,
 )
+from singable.tunes import Tune
 
 Lines = Sequence[Mapping[str, Any]]
 
@@ -162,11 +165,11 @@ def write_answer(
     matches: Matches,
     record: Mapping[str, Any] | None,
     unmatched: bool,
-    new_words: tuple[Lines | None, bytes | None] | None = None,
+    new_words: tuple[Lines | None, bytes | None, Tune | None] | None = None,
 ) -> None:
     """Store an item's latest answer, and send it back to the queue if that calls for it.
 
-    `new_words`, its lines and audio, are stored unless a song that they resemble has gone.
+    `new_words`, its lines, audio and tune, are stored unless a song that they resemble has gone.
     """
     made = _read_decisions(sql, [item_id])[item_id]
     if before := sql.execute(select(items.c.decision_id).filter_by(id=item_id)).first():
@@ -240,13 +243,17 @@ def _write_item(
     return all(match["id"] in there or match["verdict"] == "no_match" for match in matches)
 
 
-def _write_words(sql: Connection, item_id: str, lines: Lines | None, mp3: bytes | None) -> None:
-    """Store an item's lines, and its audio if any is given. Audio that was kept before stays."""
+def _write_words(
+    sql: Connection, item_id: str, lines: Lines | None, mp3: bytes | None, tune: Tune | None
+) -> None:
+    """Store an item's lines, and any audio and tune. Where none is given, an earlier one stays."""
     if not sql.execute(words.update().filter_by(item_id=item_id).values(lines=lines)).rowcount:
         sql.execute(words.insert(), {"item_id": item_id, "lines": lines})
     if mp3:
         sql.execute(audio.delete().filter_by(item_id=item_id))
         sql.execute(audio.insert(), {"item_id": item_id, "mp3": mp3})
+    if tune and formats.is_current(sql):
+        write_tune(sql, item_tunes, item_id, tune)
 
 
 def settle(sql: Connection, item_id: str) -> None:
@@ -284,7 +291,8 @@ def restore_item(sql: Connection, row: Mapping[str, Any], after_takedown: bool) 
         upload = {name: row[name] for name in UPLOAD_FIELDS}
         if _write_item(sql, item_id, upload, row["matches"], row["queued_at"]) and row["has_words"]:
             lines = row["lines"] and _usable(row["lines"])
-            _write_words(sql, item_id, lines, row["mp3"] and b64decode(row["mp3"]))
+            tune = imported_tune(row["tune"]) if row.get("tune") else None
+            _write_words(sql, item_id, lines, row["mp3"] and b64decode(row["mp3"]), tune)
         _mark_restored(sql, item_id, True)
         if not there:
             _write_screening(sql, item_id, row.get("screening"))

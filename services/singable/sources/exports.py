@@ -76,6 +76,14 @@ class _AudioFingerprint(TypedDict):
     keys: list[int]
 
 
+class _Tune(TypedDict):
+    song_id: str
+    audio_sha256: str
+    model: str
+    steps: Base64Bytes
+    segments: Base64Bytes
+
+
 class _File(TypedDict):
     id: str
     file: str
@@ -113,6 +121,7 @@ _ROW_OF_KIND = {
     "calibration": _Calibration,
     "heard": _Heard,
     "audio_fingerprint": _AudioFingerprint,
+    "tune": _Tune,
     "file": _File,
     "review": _Review,
     "block": _Block,
@@ -194,6 +203,8 @@ def _reads_back(row: dict[str, Any], song: Source) -> bool:
         read = validate(source_from_row(row, Path()))
     except SingableError:
         return False
+    if song.lyrics is None and not song.transcripts:
+        return False  # It has only a tune, and a manifest's row without words is refused.
     names = ("id", *LABELS, "lyrics", "fields")
     return all(getattr(read, name) == getattr(song, name) for name in names)
 
@@ -205,7 +216,12 @@ def read_row(row: Any, folder: Path, *, is_export: bool = False) -> Source | Ext
     """
     if not isinstance(row, dict) or not isinstance(row.get(EXPORT_KEY), dict):
         song = _stored_song(row, {}) if is_export and _is_as_exported(row) else None
-        return song if song and not _reads_back(row, song) else source_from_row(row, folder)
+        has_words = song and (song.lyrics is not None or song.transcripts)
+        return (
+            song
+            if song and has_words and not _reads_back(row, song)
+            else source_from_row(row, folder)
+        )
     if len(row) == 1:
         return valid_extra(row[EXPORT_KEY])
     row = dict(row)

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 import singable_client as remote
 from singable.analysis import Report
 from singable.annotation import Explanation
+from singable.audio import Recording
 from singable.catalogue import Block, Song
 from singable.cli.backends.protocol import Inputs
 from singable.cli.options import BackendOptions
@@ -29,6 +30,7 @@ from singable.engine import (
     Removal,
     Use,
     add_delivery,
+    gives_tune,
     missing_words,
     words_of_query,
     words_to_store,
@@ -43,6 +45,7 @@ from singable.grouping import Group
 from singable.lyrics import Line, Lyrics
 from singable.lyrics.parsing import parse_lines, parse_lyrics
 from singable.review.records import Item
+from singable.signals import parse_signals
 from singable.sources import Extra, Failure, Source, sidecar_lyrics, with_sidecar
 from singable.sources.model import LABELS
 from singable.terminal import notice, progress
@@ -54,6 +57,7 @@ PATIENCE_SECONDS = 600  # A person would rather wait for a busy gateway, and can
 FATAL_STATUSES = {"UNAVAILABLE", "UNAUTHENTICATED", "PERMISSION_DENIED", "UNIMPLEMENTED", "UNKNOWN"}
 # The fields that a `Source` and the client's `Song` have in common.
 _SHARED = ("id", *LABELS, "fields", "lyrics", "transcripts", "verbatim")
+_EXPLANATION = TypeAdapter(Explanation)
 _IDENTIFICATION, _ITEM = TypeAdapter(Identification), TypeAdapter(Item)
 
 
@@ -81,14 +85,17 @@ class Gateway:
         self, inputs: Inputs, *, replace: bool, relisten: bool, dry_run: bool = False
     ) -> Iterator[Added | Failure]:
         delivery = inputs.read_by(self._engine.read_delivery)
-        options = {"use": inputs.use, "replace": replace, "relisten": relisten}
+        options: dict[str, Any] = {"use": inputs.use, "replace": replace, "relisten": relisten}
+        options["signals"] = inputs.signals
         store = partial(self._preview if dry_run else self._store, options=options)
         return add_delivery(delivery, store, self.rescreen, progress, dry_run=dry_run)
 
     def identify(self, inputs: Inputs, **search: Any) -> Iterator[Identification | Failure]:
         @_our_errors()
         def ask(**query: Any) -> Identification:
-            return _answer(self._client.identify(**query, **search))
+            return _answer(
+                self._client.identify(**query, **search, quick=inputs.quick, signals=inputs.signals)
+            )
 
         def upload(source: Source) -> Identification:
             sent = self._as_query(source, inputs.use)
@@ -123,7 +130,9 @@ class Gateway:
                     heard = "\n".join(line.text for line in self._words(song, use).lines)
                     sent = replace(sent, audio=None, lyrics=heard)
                 found = self._client.annotate(sent, lines=lines or ())
-        return [Explanation(**asdict(one)) for one in _with_notices(found).explanations]
+        return [
+            _EXPLANATION.validate_python(asdict(one)) for one in _with_notices(found).explanations
+        ]
 
     def song(self, song_id: str) -> Song:
         with _our_errors():
@@ -216,9 +225,7 @@ class Gateway:
                     yield from map(_stored_result, restored.failures)
                     continue
                 items = (item for item in run if not isinstance(item, Extra))
-                for batch in _batches(
-                    map_alone(partial(self._to_store, use=options["use"]), items)
-                ):
+                for batch in _batches(map_alone(partial(self._to_store, options), items)):
                     songs = (one for one in batch if isinstance(one, remote.Song))
                     results = map(_stored_result, self._client.upsert_many(songs, **options))
                     yield from (one if isinstance(one, Failure) else next(results) for one in batch)
@@ -228,7 +235,7 @@ class Gateway:
     ) -> Iterator[Added | Failure]:
         """A dry run. It is one call, so that the gateway knows what the earlier songs would do."""
         sources = (item for item in delivery if not isinstance(item, Extra))
-        ours, sent = tee(map_alone(partial(self._to_store, use=options["use"]), sources))
+        ours, sent = tee(map_alone(partial(self._to_store, options), sources))
         with _our_errors():
             songs = (one for one in sent if isinstance(one, remote.Song))
             results = map(_stored_result, self._client.upsert_many(songs, dry_run=True, **options))
@@ -248,12 +255,15 @@ class Gateway:
             raise missing_words(source.id, use)
         return replace(song, lyrics=text)
 
-    def _to_store(self, source: Source, use: Use | None) -> remote.Song:
-        """Returns the song with its sidecar's text, and its recording if that may be heard."""
+    def _to_store(self, options: Mapping[str, Any], source: Source) -> remote.Song:
+        """Returns the song with its sidecar's text, and its recording if the gateway needs that."""
+        use = options["use"]
         if source.lyrics is None and use != "audio":
             source = with_sidecar(source, self._limits)
         has_lyrics = bool(source.audio and (source.fallback_lyrics or self._has_lines(source)))
         heard = words_to_store(source, use, has_lyrics=has_lyrics) == "audio"
+        if not heard and gives_tune(source, use, parse_signals(options["signals"])):
+            heard = self._can_send(source)
         return remote.Song(
             **_shared(source),
             fallback_lyrics=source.fallback_lyrics,
@@ -261,6 +271,14 @@ class Gateway:
             origin=source.file.absolute().as_uri() if source.file else None,
             exported_origin=source.origin,
         )
+
+    def _can_send(self, source: Source) -> bool:
+        """Whether a recording that is only for the tune opens. The song can do without it."""
+        try:
+            return bool(source.audio and Recording(source.audio, self._limits))
+        except SingableError as error:
+            notice(f"warning: {source.id} gets no tune: {error}")
+            return False
 
     def _has_lines(self, source: Source) -> bool:
         try:

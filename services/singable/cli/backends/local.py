@@ -31,14 +31,19 @@ class Local:
         self, inputs: Inputs, *, replace: bool, relisten: bool, dry_run: bool = False
     ) -> Iterator[Added | Failure]:
         store = partial(
-            self._engine.store, use=inputs.use, replace=replace, relisten=relisten, dry_run=dry_run
+            self._engine.store,
+            use=inputs.use,
+            signals=inputs.signals,
+            replace=replace,
+            relisten=relisten,
+            dry_run=dry_run,
         )
         delivery = inputs.read_by(self._engine.read_delivery)
         return add_delivery(delivery, store, self.rescreen, progress, dry_run=dry_run)
 
     def identify(self, inputs: Inputs, **search: Any) -> Iterator[Identification | Failure]:
         self._engine.check_where(search["where"])  # Before any listening, as is a lost catalogue.
-        queries = self._queries(inputs, quick=search.pop("quick", False))
+        queries = self._queries(inputs, inputs.signals)
         answers = map_alone(partial(self._engine.search, **search), queries)
         return counted(answers, "Identifying")
 
@@ -58,7 +63,7 @@ class Local:
         return self._engine.reviews.drop_unmatched(before)
 
     def words(self, inputs: Inputs) -> Iterator[tuple[str, Lyrics] | Failure]:
-        return map_alone(lambda query: (query.id, query.lyrics), self._queries(inputs))
+        return map_alone(lambda query: (query.id, query.lyrics), self._queries(inputs, "words"))
 
     def export(self, where: Mapping[str, str]) -> Iterator[Source | Extra]:
         for item in self._engine.export(where):
@@ -67,7 +72,9 @@ class Local:
     def group(self) -> Iterator[Group]:
         return self._engine.group()
 
-    def _queries(self, inputs: Inputs, *, quick: bool = False) -> Iterator[Query | Failure]:
+    def _queries(self, inputs: Inputs, signals: str | None) -> Iterator[Query | Failure]:
         sources = inputs.read_by(self.read)
         stored = map_alone(self.song, inputs.ids)
-        return self._engine.prefetch(chain(sources, stored), use=inputs.use, quick=quick)
+        return self._engine.prefetch(
+            chain(sources, stored), use=inputs.use, quick=inputs.quick, signals=signals
+        )

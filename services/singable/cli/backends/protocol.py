@@ -21,7 +21,8 @@ T = TypeVar("T")
 class Inputs:
     """The paths and stored songs that a command was given, and how to read them.
 
-    `sources` are further songs, which have been read already.
+    `sources` are further songs, which have been read already. `signals` and `quick` say what to
+    take from their recordings.
     """
 
     paths: Sequence[str]
@@ -31,6 +32,8 @@ class Inputs:
     use: Use | None = None
     columns: Mapping[str, str] | None = None
     sources: Iterable[Source | Failure] = ()
+    signals: str | None = None
+    quick: bool = False
 
     def read_by(self, read: Callable[..., Iterable[T]]) -> Iterator[T | Source | Failure]:
         """Yields what one of `Engine`'s readers finds at the paths, and then the `sources`."""

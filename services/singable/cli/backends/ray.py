@@ -54,7 +54,9 @@ class Ray(Local):
         self, kind: type[Worker[R]], inputs: Inputs, options: dict[str, Any]
     ) -> Iterator[R | Failure]:
         folder = self._options.checkpoint and str(path_of(self._options.checkpoint).absolute())
-        worker = kind(self._cluster.worker_settings, inputs.use, options, folder)
+        worker = kind(
+            self._cluster.worker_settings, inputs.use, options, folder, inputs.signals, inputs.quick
+        )
         read = partial(
             worker.read, language=inputs.language, encoding=inputs.encoding, columns=inputs.columns
         )

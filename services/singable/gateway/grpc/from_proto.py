@@ -5,7 +5,7 @@ Nothing from a request becomes a path that is opened.
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote_to_bytes
@@ -14,6 +14,7 @@ from pydantic_core import from_json
 
 from singable.engine import Use
 from singable.errors import InvalidInputError, LimitExceededError
+from singable.signals import Signals, parse_signals
 from singable.sources import Extra, Source
 from singable.sources.exports import valid_extra
 from singable.sources.validation import LONGEST_LABEL
@@ -46,6 +47,7 @@ def search_options(options: pb.SearchOptions) -> dict[str, Any]:
         "score": _SCORES.get(options.score),
         "exact": options.exact,
         "quick": options.quick,
+        "signals": _signals(options.signals),
         "revision": options.revision if options.HasField("revision") else None,
         "enqueue": options.enqueue,
         "enqueue_all": options.enqueue_all,
@@ -61,7 +63,8 @@ def upload_labels(message: pb.IdentifyRequest | pb.IdentifyAudioRequest) -> dict
 
 def upsert_options(options: pb.UpsertOptions) -> dict[str, Any]:
     """The keywords of `Engine.store`."""
-    return {"use": use(options.use), "replace": options.replace, "relisten": options.relisten}
+    given = {"use": use(options.use), "signals": _signals(options.signals)}
+    return given | {"replace": options.replace, "relisten": options.relisten}
 
 
 def source(song: pb.Song, audio: Path | None = None, default_id: str = "") -> Source:
@@ -93,6 +96,10 @@ def parsed(text: str | bytes, what: str, verbatim: bool = False) -> Any:
         return json.loads(text) if verbatim else from_json(text, allow_inf_nan=False)
     except (ValueError, RecursionError) as error:
         raise InvalidInputError(f"{what} is not valid JSON") from error
+
+
+def _signals(names: Sequence[str]) -> Signals | None:
+    return parse_signals(names) if names else None
 
 
 def _fields(fields: Iterable[pb.Field], verbatim: bool = False) -> dict[str, Any]:

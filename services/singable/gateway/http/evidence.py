@@ -109,7 +109,7 @@ def _query(call: HttpCall, subject: Subject) -> Query:
             call.caller.require(Scope.REVIEW)
             return call.engine.queued(call.engine.reviews.get(item_id))
         case None, str(song_id), None:
-            return call.engine.prepare(call.engine.song(song_id))
+            return call.engine.prepare(call.engine.song(song_id), signals="words")
         case None, None, GivenLyrics() as given:
             call.caller.require(Scope.READ)
             check_lines([line.text for line in given.lines], call.gateway.limits)

@@ -74,6 +74,8 @@ class Options(Given):
     """Scan every song of a large catalogue."""
     quick: bool = False
     """Hear only as much of a recording as the verdict needs."""
+    signals: Literal["words", "tune", "words,tune", "tune,words"] | None = None
+    """What to search a recording by, if not as the gateway is set."""
     revision: Revision | None = None
     """The oldest revision of the catalogue that may answer."""
     enqueue: bool | Literal["review"] = False
@@ -226,7 +228,7 @@ async def _answer(
         nonlocal step
         engine.check_where(options.where)  # Before any listening.
         step = "reading"
-        query = engine.prepare(subject(), use=use, quick=options.quick)
+        query = engine.prepare(subject(), use=use, quick=options.quick, signals=options.signals)
         step = "searching"
         query, result = engine.screen(
             query,

@@ -73,7 +73,7 @@ def search(call: HttpCall, given: Search) -> Hits:
 def get(call: HttpCall, given: Named) -> ShownSong:
     """Get a song."""
     song = call.engine.song(given.id)
-    lyrics = shown_lyrics(call, call.engine.prepare(song))
+    lyrics = shown_lyrics(call, call.engine.prepare(song, signals="words"))
     labels = song.title, song.artist, song.work, song.language
     return ShownSong(song.id, *labels, song.fields, lyrics)
 

@@ -5,5 +5,6 @@ Importing it imports gRPC, which is slow, so `backend` does that only when Trito
 
 from singable.models.triton.generator import TritonGenerator
 from singable.models.triton.models import TritonModels
+from singable.models.triton.tunes import TritonTuneGraphs
 
-__all__ = ["TritonGenerator", "TritonModels"]
+__all__ = ["TritonGenerator", "TritonModels", "TritonTuneGraphs"]

@@ -84,7 +84,7 @@ function showAnswer(main, mine, check, signal) {
     answer.notices.map((notice) => h("p.notice", {}, sentence(notice))),
   ];
   const space = new Workspace(answer, subject, signal, above);
-  if (answer.heard_by && asked.file) space.player.load(asked.file);
+  if (answer.audio_seconds && asked.file) space.player.load(asked.file);
   space.onChange = () => {
     mine.selected = space.match?.id;
     save();
@@ -121,7 +121,7 @@ function queueControls(mine, signal) {
     fill(status, mine.queueing);
   };
   onQueueing();
-  const isRecording = mine.answer.heard_by && mine.file;
+  const isRecording = mine.answer.audio_seconds && mine.file;
   return [
     add,
     isRecording && h("label.check", {}, keep, "Keep a copy of the audio"),

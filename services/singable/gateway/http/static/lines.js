@@ -144,7 +144,7 @@ export class Lines {
     const { signal } = (this.#asking = new AbortController());
     const answer = this.bar.querySelector(".explanation");
     line.focus({ preventScroll: true }); // So that Space plays it again.
-    fill(answer, loading("Explaining. The first line takes longest, as the model loads."));
+    fill(answer, loading("Explaining"));
     try {
       const question = { of: this.#subjects[line.dataset.side], line: +line.dataset.line };
       const { text, provenance } = await call("POST", "explain", question, signal);

@@ -1,7 +1,7 @@
 // One side's recording: a line of it, or all of it with the sung line marked.
 
 import { session } from "./api.js";
-import { h, toast } from "./dom.js";
+import { button, h, toast } from "./dom.js";
 
 const LEAD_IN_SECONDS = 0.1;
 const TAIL_SECONDS = 0.15; // Heard times tend to clip the last syllable.
@@ -11,6 +11,14 @@ const UNTIMED_LINE_SECONDS = 6;
 export function linkedAudio(fields) {
   const url = URL.parse(fields?.audio_url ?? "");
   return url && session.audio_origins.includes(url.origin) ? url.href : null;
+}
+
+/** An offer to play a file from this device, which shows while the player before it has none. */
+export function recordingPicker(player, label, what) {
+  const onchange = ({ target }) => target.files[0] && player.load(target.files[0]);
+  const picker = h("input", { type: "file", accept: "audio/*,video/*", hidden: true, onchange });
+  const choose = button(label, () => picker.click(), { kind: "link" });
+  return h("p.no-audio", {}, choose, ` to hear ${what}. It stays on this device.`, picker);
 }
 
 const span = ({ dataset: { start, end } }) => [+start, end ? +end : +start + UNTIMED_LINE_SECONDS];

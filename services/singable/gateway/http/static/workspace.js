@@ -3,7 +3,8 @@
 import { call } from "./api.js";
 import { address, button, fill, h, loading, own, problem, sentence } from "./dom.js";
 import { Lines, sheet } from "./lines.js";
-import { linkedAudio } from "./player.js";
+import { linkedAudio, recordingPicker } from "./player.js";
+import { TunePanel } from "./tune.js";
 import {
   badge,
   confidence,
@@ -47,7 +48,7 @@ function candidate({ matches, changed }, match, place, onclick) {
   const isChanged = changed.includes(match.id);
   const alike = match.verdict !== "no_match" && !isChanged;
   // A borrowed chorus scores far above chance, but that is no confidence in a version.
-  const telling = alike && !["shared_passage", "too_few_words"].includes(match.reason);
+  const telling = alike && !["shared_passage", "too_few_words", "same_tune"].includes(match.reason);
   const figure = (name, value) => h("span", {}, h("b", {}, value), ` ${name}`);
   const distinct = differences(matches, match);
   return h(
@@ -58,7 +59,12 @@ function candidate({ matches, changed }, match, place, onclick) {
     h(
       "span.about",
       {},
-      dotted(match.artist, language(match.language), alike && relation(match.relation)),
+      dotted(
+        match.artist,
+        language(match.language),
+        alike && relation(match.relation),
+        alike && match.signals?.length > 1 && "same tune",
+      ),
     ),
     distinct.length > 0 && h("span.about.distinct", {}, dotted(...distinct)),
     h(
@@ -90,16 +96,11 @@ function record(answer) {
 
 function queryCard(answer, player) {
   const timed = answer.lyrics?.lines.some((line) => line.start !== null);
-  const chosen = ({ target }) => target.files[0] && player.load(target.files[0]);
-  const picker = h("input", {
-    type: "file",
-    accept: "audio/*,video/*",
-    hidden: true,
-    onchange: chosen,
-  });
+  const hasTune = answer.matches.some((match) => match.tune?.agrees);
   const { heard_seconds: heard, audio_seconds: length } = { ...answer, ...answer.screening };
   const part = heard < length ? `${Math.round(heard)} of ${Math.round(length)} seconds of ` : "";
-  const how = answer.heard_by ? `heard in ${part}a recording` : "read from text";
+  const unheard = length ? "searched by its tune" : "read from text";
+  const how = answer.heard_by ? `heard in ${part}a recording` : unheard;
   return h(
     "section.card.query",
     {},
@@ -112,14 +113,7 @@ function queryCard(answer, player) {
     verdictLine(answer),
     fieldList(answer.fields ?? {}),
     player.audio,
-    timed &&
-      h(
-        "p.no-audio",
-        {},
-        button("Choose its recording", () => picker.click(), { kind: "link" }),
-        " to hear the lines. It stays on this device.",
-        picker,
-      ),
+    (timed || hasTune) && recordingPicker(player, "Choose its recording", timed ? "the lines" : "it"),
     record(answer),
   );
 }
@@ -138,6 +132,7 @@ export class Workspace {
   #subject;
   #signal;
   #lines;
+  #tune;
   #buttons;
   #heading = h("div.comparing");
   #warning = h("div.warning");
@@ -149,6 +144,7 @@ export class Workspace {
     const lines = (this.#lines = new Lines(signal));
     this.player = lines.players.query;
     this.player.load(linkedAudio(answer.fields));
+    this.#tune = new TunePanel(this.player, signal);
     this.#buttons = answer.matches.map((match, at) =>
       candidate(answer, match, at + 1, () => this.open(match.id)),
     );
@@ -168,6 +164,7 @@ export class Workspace {
         above,
         this.#heading,
         this.#warning,
+        this.#tune.element,
         lines.element,
         lines.keys,
       ),
@@ -184,6 +181,7 @@ export class Workspace {
     card?.parentElement.scrollTo({ left: card.offsetLeft - this.#buttons[0].offsetLeft });
     fill(this.#heading, match && this.#describe(match));
     fill(this.#warning, changed.includes(match?.id) && h("p.notice", {}, CHANGED));
+    this.#tune.show(match);
     if (!match) {
       const words = lyrics.lines.length
         ? sheet(lyrics, "query")
