@@ -14,6 +14,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pydantic import TypeAdapter
+
 from singable import Engine
 from singable.annotation.instruction import DEFAULT_MODEL, InstructionAnnotator
 from singable.annotation.loading import instruction_setup
@@ -72,7 +74,7 @@ def train(row: str, data: Path, folder: Path, model: str, device: str) -> None:
     subprocess.run([sys.executable, "-m", "singable_export", *command, *options], check=True)
 
 
-def as_shipped(name: str, excerpts: Sequence[Excerpt]) -> list[Answer]:
+def as_shipped(name: str | None, excerpts: Sequence[Excerpt]) -> list[Answer]:
     """The annotator's answers, decoded as `singable annotate` decodes them."""
     with Engine.open(annotator=name, progress=progress) as engine:
         return list(engine.explain(excerpts))
@@ -106,10 +108,7 @@ def answer(name: str | None, pairs: Sequence[AnnotationPair], device: str) -> di
 
 def saved_answers(path: Path) -> tuple[str, list[Answer]]:
     saved = json.loads(path.read_text(encoding="utf-8"))
-    return saved["decoded"], [
-        Answer(**one | {"source": one["source"] and Excerpt(**one["source"])})
-        for one in saved["answers"]
-    ]
+    return saved["decoded"], TypeAdapter(list[Answer]).validate_python(saved["answers"])
 
 
 def bleu_on_own_tokens(pairs: Sequence[AnnotationPair], answers: Sequence[Answer]) -> float:

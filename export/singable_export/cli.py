@@ -102,7 +102,11 @@ def triton(
         settings, profile = engine.settings, engine.profile
     setup = instruction_setup(settings.annotator) if generator else None
     if generator and not setup:
-        raise InvalidInputError(f"{settings.annotator} has no generator: it runs in the gateway")
+        name = settings.annotator or "the default annotator"
+        raise InvalidInputError(
+            f"{name} has no generator, and runs in the gateway: "
+            "set SINGABLE_ANNOTATOR to an instruction model"
+        )
     cache = ModelCache(settings.cache, profile)
     served = build_triton_repository(cache, target, output, progress, setup)
     names = [*served.ensembles, GENERATOR_MODEL] if setup else served.ensembles

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from singable.annotation.grounded import save_grounded
 from singable.annotation.instruction import DEFAULT_MODEL
 from singable.annotation.model import AnnotationPair
 from singable.annotation.pairs import read_annotated, write_annotated
@@ -60,6 +61,14 @@ def prepare_annotations(
     ):
         write_annotated(part, file)
         notice(f"Wrote {len(part):,} pairs to {file}")
+
+
+@train.command()
+def grounded(pairs: Pairs, output: Output) -> None:
+    """The default annotator, which also gives your annotation of the same or a very close line."""
+    check_unused(output)
+    save_grounded(read_annotated(pairs), output)
+    _finished(output)
 
 
 @train.command()

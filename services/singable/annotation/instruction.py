@@ -42,6 +42,8 @@ class Setup:
 class InstructionAnnotator:
     """Explains lines with an instruction model, which `generator` opens when it is first needed."""
 
+    is_a_look_up = False
+
     def __init__(self, setup: Setup, generator: Callable[[], Generator]) -> None:
         self.name = short_name(setup.model) + (", fine-tuned" if setup.adapter else "")
         self._examples = Examples(setup.pairs)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from singable.annotation.instruction import DEFAULT_MODEL, InstructionAnnotator, Setup
+from singable.annotation.grounded import GroundedAnnotator
+from singable.annotation.instruction import InstructionAnnotator, Setup
 from singable.annotation.model import Annotator
 from singable.annotation.phrases import PhraseAnnotator
 from singable.annotation.retrieval import RetrievalAnnotator
@@ -13,7 +14,9 @@ from singable.annotation.seq2seq import Seq2SeqAnnotator
 from singable.errors import InvalidInputError, ModelUnavailableError
 from singable.models import Generator
 
-PAPERS: dict[str, Callable[[Path], Annotator]] = {
+# The kinds that need no instruction model: ours, and the paper's three.
+LOADERS: dict[str, Callable[[Path], Annotator]] = {
+    GroundedAnnotator.name: GroundedAnnotator.load,
     RetrievalAnnotator.name: RetrievalAnnotator.load,
     PhraseAnnotator.name: PhraseAnnotator.load,
     Seq2SeqAnnotator.name: Seq2SeqAnnotator.load,
@@ -22,11 +25,13 @@ PAPERS: dict[str, Callable[[Path], Annotator]] = {
 
 def load_annotator(name: str | None, generator: Callable[[Setup], Generator]) -> Annotator:
     """The annotator that `name` stands for: a trained one's folder, or an instruction model."""
+    if not name:
+        return GroundedAnnotator()
     if setup := instruction_setup(name):
         return InstructionAnnotator(setup, lambda: generator(setup))
-    folder = Path(name or "")
+    folder = Path(name)
     with _loading(folder):
-        return PAPERS[read_manifest(folder)["kind"]](folder)
+        return LOADERS[read_manifest(folder)["kind"]](folder)
 
 
 def load_seq2seq(folder: Path) -> Seq2SeqAnnotator:
@@ -39,11 +44,13 @@ def load_seq2seq(folder: Path) -> Seq2SeqAnnotator:
 
 
 def instruction_setup(name: str | None) -> Setup | None:
-    """The setup of the instruction annotator named, or None if it is one of the paper's kinds."""
-    if not name or not (Path(name) / MANIFEST).is_file():
-        return Setup(name or DEFAULT_MODEL)
+    """The setup of the instruction annotator named, or None if it is of another kind."""
+    if not name:
+        return None
+    if not (Path(name) / MANIFEST).is_file():
+        return Setup(name)
     with _loading(Path(name)):
-        return None if read_manifest(Path(name))["kind"] in PAPERS else Setup.load(Path(name))
+        return None if read_manifest(Path(name))["kind"] in LOADERS else Setup.load(Path(name))
 
 
 @contextmanager

@@ -58,7 +58,7 @@ class Node:
 class PhraseAnnotator:
     """Explains a line by translating it phrase by phrase."""
 
-    name = "phrases"
+    name, is_a_look_up = "phrases", False
 
     def __init__(
         self,

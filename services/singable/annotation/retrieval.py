@@ -60,7 +60,7 @@ class Examples:
 class RetrievalAnnotator:
     """Explains a line with the nearest one's annotation, or declines if none is near enough."""
 
-    name = "retrieval"
+    name, is_a_look_up = "retrieval", True
 
     def __init__(self, examples: Examples, least_similarity: float) -> None:
         self._examples, self._least_similarity = examples, least_similarity

@@ -51,7 +51,7 @@ class Hypothesis:
 class Seq2SeqAnnotator:
     """Explains a line by beam search over a Seq2Seq network."""
 
-    name = "seq2seq"
+    name, is_a_look_up = "seq2seq", False
 
     def __init__(
         self, network: Network, vocabulary: Sequence[str], capitals: dict[str, str], longest: int

@@ -60,15 +60,12 @@ class Annotating:
 
     def explainable(self, query: Query) -> list[int]:
         """The numbers of the lines that `explain` would not decline. No language model is run."""
-        from singable.annotation.retrieval import RetrievalAnnotator
-
         if query.is_stored and self._runtime.settings.withhold_lyrics:
             return []
         lines = enumerate(query.lyrics.lines, start=1)
         numbers = [number for number, line in lines if not _refusal(line, query.lyrics)]
-        if not (numbers and isinstance(self.annotator, RetrievalAnnotator)):
+        if not (numbers and self.annotator.is_a_look_up):
             return numbers
-        # That one also declines a line with no near example.
         answers = self.annotator.explain([_excerpt(query, number) for number in numbers])
         return [number for number, answer in zip(numbers, answers, strict=True) if answer.text]
 
@@ -98,7 +95,10 @@ class Annotating:
         if not answer.text:
             return Explanation(number, line, "declined", reason=answer.reason)
         if not answer.source:
-            return Explanation(number, line, "generated", answer.text, None, self.annotator.name)
+            name = self.annotator.name
+            return Explanation(
+                number, line, answer.origin, answer.text, None, name, glosses=answer.glosses
+            )
         return Explanation(
             number,
             line,

@@ -1,0 +1,103 @@
+"""Looks a line's words up, longest term first."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from singable.annotation.glossary.entries import Entry, read_entries
+from singable.annotation.model import Gloss
+
+FOLDER = Path(__file__).parent
+OURS = "Singable's glossary"
+SOURCES = {"informal.txt": OURS, "wordnet.txt": "WordNet 3.0"}
+
+_WORD = re.compile(r"'?\w+(?:['-]\w+)*'?")
+_DROPPED_G = re.compile(r"(?<=\win)'(?!\w)", re.IGNORECASE)
+_INFORMAL = re.compile(
+    r"\b(ain't|y'all|i'ma|imma|gon|finna|tryna|homie|yo|ayy|nigga|bitch|shit|\w*fuck\w*)(e?s)?\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A text in plain words, and what was looked up for it."""
+
+    plain: str
+    glosses: tuple[Gloss, ...]
+
+
+class Glossary:
+    """The shipped entries. Threads may share one."""
+
+    def __init__(self) -> None:
+        spelled = read_entries(FOLDER / "spellings.txt", "")
+        self._spellings = {word: one.plain for one in spelled for word in one.slots[0].spellings}
+        self._by_first_word: dict[str, list[Entry]] = defaultdict(list)
+        entries = (one for name in SOURCES for one in read_entries(FOLDER / name, SOURCES[name]))
+        for entry in sorted(entries, key=lambda one: -len(one.slots)):
+            for word in entry.slots[0].spellings:
+                self._by_first_word[word].append(entry)
+
+    def read(self, text: str, context: str = "") -> Reading:
+        """The text in plain words. An ambiguous term needs slang in it or in its `context`."""
+        is_informal = _is_informal(f"{text}\n{context}")
+        text = _DROPPED_G.sub("g", _straight(text))
+        parts, glosses, done = [], {}, 0
+        for start, end, plain, entry in self._terms(text, ambiguous=is_informal):
+            term, plain = text[start:end], self._respelled(plain)
+            glosses.setdefault(term.lower(), Gloss(term, plain, entry.source))
+            parts += self._respelled(text[done:start]), _in_case_of(term, plain)
+            done = end
+        for word in _WORD.findall(text):
+            is_glossed = any(word in gloss.term.split() for gloss in glosses.values())
+            if (spelled := self._spellings.get(word.lower())) and not is_glossed:
+                glosses.setdefault(word.lower(), Gloss(word, spelled, OURS))
+        return Reading("".join(parts) + self._respelled(text[done:]), tuple(glosses.values()))
+
+    def _terms(self, text: str, *, ambiguous: bool) -> Iterator[tuple[int, int, str, Entry]]:
+        """Each term's place in the text, its plain words, and its entry. None spans a line."""
+        found = list(_WORD.finditer(text))
+        words, done = [one[0].lower() for one in found], 0
+        for at, word in enumerate(words):
+            for entry in self._by_first_word.get(word, ()):
+                some = words[at : at + len(entry.slots)]
+                if not entry.fits(some) or (entry.is_ambiguous and not ambiguous):
+                    continue
+                own = [found[at + n] for n, slot in enumerate(entry.slots) if not slot.is_context]
+                whole = text[found[at].start() : found[at + len(some) - 1].end()]
+                is_name = (
+                    own[0][0].istitle()
+                    and not entry.plain[0].isupper()
+                    and _is_inside_a_line(text, own[0].start())
+                )
+                if own[0].start() >= done and whole.lower() == " ".join(some) and not is_name:
+                    done = own[-1].end()
+                    yield own[0].start(), done, entry.plain_words(some), entry
+                    break
+
+    def _respelled(self, text: str) -> str:
+        def standard(word: re.Match[str]) -> str:
+            return _in_case_of(word[0], self._spellings.get(word[0].lower(), word[0]))
+
+        return _WORD.sub(standard, text)
+
+
+def _is_informal(text: str) -> bool:
+    text = _straight(text)
+    return bool(_DROPPED_G.search(text) or _INFORMAL.search(text))
+
+
+def _is_inside_a_line(text: str, start: int) -> bool:
+    """Whether a word follows another. With a capital it is then part of a name, unless it is I."""
+    return text[:start].rstrip(" ")[-1:].isalnum() and not re.match(r"I\b", text[start:])
+
+
+def _straight(text: str) -> str:
+    return text.replace("’", "'").replace("‘", "'")
+
+
+def _in_case_of(term: str, plain: str) -> str:
+    return plain[0].upper() + plain[1:] if term.lstrip("'")[0].isupper() else plain
