@@ -131,9 +131,8 @@ def test_an_export_carries_the_tunes(tuned, open_engine, recordings, tmp_path):
         )
         assert restored.reviews.tune(item) == tuned.reviews.tune(item) is not None
         assert found(restored, recordings["version"]) == ["reel"]
-        assert {one.status for one in restored.add(tmp_path / "all.jsonl", replace=True)} == {
-            "unchanged"
-        }
+        restored.add(tmp_path / "all.jsonl", replace=True)
+        assert stored_tunes(restored) == ["jig", "reel"]
 
 
 def test_the_shortlist_and_the_blocks_of_the_index_keep_the_right_tune(
