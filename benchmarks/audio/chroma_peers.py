@@ -35,7 +35,7 @@ def _first_minute(samples: Samples) -> Floats:
 
 def _aligned_in_twelve_keys(query: Floats, song: Floats) -> float:
     gains = np.stack([query @ np.roll(song, key, axis=1).T for key in range(12)], axis=2)
-    key, ours, theirs = best_path(gains := gains - CHANCE_COSINE)
+    key, ours, theirs = best_path(gains := (gains - CHANCE_COSINE).astype(np.float32))
     return float(gains[ours, theirs, key].sum())
 
 

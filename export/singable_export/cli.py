@@ -14,7 +14,7 @@ import typer
 
 from singable.annotation.loading import instruction_setup
 from singable.engine import Engine
-from singable.errors import InvalidInputError, SingableError
+from singable.errors import SingableError
 from singable.files import atomic_write
 from singable.models.cache import ModelCache
 from singable.models.hub import DEMUCS_FILES, demucs_repository, download
@@ -91,7 +91,7 @@ def triton(
     backbone: Backbone = None,
     trained_parts: Parts = None,
     generator: Annotated[
-        bool, typer.Option("--generator", help="Add the instruction model that explains lines.")
+        bool, typer.Option("--generator", help="Add SINGABLE_ANNOTATOR's instruction model.")
     ] = False,
 ) -> None:
     """Build a repository for Triton from the models in the cache, building those if need be."""
@@ -102,11 +102,7 @@ def triton(
         settings, profile = engine.settings, engine.profile
     setup = instruction_setup(settings.annotator) if generator else None
     if generator and not setup:
-        name = settings.annotator or "the default annotator"
-        raise InvalidInputError(
-            f"{name} has no generator, and runs in the gateway: "
-            "set SINGABLE_ANNOTATOR to an instruction model"
-        )
+        notice(f"No generator is needed: {settings.annotator or 'the default'} runs in the gateway")
     cache = ModelCache(settings.cache, profile)
     served = build_triton_repository(cache, target, output, progress, setup)
     names = [*served.ensembles, GENERATOR_MODEL] if setup else served.ensembles

@@ -57,6 +57,12 @@ def test_it_answers_as_the_engine_does(serve, annotator, line, songs):
         assert refusal.value.code == code
 
 
+def test_the_default_sends_its_glosses(serve):
+    [one] = serve().client().annotate("She kicked the bucket at last").explanations
+    assert (one.origin, one.text) == ("glossed", "She died at last")
+    assert [(gloss.term, gloss.meaning) for gloss in one.glosses] == [("kicked the bucket", "died")]
+
+
 def test_withheld_lines_are_neither_shown_nor_paraphrased(serve, annotator, line):
     client = serve(annotator=annotator, withhold_lyrics=True).client()
     [stored] = client.annotate(song_id="night-train", lines=[2]).explanations

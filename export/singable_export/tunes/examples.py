@@ -34,7 +34,7 @@ class Clip:
 def two_versions(scores: Sequence[Score], band: Band, chance: np.random.Generator) -> list[Clip]:
     """Two bands' clips that start at the same place in a random score."""
     is_pop = chance.random() < POP_SHARE
-    score = pop_song(chance) if is_pop else scores[chance.integers(len(scores))]
+    score = pop_song(chance) if is_pop else scores[int(chance.integers(len(scores)))]
     tempo, clips = 2 ** chance.uniform(-0.4, 0.9), []
     start = chance.uniform(0, max(score.seconds - CLIP_SECONDS * tempo, 0))
     for own in tempo * 2 ** chance.normal(0, 0.17, 2):

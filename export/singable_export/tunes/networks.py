@@ -72,7 +72,7 @@ class StepNetwork(nn.Module):
         )
         sums = functional.avg_pool1d(span, 2 * KEY_STEPS + 1, 1)
         rows = functional.normalize(rows - sums[:, :-1] / sums[:, -1:], dim=1)
-        return rows.transpose(1, 2).unflatten(2, (-1, 12))
+        return torch.unflatten(rows.transpose(1, 2), 2, (-1, 12))
 
 
 class SegmentNetwork(nn.Module):
@@ -94,7 +94,7 @@ class SegmentNetwork(nn.Module):
 def in_every_key(rows: Tensor) -> Tensor:
     """(clips, steps, 12, features times 12): the rows with each pitch class in the first place."""
     turns = (torch.arange(12)[:, None] + torch.arange(12)).flatten() % 12
-    return rows.index_select(3, turns).unflatten(3, (12, 12)).transpose(2, 3).flatten(3)
+    return torch.unflatten(rows.index_select(3, turns), 3, (12, 12)).transpose(2, 3).flatten(3)
 
 
 def _with_neighbours(rows: Tensor, reach: int) -> Tensor:

@@ -46,7 +46,8 @@ class Band:
         chance, length = self._chance, round(seconds * SAMPLE_RATE)
         style = chance.choice(["together", "solo", "sung"], p=[0.42, 0.28, 0.3])
         program = int(chance.choice((*KEYBOARDS, *ENSEMBLES)))
-        parts, sound = [], np.zeros(length, dtype=np.float32)
+        parts: list[Part] = []
+        sound = np.zeros(length, dtype=np.float32)
         if style == "together":
             voices = max(len(score.accompaniment) / max(len(score.melody), 1), 1)
             behind = 10 * np.log10(min(voices, 3)) - chance.uniform(-3, 4)

@@ -91,7 +91,7 @@ def train_steps(versions: Sequence[Versions], updates: int) -> StepNetwork:
         queries = ours.flatten(2) / TEMPERATURE
         own = (queries @ theirs.flatten(2).transpose(1, 2)).masked_fill(~is_right, -1e4)[asked]
         every = queries[asked] @ in_every_key(theirs).flatten(0, 2).T
-        return (every.logsumexp(dim=1) - own.logsumexp(dim=1)).mean()
+        return torch.mean(every.logsumexp(dim=1) - own.logsumexp(dim=1))
 
     return _fitted(network, loss, updates, 6e-3)
 

@@ -68,7 +68,7 @@ class Answer:
 
 
 class Annotator(Protocol):
-    """Whatever explains lyric lines. One that `is_a_look_up` answers at once, and often declines."""
+    """Whatever explains lyric lines. One that `is_a_look_up` is quick, and often declines."""
 
     name: str
     is_a_look_up: bool

@@ -32,7 +32,7 @@ def models(
         ),
     ] = None,
     generator: Annotated[
-        bool, typer.Option("--generator", help="Add the model that explains lines.")
+        bool, typer.Option("--generator", help="Add SINGABLE_ANNOTATOR's instruction model.")
     ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show what would be downloaded.")

@@ -17,7 +17,6 @@ from singable.engine.runtime import Runtime
 from singable.engine.song_identity import RETYPED, file_of, place_song, stored_twin
 from singable.errors import (
     FATAL_ERRORS,
-    CancelledError,
     InvalidInputError,
     NoLyricsError,
     SingableError,

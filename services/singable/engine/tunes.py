@@ -62,4 +62,4 @@ class TuneSearch:
     def _tune_of(self, query: Query) -> Tune | None:
         if isinstance(query.source, Song):
             return self._catalogue.tunes.get([query.id]).get(query.id)
-        return query.recording and self._runtime.tune_model.tune_of(query.recording)
+        return self._runtime.tune_model.tune_of(query.recording) if query.recording else None

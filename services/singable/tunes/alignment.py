@@ -23,8 +23,8 @@ _SKIP_COST = 0.1
 _STEADY_STEPS = 40  # The tempo is taken to be steady over about twice as many.
 # A step that is this like an earlier one repeats it, and counts for a share of that one.
 _REPEAT, _REPEAT_SHARE, _NEIGHBOURS = 0.62, 0.5, 8
-# Repeats aside, four chords are about 25 steps and twelve-bar blues about 50. Their top note changes
-# less often in a second than a melody does.
+# Repeats aside, four chords are about 25 steps and twelve-bar blues about 50. Their top note
+# changes less often in a second than a melody does.
 _FEWEST_NEW_STEPS, _MOST_STEPS_OF_LOOP, _SLOW_NOTES = 32, 56, 0.65
 
 

@@ -45,7 +45,9 @@ class Glossary:
         """The text in plain words. An ambiguous term needs slang in it or in its `context`."""
         is_informal = _is_informal(f"{text}\n{context}")
         text = _DROPPED_G.sub("g", _straight(text))
-        parts, glosses, done = [], {}, 0
+        parts: list[str] = []
+        glosses: dict[str, Gloss] = {}
+        done = 0
         for start, end, plain, entry in self._terms(text, ambiguous=is_informal):
             term, plain = text[start:end], self._respelled(plain)
             glosses.setdefault(term.lower(), Gloss(term, plain, entry.source))
