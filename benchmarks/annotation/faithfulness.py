@@ -31,6 +31,7 @@ from singable.terminal import prepare_terminal
 from singable_export.shipped.data import arguments
 
 LABELS = Path(__file__).with_name("labels.tsv")
+SPENT_LINES = 100  # The glossary was mended after these test lines were read, so they are left out.
 _HEADING = re.compile(r"\[[^]]*]")  # Such as [Verse 2], which no reader gives as a line.
 
 System = Callable[[Sequence[Excerpt]], Iterable[Answer]]
@@ -84,7 +85,9 @@ def main() -> None:
         args.work / f"faithfulness-{args.split}-{args.lines}",
     )
     every = read_annotated(data / f"{args.split}.jsonl")
-    pairs = sampled([one for one in every if not _HEADING.fullmatch(one.excerpt.lyric)], args.lines)
+    pairs = [one for one in every if not _HEADING.fullmatch(one.excerpt.lyric)]
+    spent = {one.excerpt.lyric for one in sampled(pairs, SPENT_LINES) if args.split == "test"}
+    pairs = sampled([one for one in pairs if one.excerpt.lyric not in spent], args.lines)
     by_name, figures = systems(read_annotated(data / "train.jsonl")), {}
     for name in args.only:
         result = kept(folder / f"{name}.json", partial(answered, by_name[name], pairs))

@@ -23,6 +23,9 @@ def glossary():
         ("We was runnin' from the feds", "We were running from the federal agents"),
         ("It’s gonna rain, darlin’", "It's going to rain, darling"),
         ("Hit the road", "Leave"),
+        ("Falling for you was wrong", "Falling in love with you was wrong"),
+        ("I told ya, bring ya coat", "I told you, bring ya coat"),
+        ("Lil Jon has a lil dog", "Lil Jon has a little dog"),
         ("İstanbul ain't far", "İstanbul is not far"),
     ],
 )
@@ -39,8 +42,8 @@ def test_a_literal_word_a_name_and_a_broken_phrase_are_left_alone(glossary, line
 
 
 def test_slang_nearby_gives_a_word_its_slang_sense(glossary):
-    assert glossary.read("I wait in the whip").plain == "I wait in the whip"
-    assert glossary.read("I wait in the whip", "with my homie").plain == "I wait in the car"
+    assert glossary.read("I saw a chick").plain == "I saw a chick"
+    assert glossary.read("I saw a chick", "with my homie").plain == "I saw a woman"
 
 
 @pytest.mark.parametrize("name", SOURCES)

@@ -26,12 +26,17 @@ class Slot:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One sense of a term. If it `is_ambiguous`, the same words have a literal sense too."""
+    """One sense of a term. If it `is_ambiguous`, the same words have a literal sense too.
+
+    It may have that sense only where it `begins` a phrase, or `ends` one.
+    """
 
     slots: tuple[Slot, ...]
     plain: str
     source: str
     is_ambiguous: bool
+    begins: bool
+    ends: bool
 
     def fits(self, words: Sequence[str]) -> bool:
         """Whether these lower-case words begin with the pattern."""
@@ -58,7 +63,8 @@ def read_entries(path: Path, source: str) -> Iterator[Entry]:
     for line in path.read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
             pattern, plain = line.removeprefix("? ").split(" = ", 1)
-            yield Entry(tuple(map(_slot, pattern.split())), plain, source, line.startswith("?"))
+            slots = tuple(map(_slot, pattern.strip("^.").split()))
+            yield Entry(slots, plain, source, line[0] == "?", pattern[0] == "^", pattern[-1] == ".")
 
 
 def _slot(written: str) -> Slot:

@@ -14,6 +14,7 @@ OURS = "Singable's glossary"
 SOURCES = {"informal.txt": OURS, "wordnet.txt": "WordNet 3.0"}
 
 _WORD = re.compile(r"'?\w+(?:['-]\w+)*'?")
+_NEXT_WORD, _NEXT_NAME = re.compile(r" +'?\w"), re.compile(r" [A-Z][a-z]")
 _DROPPED_G = re.compile(r"(?<=\win)'(?!\w)", re.IGNORECASE)
 _INFORMAL = re.compile(
     r"\b(ain't|y'all|i'ma|imma|gon|finna|tryna|homie|yo|ayy|nigga|bitch|shit|\w*fuck\w*)(e?s)?\b",
@@ -69,13 +70,14 @@ class Glossary:
                 if not entry.fits(some) or (entry.is_ambiguous and not ambiguous):
                     continue
                 own = [found[at + n] for n, slot in enumerate(entry.slots) if not slot.is_context]
-                whole = text[found[at].start() : found[at + len(some) - 1].end()]
-                is_name = (
-                    own[0][0].istitle()
-                    and not entry.plain[0].isupper()
-                    and _is_inside_a_line(text, own[0].start())
-                )
-                if own[0].start() >= done and whole.lower() == " ".join(some) and not is_name:
+                start, end = found[at].start(), found[at + len(some) - 1].end()
+                if (
+                    own[0].start() >= done
+                    and text[start:end].lower() == " ".join(some)
+                    and not (entry.begins and _follows_a_word(text, start))
+                    and not (entry.ends and _NEXT_WORD.match(text, end))
+                    and (entry.plain[0].isupper() or not _is_a_name(own[0], own[-1].end()))
+                ):
                     done = own[-1].end()
                     yield own[0].start(), done, entry.plain_words(some), entry
                     break
@@ -92,9 +94,16 @@ def _is_informal(text: str) -> bool:
     return bool(_DROPPED_G.search(text) or _INFORMAL.search(text))
 
 
-def _is_inside_a_line(text: str, start: int) -> bool:
-    """Whether a word follows another. With a capital it is then part of a name, unless it is I."""
-    return text[:start].rstrip(" ")[-1:].isalnum() and not re.match(r"I\b", text[start:])
+def _follows_a_word(text: str, start: int) -> bool:
+    return text[:start].rstrip(" ")[-1:].isalnum()
+
+
+def _is_a_name(first: re.Match[str], end: int) -> bool:
+    """Whether a term has a capital, and is inside a phrase or before another capital."""
+    text = first.string
+    if not first[0].istitle() or re.match(r"I\b", first[0]):
+        return False
+    return _follows_a_word(text, first.start()) or bool(_NEXT_NAME.match(text, end))
 
 
 def _straight(text: str) -> str:
