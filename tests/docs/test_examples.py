@@ -25,12 +25,14 @@ SLOW = [
     "docs/guides/review.md",
     "docs/guides/keep-a-catalogue-safe.md",
     "docs/guides/serve.md",
+    "docs/reference/annotation.md",
     "docs/reference/chamfer.md",
     "docs/reference/evidence.md",
     "docs/reference/grpc-api.md",
     "docs/reference/http-api.md",
     "docs/reference/python.md",
     "docs/reference/transcription.md",
+    "docs/reference/tunes.md",
 ]
 TOOLS = ("curl", "grpcurl", "jq", "openssl")
 

@@ -25,7 +25,7 @@ def test_a_sound_installation_passes_with_no_catalogue(open_engine, whisper_fold
         findings = list(examine(engine))
     assert {(one.stage, one.status) for one in findings} == {(name, "ok") for name in CHECKS}
     assert all(one.runtime and one.precision and one.milliseconds > 0 for one in findings)
-    assert findings[3].parity.reference == "torch in float32"
+    assert {one.stage: one for one in findings}["encode"].parity.reference == "torch in float32"
     assert not (tmp_path / "none").exists()
 
 

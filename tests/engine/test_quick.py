@@ -100,9 +100,7 @@ def test_the_gateway_and_its_client_pass_it_on(heard_in_part, serve, recording):
 
 
 def test_a_bulk_job_replays_a_quick_answer(heard_in_part, tiny, catalogue, recording, tmp_path):
-    worker = Identifier(
-        {"catalogue": str(catalogue)}, None, {"quick": True}, str(tmp_path / "done")
-    )
+    worker = Identifier({"catalogue": str(catalogue)}, None, {}, str(tmp_path / "done"), quick=True)
     worker.__dict__["engine"] = tiny
     [answer] = worker([Source("long", audio=recording, language="en")])
     assert answer == heard_in_part[1]

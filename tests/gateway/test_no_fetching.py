@@ -31,6 +31,9 @@ def test_a_gateway_opens_nothing_that_a_caller_names(store, served, client, reco
         client.identify(song_id=name)
     origin = recording.as_uri() if place == "disk" else name
     songs = [Song(name), Song("a", fields={"audio": name}), Song("b", origin=origin)]
-    songs += [Song("c", fields={"audio": name}, verbatim=True, exported_origin=origin)]
     assert all(isinstance(result, Failure) for result in client.upsert_many(songs))
+    # An export's song may have only a tune, which comes later.
+    client.upsert(Song("c", fields={"audio": name}, verbatim=True, exported_origin=origin))
+    engine = served.gateway.engine
+    assert not (engine.song("c").transcript or engine.catalogue.tunes.get(["c"]))
     assert not select.select([store], [], [], 0)[0]

@@ -77,7 +77,7 @@ def test_the_shortlist_widens_only_when_no_song_stands_out(monkeypatch):
     stored, stranger = songs[is_sampled.argmin()], encoded(draw((4, 64)), "en")
     orders = [Scan(index).order(query, ~is_sampled, 3, exact=False) for query in (stored, stranger)]
     assert songs[orders[0][0]] is stored
-    assert list(map(len, orders)) == pytest.approx([20, 400], abs=3)  # Ties all get in.
+    assert list(map(len, orders)) == pytest.approx([10, 200], abs=3)  # Ties all get in.
 
 
 def test_a_small_catalogue_is_ranked_whole_although_few_songs_are_scanned():

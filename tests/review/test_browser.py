@@ -282,6 +282,22 @@ def test_it_fits_a_phone_in_the_dark_and_in_any_script(visit, serve, keys, enque
     assert page.evaluate(brightness) > 200
 
 
+def test_explain_is_offered_only_for_a_line_with_grounds(visit, served, songs):
+    page = visit(served)
+    paste(page, f"We was runnin' from the feds\n{songs['night-train']}")
+    lines, explain = (
+        page.locator(".ev-line[data-side=query]"),
+        page.get_by_text("Explain this line"),
+    )
+    lines.filter(has_text="the feds").first.click()
+    explain.click()
+    expect(page.locator(".explanation")).to_contain_text("“feds” means federal agents")
+    lines.filter(has_text=songs["night-train"].splitlines()[1]).first.click()
+    page.keyboard.press("e")
+    expect(page.get_by_text("This line cannot be explained.")).to_be_visible()
+    expect(explain).to_be_hidden()
+
+
 def test_the_spans_of_a_tune_are_drawn_and_can_be_heard_on_both_sides(
     visit, served, engine, recordings
 ):

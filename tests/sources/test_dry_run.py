@@ -72,7 +72,7 @@ def test_a_blocked_track_stays_out_but_leaves_its_name_to_other_albums(
 ):
     engine.add(track("A/01 Intro.mp3", FERRY).parent)
     engine.remove("01 Intro", block=True)
-    track("B/01 Intro.mp3", songs["spare-key"])
+    track("B/01 Intro.mp3", songs["spare-key"], seconds=0.2)
     results = [*engine.add("A", dry_run=dry_run), *engine.add("B", dry_run=dry_run)]
     results += engine.add(Source("01 Intro", songs["spare-key"]), dry_run=dry_run)
     assert outcomes(results) == ["blocked", "added", "blocked"]

@@ -80,7 +80,12 @@ def test_a_song_that_the_rules_would_change_comes_back_as_it_was_stored(tmp_path
 
 def test_extras_show_that_unmarked_rows_are_an_export(tmp_path):
     write_export([HEARD], str(file := tmp_path / "all.jsonl"))
-    file.write_text('{"id": "a"}\n{"id": "a "}\n{"id": "b ", "Audio": "b.mp3"}\n')
+    songs = [
+        {"id": "a", "lyrics": "la"},
+        {"id": "a ", "lyrics": "la"},
+        {"id": "b ", "Audio": "b.mp3"},
+    ]
+    file.write_text("".join(f"{json.dumps(song)}\n" for song in songs))
     assert [song.id for song in list(read_delivery([file]))[:-1]] == ["a", "a ", "b"]
 
 

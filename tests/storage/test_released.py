@@ -142,10 +142,11 @@ def test_it_keeps_its_models_when_it_is_written_to(location, seen, tmp_path):
         assert_same_answers(engine, seen)
 
 
-def test_no_stored_song_is_heard_again(location, examples):
+def test_a_stored_song_gains_its_tune_and_is_not_heard_again(location, examples):
     with Engine.open(location) as engine:
-        [result] = engine.add(Source("heard", audio=examples / "night-train.ogg"))
-        assert result.status == "unchanged"
+        song, before = Source("heard", audio=examples / "night-train.ogg"), engine.song("heard")
+        assert [engine.add(song)[0].status for _ in range(2)] == ["updated", "unchanged"]
+        assert (engine.song("heard"), engine.info()["tunes"]) == (before, 1)
         assert not engine.info()["whisper_built"]  # The cache was empty, so nothing listened.
 
 
