@@ -34,7 +34,15 @@ def test_plain_words_keep_the_tense_and_the_rest_of_the_line(glossary, line, pla
 
 
 @pytest.mark.parametrize(
-    "line", ["Crack the whip on the horse", "I met Shorty at noon", "You hit the\nroad", "?!", ""]
+    "line",
+    [
+        "Crack the whip on the horse",
+        "I met Shorty at noon",
+        "You hit the\nroad",
+        "Call the boss up",
+        "?!",
+        "",
+    ],
 )
 def test_a_literal_word_a_name_and_a_broken_phrase_are_left_alone(glossary, line):
     reading = glossary.read(line)

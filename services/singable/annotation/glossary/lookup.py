@@ -15,6 +15,7 @@ SOURCES = {"informal.txt": OURS, "wordnet.txt": "WordNet 3.0"}
 
 _WORD = re.compile(r"'?\w+(?:['-]\w+)*'?")
 _NEXT_WORD, _NEXT_NAME = re.compile(r" +'?\w"), re.compile(r" [A-Z][a-z]")
+_DETERMINER = re.compile(r"\b(an?|the|my|your|his|our|their) \Z", re.IGNORECASE)
 _DROPPED_G = re.compile(r"(?<=\win)'(?!\w)", re.IGNORECASE)
 _INFORMAL = re.compile(
     r"\b(ain't|y'all|i'ma|imma|gon|finna|tryna|homie|yo|ayy|nigga|bitch|shit|\w*fuck\w*)(e?s)?\b",
@@ -74,8 +75,7 @@ class Glossary:
                 if (
                     own[0].start() >= done
                     and text[start:end].lower() == " ".join(some)
-                    and not (entry.begins and _follows_a_word(text, start))
-                    and not (entry.ends and _NEXT_WORD.match(text, end))
+                    and _is_in_place(entry, text[:start], text[end:])
                     and (entry.plain[0].isupper() or not _is_a_name(own[0], own[-1].end()))
                 ):
                     done = own[-1].end()
@@ -94,8 +94,15 @@ def _is_informal(text: str) -> bool:
     return bool(_DROPPED_G.search(text) or _INFORMAL.search(text))
 
 
-def _follows_a_word(text: str, start: int) -> bool:
-    return text[:start].rstrip(" ")[-1:].isalnum()
+def _is_in_place(entry: Entry, before: str, after: str) -> bool:
+    """Whether the words around a term allow it the entry's sense."""
+    is_a_noun = entry.slots[0].kind == "~" and _DETERMINER.search(before)
+    is_late = entry.begins and _ends_in_a_word(before)
+    return not (is_a_noun or is_late or (entry.ends and _NEXT_WORD.match(after)))
+
+
+def _ends_in_a_word(text: str) -> bool:
+    return text.rstrip(" ")[-1:].isalnum()
 
 
 def _is_a_name(first: re.Match[str], end: int) -> bool:
@@ -103,7 +110,7 @@ def _is_a_name(first: re.Match[str], end: int) -> bool:
     text = first.string
     if not first[0].istitle() or re.match(r"I\b", first[0]):
         return False
-    return _follows_a_word(text, first.start()) or bool(_NEXT_NAME.match(text, end))
+    return _ends_in_a_word(text[: first.start()]) or bool(_NEXT_NAME.match(text, end))
 
 
 def _straight(text: str) -> str:
