@@ -85,10 +85,11 @@ def test_lyrics_beside_a_recording_count_as_they_do_here(both, examples, tmp_pat
     (tmp_path / "take.mp3").write_bytes(b"never listened to")
     shutil.copy(examples / "night-train.de.lrc", tmp_path / "take.lrc")
     assert both("identify", tmp_path / "take.mp3", "--use", "lyrics").status == 0
-    assert both("add", tmp_path / "take.mp3", "--signals", "words").err.startswith("1 added")
+    add = "add", tmp_path / "take.mp3", "--signals", "words"
+    assert both(*add).err.startswith("1 added")
     shutil.copy(examples / "unrelated.txt", tmp_path / "take.lrc")
-    assert "1 updated" in both("add", tmp_path / "take.mp3").err
-    assert "1 unchanged" in both("add", tmp_path / "take.mp3", "--replace").err
+    assert "1 updated" in both(*add).err
+    assert "1 unchanged" in both(*add, "--replace").err
 
 
 def test_two_songs_with_one_id_are_refused_alike(both, songs):

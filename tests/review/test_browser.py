@@ -305,7 +305,9 @@ def test_the_spans_of_a_tune_are_drawn_and_can_be_heard_on_both_sides(
     upload = Source("Upload", audio=recordings["version"])
     answer = engine.identify(upload, signals="tune", enqueue=True, keep_audio=True)
     [span] = answer.matches[0].tune.spans
-    page = visit(served, f"#/review?item={answer.item}", name="first")
+    page = visit(served, "review")
+    page.get_by_label("Your name").fill("first")
+    page.keyboard.press("Enter")
     tune = page.get_by_role("region", name="The tune")
     expect(tune).to_contain_text("3 semitones higher")
     expect(tune.locator("polygon")).to_have_count(1)
@@ -318,6 +320,5 @@ def test_the_spans_of_a_tune_are_drawn_and_can_be_heard_on_both_sides(
         until(lambda audio=audio: audio.evaluate("audio => audio.played.length && !audio.paused"))
         assert audio.evaluate("audio => audio.played.start(0)") == pytest.approx(start, abs=0.3)
     assert page.locator(".query audio").evaluate("audio => audio.paused")
-    page.screenshot(path="/tmp/z/a.png")
     page.get_by_role("button", name="Accept").click()
     until(lambda: engine.reviews.get(answer.item).state == "accept")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from singable import Engine, SingableError, Source
-from singable.annotation.instruction import Setup
+from singable.annotation.instruction import DEFAULT_MODEL, Setup
 from singable.models.cache import ModelCache
 from singable.models.triton.connection import TritonConnection
 from singable_export.serving.repository import write_generator
@@ -19,7 +19,7 @@ SONG = Source("song", "I sold her whip\nI want my crib")
 
 def test_a_repository_has_no_generator_unless_asked(triton):
     with (
-        Engine.open(triton=triton.url) as engine,
+        Engine.open(annotator=DEFAULT_MODEL, triton=triton.url) as engine,
         pytest.raises(SingableError, match="--generator"),
     ):
         engine.annotate(SONG)
@@ -43,7 +43,7 @@ def test_triton_writes_what_this_process_does(
         assert eventually(lambda: engine.annotate(SONG)) == here
     assert not list(tmp_path.glob("none/generator-*"))  # The gateway builds no generator.
 
-    other = Engine.open(triton=triton_process.url)
+    other = Engine.open(annotator=DEFAULT_MODEL, triton=triton_process.url)
     with other, pytest.raises(SingableError, match="of another annotator"):
         other.annotate(SONG)
     endless = {

@@ -7,6 +7,7 @@ import pytest
 from melodies import melody, played, recorded
 
 from singable import SingableError, Source, write_answers
+from singable.analysis.html import evidence_html
 from singable.audio import SAMPLE_RATE, Recording
 from singable.catalogue.schema import item_tunes, tunes
 from singable.index import tunes as tune_index
@@ -149,3 +150,11 @@ def test_the_shortlist_and_the_blocks_of_the_index_keep_the_right_tune(
     for name, tune in every.items():
         first, *others = index.ranked(tune)
         assert (first, {first, *others}) == (name, every.keys())
+
+
+def test_a_report_needs_words_on_neither_side(tuned, recordings, songs):
+    upload = Source("Upload", audio=recordings["version"])
+    item = tuned.reviews.get(tuned.identify(upload, signals="tune", enqueue=True).item)
+    for query in (tuned.queued(item), Source("typed", songs["night-train"])):
+        for song_id in ("reel", "jig"):
+            assert "ev-" in evidence_html(tuned.report(query, tuned.song(song_id)))

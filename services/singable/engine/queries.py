@@ -118,7 +118,8 @@ def prepare(
 def _with_words(
     runtime: Runtime, source: Source | Song | Query, use: Use | None, quick: bool
 ) -> Query:
-    if isinstance(source, Query) and "words" not in source.signals:
+    is_unheard = isinstance(source, Query) and "words" not in source.signals
+    if isinstance(source, Query) and is_unheard and (source.recording or source.is_stored):
         source = source.source
     if isinstance(source, Query):
         if source.hearing and source.is_partial and not quick:

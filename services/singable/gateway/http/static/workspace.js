@@ -182,11 +182,11 @@ export class Workspace {
     fill(this.#heading, match && this.#describe(match));
     fill(this.#warning, changed.includes(match?.id) && h("p.notice", {}, CHANGED));
     this.#tune.show(match);
-    if (!match) {
+    if (!match || !lyrics.lines.length) {
       const words = lyrics.lines.length
         ? sheet(lyrics, "query")
         : h("p.notice", {}, "It has no words to show.");
-      return this.#settle(null, true, words, { query: this.#subject });
+      return this.#settle(match, true, words, { query: this.#subject });
     }
     this.#settle(match, false, loading("Comparing the lines"));
     this.#lines.players.song.load(linkedAudio(match.fields));
