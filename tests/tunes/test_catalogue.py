@@ -136,6 +136,20 @@ def test_an_export_carries_the_tunes(tuned, open_engine, recordings, tmp_path):
         assert stored_tunes(restored) == ["jig", "reel"]
 
 
+@pytest.mark.parametrize("lyrics", [None, "Words that were not used"])
+def test_an_instrumental_that_was_listened_to_comes_back_from_an_export(
+    open_engine, recordings, lyrics, tmp_path
+):
+    with open_engine(tmp_path / "first") as first, open_engine(tmp_path / "second") as second:
+        first.add(Source("reel", lyrics, recordings["reel"]), use="audio")
+        assert not first.song("reel").transcript.lines
+        exported = (one.as_source() if hasattr(one, "id") else one for one in first.export())
+        write_export(exported, str(tmp_path / "all.jsonl"))
+        assert [one.status for one in second.add(tmp_path / "all.jsonl")] == ["added"]
+        assert second.song("reel") == first.song("reel")
+        assert found(second, recordings["version"]) == ["reel"]
+
+
 def test_the_shortlist_and_the_blocks_of_the_index_keep_the_right_tune(
     runtime, tmp_path, monkeypatch
 ):

@@ -203,7 +203,8 @@ def _reads_back(row: dict[str, Any], song: Source) -> bool:
         read = validate(source_from_row(row, Path()))
     except SingableError:
         return False
-    if song.lyrics is None and not song.transcripts:
+    heard = song.transcripts[-1] if song.transcripts else {}
+    if (song.lyrics is None or heard.get("used")) and not heard.get("lines"):
         return False  # It has only a tune, and a manifest's row without words is refused.
     names = ("id", *LABELS, "lyrics", "fields")
     return all(getattr(read, name) == getattr(song, name) for name in names)
