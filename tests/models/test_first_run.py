@@ -85,7 +85,11 @@ def test_a_pinned_model_is_asked_for_by_its_commit(
 ):
     cache = tmp_path / "empty" if command[0] == "compare" else encoder_cache
     files = [examples / name for name in command[1:]]
-    run = singable(command[0], *files, SINGABLE_CACHE=cache, **hub.variables)
+    settings = {
+        "SINGABLE_CACHE": cache,
+        "SINGABLE_ANNOTATOR": "HuggingFaceTB/SmolLM2-360M-Instruct",
+    }
+    run = singable(command[0], *files, **settings, **hub.variables)
     assert run.returncode == 1
     asked = [path for path in hub.requests if "/models/" in path or "/resolve/" in path]
     assert asked

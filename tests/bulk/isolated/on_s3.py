@@ -44,7 +44,7 @@ def test_a_recording_is_fetched_only_if_needed_and_not_kept(
         {"id": "noise", "audio": "s3://songs/needed/audio/noise.mp3"},
         {"id": "gone", "audio": "gone.mp3"},
     ]
-    results = engine.add(put("needed/lists/all.jsonl", rows))
+    results = engine.add(put("needed/lists/all.jsonl", rows), signals="words")
     assert outcomes(results) == ["added", "added", "unreadable", "not_found"]
     assert engine.song("tagged").lyrics.split() == songs["night-train"].split()
     assert str(results[2].error).startswith("s3://songs/needed/audio/noise.mp3 is not audio")
