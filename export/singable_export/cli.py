@@ -14,7 +14,7 @@ import typer
 
 from singable.annotation.loading import instruction_setup
 from singable.engine import Engine
-from singable.errors import SingableError
+from singable.errors import InvalidInputError, SingableError
 from singable.files import atomic_write
 from singable.models.cache import ModelCache
 from singable.models.hub import DEMUCS_FILES, demucs_repository, download
@@ -102,7 +102,9 @@ def triton(
         settings, profile = engine.settings, engine.profile
     setup = instruction_setup(settings.annotator) if generator else None
     if generator and not setup:
-        notice(f"No generator is needed: {settings.annotator or 'the default'} runs in the gateway")
+        if name := settings.annotator:
+            raise InvalidInputError(f"{name} has no generator: it runs in the gateway")
+        notice("No generator is needed: the default annotator runs in the gateway")
     cache = ModelCache(settings.cache, profile)
     served = build_triton_repository(cache, target, output, progress, setup)
     names = [*served.ensembles, GENERATOR_MODEL] if setup else served.ensembles
