@@ -159,7 +159,7 @@ def test_a_corrected_tag_updates_its_lyrics_but_never_typed_ones(
     assert engine.song("song").lyrics == corrected
 
     engine.add(Source("song", songs["night-train"]))
-    add_with_tag(unrelated)
+    assert add_with_tag(unrelated) == ["updated"]  # The tune's file, and not the words.
     assert engine.song("song").lyrics == songs["night-train"]
 
 
