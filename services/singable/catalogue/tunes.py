@@ -48,6 +48,10 @@ class Tunes:
                 for song_id, tune in read_tunes(sql, tunes.c.song_id, page).items()
             }
 
+    def of(self, song_id: str) -> Tune | None:
+        """Return a song's tune, if it has one."""
+        return self.get([song_id]).get(song_id)
+
     def count(self, model: str) -> int:
         """Count the songs in whose recordings that model found a tune."""
         query = select(func.count()).where(

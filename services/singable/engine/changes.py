@@ -182,11 +182,11 @@ class Merger:
     def _with_tune(self, change: Change, source: Source, opened: Callable[[], Recording]) -> Change:
         """The change with the tune of the source's recording, unless that is the stored one."""
         options = self._options
-        old = self._stored_tune(change) if source.audio or options.replace else None
         if not gives_tune(source, options.use, options.signals):
             # A replaced song loses its tune, unless it comes from an export or with that recording.
-            is_other = old and options.replace and not (source.verbatim or self._is_of(old, source))
-            return replace(change, is_retuned=bool(is_other))
+            old = self._stored_tune(change) if options.replace and not source.verbatim else None
+            return replace(change, is_retuned=bool(old and not self._is_of(old, source)))
+        old = self._stored_tune(change)
         try:
             if old and (old.audio_sha256, old.model) == (opened().sha256, tune_model_name()):
                 return change
@@ -202,12 +202,8 @@ class Merger:
         return replace(change, is_retuned=True, tune=tune)
 
     def _stored_tune(self, change: Change) -> Tune | None:
-        song_id = change.song.id
-        return (
-            self._catalogue.tunes.get([song_id]).get(song_id)
-            if self._catalogue and change.before
-            else None
-        )
+        catalogue = self._catalogue
+        return catalogue.tunes.of(change.song.id) if catalogue and change.before else None
 
     def _is_of(self, tune: Tune, source: Source) -> bool:
         recording = self._local_recording(source)

@@ -118,8 +118,11 @@ def prepare(
 def _with_words(
     runtime: Runtime, source: Source | Song | Query, use: Use | None, quick: bool
 ) -> Query:
-    is_unheard = isinstance(source, Query) and "words" not in source.signals
-    if isinstance(source, Query) and is_unheard and (source.recording or source.is_stored):
+    if (
+        isinstance(source, Query)
+        and "words" not in source.signals
+        and (source.recording or source.is_stored)
+    ):
         source = source.source
     if isinstance(source, Query):
         if source.hearing and source.is_partial and not quick:

@@ -51,7 +51,7 @@ def preview_removal(runtime: Runtime, live: LiveCatalogue, songs: Iterable[Song]
 
 def _marks(runtime: Runtime, song: Song) -> Marks:
     """The song's marks. If its recording was not transcribed, its tune says which that was."""
-    marks, tune = marks_of(song), runtime.catalogue().tunes.get([song.id]).get(song.id)
+    marks, tune = marks_of(song), runtime.catalogue().tunes.of(song.id)
     return (
         replace(marks, audio_sha256=tune.audio_sha256) if tune and not marks.audio_sha256 else marks
     )

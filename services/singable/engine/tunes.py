@@ -61,5 +61,5 @@ class TuneSearch:
 
     def _tune_of(self, query: Query) -> Tune | None:
         if isinstance(query.source, Song):
-            return self._catalogue.tunes.get([query.id]).get(query.id)
+            return self._catalogue.tunes.of(query.id)
         return self._runtime.tune_model.tune_of(query.recording) if query.recording else None
